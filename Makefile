@@ -1,0 +1,68 @@
+# `make` builds and installs nothing; `make demo` and `make test` set the machine up first.
+
+VERSION := 0.1.0
+PREFIX ?= /usr/local
+BUILD ?= build
+
+ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
+CFLAGS ?= -O2 -g
+BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -Iarch/$(ARCH) -Wall -Wextra $(if $(WERROR),-Werror) \
+	-DLOCKSCOPE_VERSION='"$(VERSION)"'
+
+TOOL_PACKAGES := glib-2.0 jansson libdw babeltrace2
+TRACER_PACKAGES := glib-2.0 libdw lttng-ust lttng-ctl
+package_flags = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(1)))
+package_libs = $(shell pkg-config --libs $(1)) -lm
+TOOL_FLAGS = $(BASE_FLAGS) $(call package_flags,$(TOOL_PACKAGES))
+LIBRARY_FLAGS = $(BASE_FLAGS) -fPIC -fvisibility=hidden -fno-plt -fasynchronous-unwind-tables
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
+LIBRARY_OBJECTS := $(call objects,preload/*.c arch/$(ARCH)/*.c)
+CORE_OBJECTS := $(call objects,common/*.c tracer/*.c analyzer/*.c)
+CLI_OBJECTS := $(call objects,cli/*.c)
+TRACER_OBJECTS := $(call objects,tracer/lttng/*.c)
+
+LIBRARY := $(BUILD)/libpg_lockscope.so
+TOOL := $(BUILD)/pg_lockscope
+TRACER := $(BUILD)/pg_lockscope-tracer
+CORE := $(BUILD)/obj/core.a
+
+.PHONY: all install uninstall clean
+all: $(LIBRARY) $(TOOL) $(TRACER)
+
+$(LIBRARY_OBJECTS): $(BUILD)/obj/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	$(CC) $(LIBRARY_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/obj/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	$(CC) $(TOOL_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+# Bound at load, so that no hook ever enters the dynamic linker.
+$(LIBRARY): $(LIBRARY_OBJECTS)
+	$(CC) -shared $(CFLAGS) $(LDFLAGS) -Wl,-z,now,-z,defs,-z,nodelete $^ -o $@
+
+$(CORE): $(CORE_OBJECTS)
+	rm -f $@
+	$(AR) rcs $@ $^
+
+$(TOOL): $(CLI_OBJECTS) $(CORE)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(call package_libs,$(TOOL_PACKAGES)) -o $@
+
+# A program of its own, so that nothing else needs LTTng.
+$(TRACER): $(TRACER_OBJECTS) $(CORE)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(call package_libs,$(TRACER_PACKAGES)) -o $@
+
+install: all
+	install -D -m 755 $(TOOL) $(DESTDIR)$(PREFIX)/bin/pg_lockscope
+	install -D -m 644 $(LIBRARY) $(DESTDIR)$(PREFIX)/lib/libpg_lockscope.so
+	install -D -m 755 $(TRACER) $(DESTDIR)$(PREFIX)/lib/pg_lockscope-tracer
+
+uninstall:
+	rm -f $(addprefix $(DESTDIR)$(PREFIX)/,bin/pg_lockscope lib/libpg_lockscope.so lib/pg_lockscope-tracer)
+
+clean:
+	rm -rf $(BUILD)
+
+-include tests/tests.mk tests/bench/bench.mk
+-include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)

@@ -1,0 +1,61 @@
+#include <locale.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "cli/cli.h"
+#include "common/fail.h"
+#include "common/text.h"
+
+static const struct {
+    const char *name;
+    verb_function *run;
+    const char *summary;
+} verbs[] = {
+    {"run", verb_run, "start a server with the library preloaded"},
+    {"status", verb_status, "show what is hooked and which strategies are in force"},
+    {"set", verb_set, "change how a running server waits"},
+    {"record", verb_record, "record a running server's lock waits into a trace"},
+    {"report", verb_report, "rank the locks and waiting stacks of a trace"},
+};
+
+static void print_usage(FILE *out)
+{
+    fputs("pg_lockscope shows where PostgreSQL waits for spinlocks and LWLocks.\n\n"
+          "Usage: pg_lockscope VERB [OPTION...]\n\n",
+          out);
+    for (size_t i = 0; i < G_N_ELEMENTS(verbs); i++)
+        fprintf(out, "  %-8s %s\n", verbs[i].name, verbs[i].summary);
+    fputs("\n`pg_lockscope VERB --help` lists a verb's options.\n", out);
+}
+
+static int dispatch(int argc, char **argv, GError **error)
+{
+    if (text_same_name(argv[0], "help") || text_same_name(argv[0], "-h")) {
+        print_usage(stdout);
+        return EXIT_SUCCESS;
+    }
+    if (text_same_name(argv[0], "version") || text_same_name(argv[0], "-V")) {
+        puts("pg_lockscope " LOCKSCOPE_VERSION);
+        return EXIT_SUCCESS;
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(verbs); i++)
+        if (text_same_name(argv[0], verbs[i].name))
+            return verbs[i].run(argc, argv, error);
+    fail(error, "unknown verb \"%.60s\"" HINT "`pg_lockscope --help` lists the verbs", argv[0]);
+    return EXIT_FAILURE;
+}
+
+int main(int argc, char **argv)
+{
+    /* Only the character set: numbers keep their decimal point in every format. */
+    setlocale(LC_CTYPE, "");
+    if (argc < 2) {
+        print_usage(stderr);
+        return EXIT_FAILURE;
+    }
+    g_autoptr(GError) error = NULL;
+    int status = dispatch(argc - 1, argv + 1, &error);
+    if (!error && (fflush(stdout) != 0 || ferror(stdout)))
+        fail(&error, "cannot write to standard output");
+    return error ? print_failure(error) : status;
+}

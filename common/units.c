@@ -1,0 +1,73 @@
+#include "common/units.h"
+
+#include <string.h>
+
+#include "common/fail.h"
+
+#define LONGEST_DURATION_NS (366.0 * 24 * 3600 * 1e9)
+
+static const struct {
+    const char *spellings;
+    double ns;
+} time_units[] = {
+    {" ns nsec ", 1},
+    {" us µs μs usec ", 1e3},
+    {" ms msec millisecond milliseconds ", 1e6},
+    {" s sec secs second seconds ", 1e9},
+    {" m min mins minute minutes ", 60e9},
+    {" h hr hrs hour hours ", 3600e9},
+    {" d day days ", 86400e9},
+};
+
+static double unit_ns(const char *unit, size_t length)
+{
+    g_autofree char *lower = g_ascii_strdown(unit, (gssize)length);
+    g_autofree char *word = g_strconcat(" ", lower, " ", NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(time_units); i++)
+        if (strstr(time_units[i].spellings, word))
+            return time_units[i].ns;
+    return 0;
+}
+
+bool duration_parse(const char *text, uint64_t *ns, GError **error)
+{
+    static const char spaces[] = " \t\r\n";
+    const char *first = text + strspn(text, spaces);
+    const char *at = first;
+    double total = 0;
+    do {
+        bool is_first = at == first;
+        g_autofree char *digits = g_strndup(at, strspn(at, "0123456789."));
+        char *rest;
+        double number = g_ascii_strtod(digits, &rest);
+        at += strlen(digits);
+        at += strspn(at, spaces);
+        size_t length = strcspn(at, "0123456789. \t\r\n");
+        double unit = is_first && !*at ? 1e9 : unit_ns(at, length);
+        if (rest == digits || *rest || unit == 0)
+            return fail(error,
+                        "\"%.60s\" is not a length of time" HINT
+                        "write it like 500ms, 30s, 10m or 1.5h",
+                        text);
+        total += number * unit;
+        at += length;
+        at += strspn(at, spaces);
+    } while (*at);
+    if (total > LONGEST_DURATION_NS)
+        return fail(error, "\"%.60s\" is longer than the limit of a year", text);
+    *ns = (uint64_t)(total + 0.5);
+    return true;
+}
+
+struct short_text duration_format(uint64_t ns)
+{
+    static const char *const units[] = {"ns", "us", "ms", "s"};
+    double value = (double)ns;
+    size_t unit = 0;
+    for (; value >= 999.5 && unit + 1 < G_N_ELEMENTS(units); unit++)
+        value /= 1000;
+    int decimals = unit == 0 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+    struct short_text formatted;
+    g_snprintf(formatted.text, sizeof formatted.text, "%.*f %s", decimals, value, units[unit]);
+    return formatted;
+}
