@@ -1,0 +1,96 @@
+# shellcheck shell=bash
+# The Debian packages that each job needs, and how to get them without touching an installed server.
+
+declare -A PACKAGE_GROUPS=(
+    [build]="gcc libc6-dev make pkg-config libglib2.0-dev libjansson-dev libdw-dev
+             libbabeltrace2-dev liblttng-ust-dev liblttng-ctl-dev lttng-tools libunwind-dev
+             libcapstone-dev"
+    [demo]=""
+    [test]="bats libcmocka-dev jq babeltrace2 g++ binutils procps bpftrace"
+    [lint]="clang-format clang-tidy shellcheck libcmocka-dev g++"
+    [bench]="bpftrace jq"
+)
+
+# group_packages GROUP...
+group_packages() {
+    local group
+    for group; do
+        [[ -v PACKAGE_GROUPS[$group] ]] ||
+            die "no package group \"$group\"" "choose from: ${!PACKAGE_GROUPS[*]}"
+        echo "${PACKAGE_GROUPS[$group]}"
+    done | xargs
+}
+
+has_apt() {
+    command -v apt-get >/dev/null && command -v dpkg-query >/dev/null
+}
+
+# Prints nothing for a package that is not installed.
+installed_version() {
+    dpkg-query -W -f '${db:Status-Status} ${Version}\n' "$1" 2>/dev/null |
+        awk '$1 == "installed" { print $2; exit }' || true
+}
+
+can_be_root() {
+    ((EUID == 0)) && return
+    command -v sudo >/dev/null && { sudo -n true 2>/dev/null || [[ -t 0 ]]; }
+}
+
+as_root() {
+    if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+# confirm QUESTION: yes when there is no terminal to ask on.
+confirm() {
+    [[ -t 0 ]] || return 0
+    local answer
+    read -r -p "$1 [Y/n] " answer && [[ ${answer,,} =~ ^(y|yes|)$ ]]
+}
+
+# One broken source fails the update, yet the others may have all that is needed.
+update_package_lists() {
+    as_root apt-get update -qq || true
+}
+
+# install_packages PACKAGE...: those that are missing.
+install_packages() {
+    local package missing=()
+    for package in $(printf '%s\n' "$@" | sort -u); do
+        [[ $(installed_version "$package") ]] || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+
+    local install=(apt-get install --no-install-recommends --no-remove "${missing[@]}")
+    echo "Missing packages: ${missing[*]}"
+    { can_be_root && confirm "Install them?"; } ||
+        die "the missing packages were not installed" "as root, run: ${install[*]}"
+    update_package_lists
+
+    # --no-upgrade does not cover dependencies, so look at what apt would really do.
+    local plan
+    plan=$(LC_ALL=C "${install[@]}" --simulate) ||
+        die "apt cannot install these packages" "see why with: ${install[*]}"
+    if grep -E '^Inst postgresql-[0-9.]+(:[a-z0-9]+)? \[' <<<"$plan" >&2; then
+        die "installing these packages would upgrade and restart a PostgreSQL server" \
+            "when that suits you, run as root: ${install[*]}"
+    fi
+    # needrestart would restart a server whose libraries have changed.
+    as_root env DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1 "${install[@]}" -y -qq
+
+    # The package starts a system-wide daemon, but `record` runs its own.
+    if [[ " ${missing[*]} " == *" lttng-tools "* && -d /run/systemd/system ]]; then
+        as_root systemctl disable --now lttng-sessiond.service || true
+    fi
+}
+
+# unpack_packages DIRECTORY PACKAGE[=VERSION]...: their files only, with no install script run.
+unpack_packages() (
+    mkdir -p "$1/downloads" && cd "$1/downloads" || exit
+    shift
+    local download=(apt-get download -qq -o "APT::Sandbox::User=$(id -un)" "$@") archive
+    "${download[@]}" 2>/dev/null || { can_be_root && update_package_lists && "${download[@]}"; } ||
+        exit
+    for archive in *.deb; do
+        dpkg -x "$archive" .. && rm "$archive" || exit
+    done
+)

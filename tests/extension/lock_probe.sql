@@ -1,0 +1,22 @@
+-- Takes a lock in the C function hold_LOCK, and releases it `ms` after the waiters have arrived.
+-- lock: exclusive, shared, spinlock, buffer_header, or checkpointer (CheckpointerComm).
+CREATE FUNCTION probe_hold(lock text, ms int, waiters int DEFAULT 1) RETURNS void
+    AS :'library' LANGUAGE c STRICT;
+
+-- Returns once another session is in probe_hold.
+CREATE FUNCTION probe_await_holder() RETURNS void AS :'library' LANGUAGE c;
+
+-- Waits for that session's lock in the C function wait_PATH, and returns the nanoseconds it took.
+-- path: exclusive, shared, acquire_or_wait, for_var, spinlock or buffer_header.
+CREATE FUNCTION probe_wait(path text) RETURNS bigint AS :'library' LANGUAGE c STRICT PARALLEL SAFE;
+
+CREATE FUNCTION probe_pid() RETURNS int AS :'library' LANGUAGE c PARALLEL SAFE;
+
+-- Adds one to a counter in each of many short holds. kind: lwlock or spinlock.
+CREATE FUNCTION probe_count(kind text, holds int) RETURNS void
+    AS :'library' LANGUAGE c STRICT PARALLEL SAFE;
+
+CREATE FUNCTION probe_counter(kind text) RETURNS bigint AS :'library' LANGUAGE c STRICT;
+
+-- Reads the LWLock's counter in shared mode, and raises an error if it sees a write under way.
+CREATE FUNCTION probe_read(holds int) RETURNS void AS :'library' LANGUAGE c STRICT PARALLEL SAFE;

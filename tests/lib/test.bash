@@ -1,0 +1,137 @@
+# shellcheck shell=bash
+# What a bats file gets from `load lib/test`: clusters, recording, assertions, and a working
+# directory for each test. A file with a setup or teardown of its own calls test_setup or
+# test_teardown from it.
+
+# shellcheck source=tests/lib/cluster.sh
+source "${BASH_SOURCE[0]%/*}/cluster.sh"
+
+test_setup() {
+    : "${SCRATCH:?run the tests through make test}"
+    TEST_DIRECTORY=$(scratch_directory)
+    cd "$TEST_DIRECTORY" || return
+}
+
+# bats shows this output only for a test that failed.
+test_teardown() {
+    tail -v -n 15 "$TEST_DIRECTORY"/*.log "$TEST_DIRECTORY"/*/log 2>/dev/null || true
+    scratch_remove "$TEST_DIRECTORY"
+}
+
+setup() {
+    test_setup
+}
+
+teardown() {
+    test_teardown
+}
+
+needs_root() {
+    ((EUID == 0)) || skip "needs root"
+}
+
+probe_create() {
+    extension_create "$SOURCE/tests/extension/lock_probe.sql" "$@"
+}
+
+# probe_cluster [OPTION of `pg_lockscope run`...]: a running server with the test extension.
+probe_cluster() {
+    cluster_create
+    cluster_start "$@"
+    probe_create
+}
+
+# contend LOCK PATH [MS [STATEMENT...]]: one session holds LOCK while another, after running the
+# statements, waits through PATH. Sets WAITER_PID, and WAITER_NS by the waiter's own clock.
+contend() {
+    background "${PSQL[@]}" -c "SELECT probe_hold('$1', ${3:-200})" >/dev/null
+    local holder=$! result
+    result=$(sql "${@:4}" "SELECT probe_pid(), probe_wait('$2')")
+    # shellcheck disable=SC2034 # for the caller
+    read -r WAITER_PID WAITER_NS <<<"$result"
+    wait "$holder"
+}
+
+# record_start TRACE [PREFIX...]: returns once recording is under way. As at a terminal, the
+# recorder, $RECORDER, leads a process group and does not ignore SIGINT.
+record_start() {
+    background env --default-signal=INT setsid "${@:2}" pg_lockscope record -o "$1" 2>"$1.log"
+    RECORDER=$!
+    wait_until recorder_has_settled "$1.log"
+    refute has_ended "$RECORDER"
+}
+
+recorder_has_settled() {
+    grep -qs Recording "$1" || has_ended "$RECORDER"
+}
+
+# Ctrl-C.
+record_stop() {
+    kill -INT -- "-$RECORDER"
+    wait_until has_ended "$RECORDER"
+    wait "$RECORDER"
+}
+
+# report_json TRACE KEYS
+report_json() {
+    pg_lockscope report "$1" --by "$2" --format json
+}
+
+status_json() {
+    pg_lockscope status --format json
+}
+
+# `! COMMAND` never fails a bats test.
+refute() {
+    if "$@"; then
+        echo "should have failed: $*" >&2
+        return 1
+    fi
+}
+
+# assert_equal ACTUAL EXPECTED
+assert_equal() {
+    [[ $1 == "$2" ]] || {
+        printf 'expected: %s\n     got: %s\n' "$2" "$1" >&2
+        return 1
+    }
+}
+
+# assert_match TEXT REGEX
+assert_match() {
+    [[ $1 =~ $2 ]] || {
+        printf 'expected to match: %s\ngot: %s\n' "$2" "$1" >&2
+        return 1
+    }
+}
+
+# assert_json JSON FILTER
+assert_json() {
+    [[ $(jq "$2" <<<"$1") == true ]] || {
+        printf 'not true: %s\nof: %.3000s\n' "$2" "$(jq -c . <<<"$1")" >&2
+        return 1
+    }
+}
+
+# assert_within PERCENT ACTUAL EXPECTED
+assert_within() {
+    assert_json "{\"actual\": $2, \"expected\": $3}" \
+        ".expected > 0 and (.actual - .expected | fabs) <= .expected * $1 / 100"
+}
+
+# assert_refused REGEX COMMAND...: status 1, no output, and on stderr one message and its hint.
+assert_refused() {
+    local status=0 line=$'[^\n]+'
+    "${@:2}" >"$TEST_DIRECTORY/refusal.out" 2>"$TEST_DIRECTORY/refusal.log" || status=$?
+    local message
+    message=$(<"$TEST_DIRECTORY/refusal.log")
+    assert_match "$message" "^pg_lockscope: $line"$'\n'"hint: $line("$'\n'" $line)*$"
+    assert_match "$message" "$1"
+    assert_equal "$status" 1
+    assert_equal "$(<"$TEST_DIRECTORY/refusal.out")" ""
+}
+
+assert_server_unharmed() {
+    assert_equal "$(sql 'SELECT 6 * 7')" 42
+    refute grep -E 'PANIC|terminated by signal|reinitializing' "$SERVER_LOG"
+}

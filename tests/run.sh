@@ -1,0 +1,50 @@
+#!/bin/bash
+# run.sh TEST...: runs unit test programs and bats files, and counts the results. A file under
+# every_version/ runs once for each server, and any other on the default one.
+set -euo pipefail
+# shellcheck source=tests/lib/scratch.sh
+source "${0%/*}/lib/scratch.sh"
+
+mapfile -t tests < <(realpath "$@")
+scratch_open
+results=$SCRATCH/results
+export BATS_TEST_TIMEOUT=180 CMOCKA_MESSAGE_OUTPUT=TAP
+
+# run_tap TITLE COMMAND...
+run_tap() {
+    local output=$SCRATCH/output started=$SECONDS
+    echo "== $1"
+    if ! "${@:2}" </dev/null 2>&1 | tee "$output" && ! grep -q '^not ok' "$output"; then
+        echo "not ok - $1 did not finish" | tee -a "$output"
+    fi
+    sed -En "s@^(not )?ok .*@& [$1]@p" "$output" >>"$results"
+    echo "# $((SECONDS - started)) s"
+}
+
+for test in "${tests[@]}"; do
+    case $test in
+    */every_version/*.bats) versions=$(testable_versions) ;;
+    *.bats) versions=$(PG_VERSIONS=$(testable_versions) default_version) ;;
+    *)
+        run_tap "${test##*/}" env -C "$SOURCE" "$test"
+        continue
+        ;;
+    esac
+    for version in $versions; do
+        run_tap "${test##*/} on $version" env SERVER_VERSION="$version" bats --tap "$test"
+    done
+done
+
+echo
+grep '^not ok' "$results" || true
+left_out=$(wanted_versions | xargs -n 1 | grep -vxF "$(testable_versions)" | xargs) || true
+if [[ $left_out ]]; then
+    echo "NOT TESTED on PostgreSQL $left_out: put micromamba on PATH to fetch these servers."
+fi
+awk '/^not ok/ { failed++; next }
+     tolower($0) ~ /# skip/ { skipped++; next }
+     { passed++ }
+     END {
+         printf "%d passed, %d failed%s\n", passed, failed, skipped ? ", " skipped " skipped" : ""
+         exit failed || !passed
+     }' "$results"

@@ -1,0 +1,81 @@
+# test, demo and lint. Each sets the machine up and then calls make again, because the first call
+# may have found no compiler.
+
+export PG_VERSIONS PG_LOCKSCOPE_SERVERS REQUIRE_ALL_VERSIONS
+# $(call servers,COMMAND) runs a command of scripts/servers.sh.
+servers = $(shell PG_VERSIONS='$(PG_VERSIONS)' PG_LOCKSCOPE_SERVERS='$(PG_LOCKSCOPE_SERVERS)' \
+	bash -c 'source scripts/servers.sh && $(1)')
+SERVERS = $(call servers,echo $$SERVERS)
+SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+
+# $(eval $(call extension,NAME,SOURCES[,LIBRARIES])) adds the rule for
+# $(BUILD)/extensions/VERSION/NAME.so. It has no frame pointers, and every call keeps its frame.
+extension_flags = -D_GNU_SOURCE -Wall -Wextra -Wno-unused-parameter $(if $(WERROR),-Werror) -I. \
+	-isystem $(SERVERS)/$(1)/include/server -idirafter tests/extension/compat -fPIC -fwrapv \
+	-fno-strict-aliasing -fomit-frame-pointer -fno-optimize-sibling-calls
+define extension
+EXTENSION_SOURCES += $(filter-out %.h,$(2))
+$(BUILD)/extensions/%/$(1).so: $(2) tests/tests.mk
+	@mkdir -p $$(@D)
+	$$(CC) $$(call extension_flags,$$*) -O2 -g -shared $(filter-out %.h,$(2)) $(3) -o $$@
+endef
+
+$(eval $(call extension,lock_probe,$(wildcard tests/extension/probe*.[ch])))
+$(eval $(call extension,throw,tests/extension/throw.cc,-lstdc++))
+TEST_EXTENSIONS := lock_probe throw
+
+# To link more into a test, name the objects: $(BUILD)/tests/test_X: $(BUILD)/obj/preload/X.o
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
+$(UNIT_TESTS): $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(CORE)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(CORE) \
+		$(call package_libs,$(TOOL_PACKAGES) cmocka) $(LDLIBS) -o $@
+
+TEST_PROGRAMS := $(patsubst tests/programs/%.c,$(BUILD)/tests/%,$(wildcard tests/programs/*.c))
+$(TEST_PROGRAMS): $(BUILD)/tests/%: $(BUILD)/obj/tests/programs/%.o $(CORE)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(CORE) \
+		$(call package_libs,glib-2.0 lttng-ust) $(LDLIBS) -o $@
+
+TESTS ?= $(wildcard tests/unit/test_*.c tests/*.bats tests/every_version/*.bats)
+TEST_FILES = $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(TESTS))
+
+.PHONY: test test-build demo lint lint-format lint-shell lint-tidy
+test:
+	@scripts/setup.sh build test
+	@$(MAKE) -s $(SUBMAKE_FLAGS) test-build
+	@BUILD=$(BUILD) tests/run.sh $(TEST_FILES)
+
+test-build: all $(TEST_PROGRAMS) $(filter $(UNIT_TESTS),$(TEST_FILES))
+	@$(MAKE) $(foreach version,$(call servers,testable_versions), \
+		$(TEST_EXTENSIONS:%=$(BUILD)/extensions/$(version)/%.so))
+
+demo:
+	@scripts/setup.sh build demo
+	@$(MAKE) -s $(SUBMAKE_FLAGS) all
+	@BUILD=$(BUILD) scripts/demo.sh $(WORKLOAD)
+
+source_files = $(shell find $(filter-out build/ $(BUILD)/,$(wildcard */)) -type f \( $(1) \))
+C_FILES = $(call source_files,-name '*.[ch]' -o -name '*.cc')
+SHELL_FILES = .ci/run $(call source_files,-name '*.sh' -o -name '*.bash' -o -name '*.bats')
+TIDY_FILES = $(filter-out %.h arch/%,$(C_FILES)) $(wildcard arch/$(ARCH)/*.c)
+tidy_flags = $(if $(filter $(EXTENSION_SOURCES),$(1)), \
+	$(call extension_flags,$(firstword $(call servers,testable_versions))), \
+	$(if $(filter preload/% arch/%,$(1)),$(LIBRARY_FLAGS),$(TOOL_FLAGS)))
+
+lint:
+	@scripts/setup.sh build lint
+	@$(MAKE) -k $(SUBMAKE_FLAGS) lint-format lint-shell lint-tidy
+
+lint-format:
+	@clang-format --dry-run --Werror $(C_FILES)
+
+lint-shell:
+	@shellcheck --external-sources $(SHELL_FILES)
+
+lint-tidy:
+	@$(MAKE) $(addprefix lint-tidy/,$(TIDY_FILES))
+
+# Even a clean file gets a count of the warnings hidden in system headers.
+lint-tidy/%:
+	@output=$$(clang-tidy --quiet $* -- $(call tidy_flags,$*) 2>&1) || { echo "$$output"; false; }
