@@ -16,16 +16,3 @@ char *text_printable(const char *text)
     }
     return g_string_free(printable, FALSE);
 }
-
-bool text_same_name(const char *left, const char *right)
-{
-    static const char ignored[] = " \t\r\n-_";
-    for (;; left++, right++) {
-        left += strspn(left, ignored);
-        right += strspn(right, ignored);
-        if (g_ascii_tolower(*left) != g_ascii_tolower(*right))
-            return false;
-        if (!*left)
-            return true;
-    }
-}

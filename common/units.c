@@ -5,6 +5,7 @@
 #include "common/fail.h"
 
 #define LONGEST_DURATION_NS (366.0 * 24 * 3600 * 1e9)
+#define LARGEST_SIZE_BYTES 0x1p50
 
 static const struct {
     const char *spellings;
@@ -56,6 +57,24 @@ bool duration_parse(const char *text, uint64_t *ns, GError **error)
     if (total > LONGEST_DURATION_NS)
         return fail(error, "\"%.60s\" is longer than the limit of a year", text);
     *ns = (uint64_t)(total + 0.5);
+    return true;
+}
+
+bool size_parse(const char *text, uint64_t *bytes, GError **error)
+{
+    static const char prefixes[] = "kmgt";
+    g_autofree char *lower = g_ascii_strdown(text, -1);
+    g_autoptr(GRegex) pattern =
+        g_regex_new("^\\s*(\\d{1,15}(?:\\.\\d+)?)\\s*(?:([kmgt])i?)?b?\\s*$", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!g_regex_match(pattern, lower, 0, &match))
+        return fail(error, "\"%.60s\" is not a size" HINT "write it like 500MB or 2GB", text);
+    g_autofree char *number = g_match_info_fetch(match, 1), *prefix = g_match_info_fetch(match, 2);
+    int shift = prefix && *prefix ? 10 * (int)(strchr(prefixes, *prefix) - prefixes + 1) : 0;
+    double size = g_ascii_strtod(number, NULL) * (double)(UINT64_C(1) << shift);
+    if (size > LARGEST_SIZE_BYTES)
+        return fail(error, "\"%.60s\" is larger than the limit of 1024TB", text);
+    *bytes = (uint64_t)size;
     return true;
 }
 

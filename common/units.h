@@ -1,4 +1,4 @@
-/* Times as people type and read them. */
+/* Times and sizes as people type and read them. */
 #pragma once
 
 #include <glib.h>
@@ -11,6 +11,9 @@
 
 /* Reads "30s", "1.5 min", "1h30m" or "250MS"; a bare number is seconds. At most a year. */
 bool duration_parse(const char *text, uint64_t *ns, GError **error);
+
+/* Reads "500MB", "1.5 GiB" or "64k". As in PostgreSQL, a kilobyte is 1024 bytes. */
+bool size_parse(const char *text, uint64_t *bytes, GError **error);
 
 struct short_text {
     char text[24];

@@ -1,0 +1,39 @@
+/* Diverting a function at its entry. Each CPU's folder implements this, and supplies cpu.h. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define PATCH_STUB_BYTES 128
+#define PATCH_MAX_BYTES 16
+
+struct machine_function {
+    uint8_t *address;
+    const uint8_t *code; /* its bytes as the file has them */
+    size_t size;
+    int argument_count;
+};
+
+struct entry_patch {
+    size_t offset; /* where in the function the bytes go */
+    size_t length;
+    uint8_t bytes[PATCH_MAX_BYTES];
+    size_t moved;   /* how much of the function the stub repeats */
+    void *original; /* behaves as the function did */
+};
+
+/* How far from a function its stub may lie. */
+extern const size_t patch_reach_bytes;
+
+/* These return NULL, or the reason why not. The others need the decoder open. */
+const char *patch_decoder_open(void);
+void patch_decoder_close(void);
+
+/* Fills the stub and plans the patch. The function itself is not touched. */
+const char *patch_plan(const struct machine_function *function, void *hook, uint8_t *stub,
+                       struct entry_patch *patch);
+
+/* Whether the function calls or jumps to an address in [first, end). */
+bool patch_function_reaches(const struct machine_function *function, const uint8_t *first,
+                            const uint8_t *end);

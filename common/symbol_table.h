@@ -1,0 +1,16 @@
+/* The functions of one ELF file, from elfutils. */
+#pragma once
+
+#include <stdint.h>
+
+struct symbol_table;
+
+/* Takes the descriptor. Returns NULL if the file is not ELF. */
+struct symbol_table *symbol_table_open(int descriptor, const char *path);
+void symbol_table_free(struct symbol_table *table);
+
+/* The function that covers this address of the file, or NULL: never a neighbour. */
+const char *symbol_table_function(const struct symbol_table *table, uint64_t address);
+
+/* In hexadecimal; empty if the file has none. */
+const char *symbol_table_build_id(const struct symbol_table *table);

@@ -1,0 +1,110 @@
+#include "preload/executable.h"
+
+#include <fcntl.h>
+#include <link.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static int copy_first_module(struct dl_phdr_info *module, size_t size, void *out)
+{
+    (void)size;
+    *(struct dl_phdr_info *)out = *module;
+    return 1;
+}
+
+static struct dl_phdr_info image(void)
+{
+    struct dl_phdr_info program = {0};
+    dl_iterate_phdr(copy_first_module, &program);
+    return program;
+}
+
+/* The first program header of this type; if an address is given, the one that covers it. */
+static const Elf64_Phdr *find_header(uint32_t type, const void *address)
+{
+    struct dl_phdr_info program = image();
+    for (const Elf64_Phdr *at = program.dlpi_phdr; at < program.dlpi_phdr + program.dlpi_phnum;
+         at++)
+        if (at->p_type == type &&
+            (!address || (uintptr_t)address - program.dlpi_addr - at->p_vaddr < at->p_memsz))
+            return at;
+    return NULL;
+}
+
+static void *loaded_at(uintptr_t file_address)
+{
+    return (void *)(image().dlpi_addr + file_address);
+}
+
+const char *executable_text_after(const char *prefix)
+{
+    struct dl_phdr_info program = image();
+    /* Backwards, because constants follow the code, which need not be paged in for this. */
+    for (int i = program.dlpi_phnum - 1; i >= 0; i--) {
+        const Elf64_Phdr *part = &program.dlpi_phdr[i];
+        if (part->p_type != PT_LOAD || (part->p_flags & (PF_R | PF_W)) != PF_R)
+            continue;
+        const char *found =
+            memmem(loaded_at(part->p_vaddr), part->p_filesz, prefix, strlen(prefix));
+        if (found)
+            return found + strlen(prefix);
+    }
+    return NULL;
+}
+
+uint8_t *executable_start(void)
+{
+    return loaded_at(find_header(PT_LOAD, NULL)->p_vaddr);
+}
+
+bool executable_read_file(const void *address, void *out, size_t length)
+{
+    const Elf64_Phdr *part = find_header(PT_LOAD, address);
+    int file = part ? open("/proc/self/exe", O_RDONLY | O_CLOEXEC) : -1;
+    if (file < 0)
+        return false;
+    off_t offset =
+        (off_t)part->p_offset + ((const char *)address - (char *)loaded_at(part->p_vaddr));
+    bool whole = pread(file, out, length, offset) == (ssize_t)length;
+    close(file);
+    return whole;
+}
+
+int executable_protection(const void *address)
+{
+    /* The loader seals only the whole pages of the RELRO part. */
+    const Elf64_Phdr *sealed = find_header(PT_GNU_RELRO, address);
+    uintptr_t page_mask = ~((uintptr_t)getpagesize() - 1);
+    if (sealed &&
+        (uintptr_t)address < ((uintptr_t)loaded_at(sealed->p_vaddr + sealed->p_memsz) & page_mask))
+        return PROT_READ;
+    uint32_t flags = find_header(PT_LOAD, address)->p_flags;
+    return (flags & PF_R ? PROT_READ : 0) | (flags & PF_W ? PROT_WRITE : 0) |
+           (flags & PF_X ? PROT_EXEC : 0);
+}
+
+/* glibc has already turned the addresses among these into run-time ones. */
+static uintptr_t dynamic_value(int64_t tag)
+{
+    const Elf64_Dyn *entry = loaded_at(find_header(PT_DYNAMIC, NULL)->p_vaddr);
+    while (entry->d_tag != DT_NULL && entry->d_tag != tag)
+        entry++;
+    return entry->d_tag == tag ? entry->d_un.d_val : 0;
+}
+
+size_t executable_imports(const char *name, void **words[], size_t limit)
+{
+    static const int64_t tables[][2] = {{DT_JMPREL, DT_PLTRELSZ}, {DT_RELA, DT_RELASZ}};
+    const Elf64_Sym *symbols = (const Elf64_Sym *)dynamic_value(DT_SYMTAB);
+    const char *names = (const char *)dynamic_value(DT_STRTAB);
+    size_t found = 0;
+    for (size_t table = 0; symbols && names && table < 2; table++) {
+        const Elf64_Rela *relocations = (const Elf64_Rela *)dynamic_value(tables[table][0]);
+        size_t count = relocations ? dynamic_value(tables[table][1]) / sizeof *relocations : 0;
+        for (size_t i = 0; i < count && found < limit; i++)
+            if (strcmp(names + symbols[ELF64_R_SYM(relocations[i].r_info)].st_name, name) == 0)
+                words[found++] = loaded_at(relocations[i].r_offset);
+    }
+    return found;
+}

@@ -1,0 +1,21 @@
+/* The running program's own ELF image. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* What follows `prefix` in the program's constants, or NULL. */
+const char *executable_text_after(const char *prefix);
+
+/* The lowest address of the image. */
+uint8_t *executable_start(void);
+
+/* Reads from the file what was loaded at this address. */
+bool executable_read_file(const void *address, void *out, size_t length);
+
+/* The protection that the loader left on an address of the image. */
+int executable_protection(const void *address);
+
+/* Finds the words through which the program calls a function of another library. */
+size_t executable_imports(const char *name, void **words[], size_t limit);

@@ -1,0 +1,177 @@
+/*
+ * Hooks go in as a transaction. Everything is planned without touching the server, then every page
+ * is made writable, and only then is anything written. Code pages stay executable meanwhile: where
+ * a policy forbids that, the first step fails and nothing has changed, whereas a page that had lost
+ * the right might not get it back.
+ */
+#include "preload/hooks.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <link.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "arch/patch.h"
+#include "preload/executable.h"
+#include "preload/reason.h"
+
+#define EDIT_LIMIT 32
+#define STUB_AREA_BYTES ((size_t)EDIT_LIMIT * PATCH_STUB_BYTES)
+#define FUNCTION_LIMIT_BYTES 32768
+#define WORDS_PER_IMPORT 2
+
+struct plan {
+    uint8_t *stubs;
+    size_t edit_count;
+    struct edit {
+        uint8_t *address;
+        size_t length;
+        uint8_t bytes[PATCH_MAX_BYTES];
+    } edits[EDIT_LIMIT];
+};
+
+static uint8_t *page_of(const uint8_t *address)
+{
+    return (uint8_t *)((uintptr_t)address & ~((uintptr_t)getpagesize() - 1));
+}
+
+/* Below the program, because the heap grows above it. */
+static uint8_t *map_stub_area(void)
+{
+    const size_t step = (size_t)64 << 10;
+    uint8_t *start = page_of(executable_start());
+    for (size_t gap = step; gap < patch_reach_bytes / 2 && gap < (uintptr_t)start; gap *= 2) {
+        void *area = mmap(start - gap, STUB_AREA_BYTES, PROT_READ | PROT_WRITE,
+                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+        if (area != MAP_FAILED)
+            return area;
+    }
+    return NULL;
+}
+
+static void add_edit(struct plan *plan, void *address, const void *bytes, size_t length)
+{
+    struct edit *edit = &plan->edits[plan->edit_count++];
+    *edit = (struct edit){.address = address, .length = length};
+    memcpy(edit->bytes, bytes, length);
+}
+
+static const char *plan_import(struct plan *plan, const struct hook *hook, void *address)
+{
+    void **words[WORDS_PER_IMPORT];
+    size_t count = executable_imports(hook->name, words, WORDS_PER_IMPORT);
+    if (count == 0)
+        return "the binary does not use it";
+    for (size_t i = 0; i < count; i++)
+        add_edit(plan, words[i], &hook->replacement, sizeof hook->replacement);
+    memcpy(hook->original, &address, sizeof address);
+    return NULL;
+}
+
+static const char *plan_entry(struct plan *plan, const struct hook *hook, void *address)
+{
+    Dl_info info;
+    const Elf64_Sym *symbol = NULL;
+    uint8_t code[FUNCTION_LIMIT_BYTES];
+    if (!dladdr1(address, &info, (void **)&symbol, RTLD_DL_SYMENT) || !symbol ||
+        symbol->st_size > sizeof code || !executable_read_file(address, code, symbol->st_size))
+        return "its code cannot be read from the binary";
+    struct machine_function function = {address, code, symbol->st_size, hook->argument_count};
+
+    if (hook->unless_it_calls) {
+        const uint8_t *callee = dlsym(RTLD_DEFAULT, hook->unless_it_calls);
+        if (patch_function_reaches(&function, callee, callee + PATCH_MAX_BYTES))
+            return NULL;
+    }
+
+    struct entry_patch patch;
+    uint8_t *stub = plan->stubs + plan->edit_count * PATCH_STUB_BYTES;
+    const char *refusal = patch_plan(&function, hook->replacement, stub, &patch);
+    if (refusal)
+        return refusal;
+    if (memcmp(address, code, patch.moved) != 0)
+        return "its code in memory differs from the file; is a probe or debugger attached?";
+    add_edit(plan, function.address + patch.offset, patch.bytes, patch.length);
+    memcpy(hook->original, &patch.original, sizeof patch.original);
+    return NULL;
+}
+
+static const char *plan_hook(struct plan *plan, const struct hook *hook)
+{
+    void *address = dlsym(RTLD_DEFAULT, hook->name);
+    if (!address)
+        return hook->optional ? NULL : "the binary does not export it";
+    if (plan->edit_count + WORDS_PER_IMPORT > EDIT_LIMIT)
+        return "there are too many hooks";
+    if (hook->address)
+        *hook->address = address;
+    return hook->imported ? plan_import(plan, hook, address) : plan_entry(plan, hook, address);
+}
+
+static const char *plan_all(struct plan *plan, const struct hook *const lists[], char *names,
+                            size_t names_bytes)
+{
+    for (; *lists; lists++) {
+        for (const struct hook *hook = *lists; hook->name; hook++) {
+            size_t edits_before = plan->edit_count, used = strlen(names);
+            const char *refusal = plan_hook(plan, hook);
+            if (refusal)
+                return reason("cannot hook %s: %s", hook->name, refusal);
+            if (plan->edit_count > edits_before)
+                snprintf(names + used, names_bytes - used, "%s%s", used ? " " : "", hook->name);
+        }
+    }
+    return NULL;
+}
+
+static bool protect(const struct edit *edit, int extra)
+{
+    uint8_t *page = page_of(edit->address);
+    return mprotect(page, edit->address + edit->length - page,
+                    executable_protection(edit->address) | extra) == 0;
+}
+
+static const char *commit(const struct plan *plan)
+{
+    __builtin___clear_cache((char *)plan->stubs, (char *)plan->stubs + STUB_AREA_BYTES);
+    bool allowed = mprotect(plan->stubs, STUB_AREA_BYTES, PROT_READ | PROT_EXEC) == 0;
+    for (size_t i = 0; allowed && i < plan->edit_count; i++)
+        allowed = protect(&plan->edits[i], PROT_WRITE);
+    const char *refusal = allowed
+                              ? NULL
+                              : reason("the system does not allow patching code (mprotect: %s); "
+                                       "check MemoryDenyWriteExecute and SELinux",
+                                       strerror(errno));
+
+    for (size_t i = 0; allowed && i < plan->edit_count; i++) {
+        const struct edit *edit = &plan->edits[i];
+        memcpy(edit->address, edit->bytes, edit->length);
+        __builtin___clear_cache((char *)edit->address, (char *)edit->address + edit->length);
+    }
+    for (size_t i = 0; i < plan->edit_count; i++)
+        protect(&plan->edits[i], 0);
+    return refusal;
+}
+
+const char *hooks_install(const struct hook *const lists[], char *names, size_t names_bytes)
+{
+    const char *refusal = patch_decoder_open();
+    if (refusal)
+        return reason("cannot load the instruction decoder: %s", refusal);
+    *names = '\0';
+    struct plan plan = {.stubs = map_stub_area()};
+    refusal = plan.stubs ? plan_all(&plan, lists, names, names_bytes)
+                         : "there is no free address near the binary";
+    patch_decoder_close();
+    if (!refusal)
+        refusal = commit(&plan);
+    if (refusal) {
+        *names = '\0';
+        if (plan.stubs)
+            munmap(plan.stubs, STUB_AREA_BYTES);
+    }
+    return refusal;
+}

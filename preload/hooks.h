@@ -1,0 +1,23 @@
+/* Putting our functions in the place of the server's. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct hook {
+    const char *name; /* NULL ends a list */
+    int argument_count;
+    void *replacement;
+    void *original; /* a function pointer, which is set before the hook can run */
+    void **address; /* if not NULL, receives the address of the function itself */
+
+    /* Another library's function: the server's calls to it are diverted, and it stays as it is. */
+    bool imported;
+    /* Not hooked if this version lacks it. */
+    bool optional;
+    /* Not hooked if it calls this function, whose hook then does the work. */
+    const char *unless_it_calls;
+};
+
+/* Installs all the hooks of a NULL-ended set of lists, or none. Lists their names on success. */
+const char *hooks_install(const struct hook *const lists[], char *names, size_t names_bytes);

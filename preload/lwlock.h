@@ -1,0 +1,21 @@
+/* The hooks on LWLocks, and the strategies behind them. */
+#pragma once
+
+#include "preload/hooks.h"
+#include "preload/postgres.h"
+#include "preload/stack.h"
+
+#pragma GCC visibility push(hidden)
+
+extern const struct hook lwlock_hooks[];
+
+/* Takes the lock. Returns false if it had to wait, as LWLockAcquire does. */
+typedef bool lwlock_strategy(struct lwlock *lock, enum lock_mode mode);
+
+/* The entry for stock is the server's own LWLockAcquire. */
+extern lwlock_strategy *lwlock_strategies[STRATEGY_COUNT];
+
+/* A strategy calls this when it finds the lock busy. Opens the wait, unless it is open. */
+void lwlock_wait_begin(void);
+
+#pragma GCC visibility pop

@@ -1,0 +1,105 @@
+#include "preload/names.h"
+
+#include "preload/hash.h"
+#include "preload/process.h"
+
+#define SPIN_SITE_CACHE_SIZE 64
+
+/* What PostgreSQL calls a tranche that this process has not registered, or not yet. */
+static const char unregistered[] = "extension";
+
+static uint16_t tranche_ids[UINT16_MAX + 1];
+
+/* Whoever finds an entry incomplete completes it, with the same bytes: nobody waits. */
+uint16_t name_intern(struct name_table *table, uint64_t tag, const char *text)
+{
+    size_t length = strnlen(text, sizeof table->names[0].text - 1);
+    uint64_t hash = hash_bytes(tag, text, length);
+    for (uint16_t id = 1; id < NAME_LIMIT; id++) {
+        uint64_t found = PEEK(table->hashes[id]);
+        if (found == 0 && atomic_compare_exchange_strong(&table->hashes[id], &found, hash))
+            found = hash;
+        if (found != hash)
+            continue;
+        struct name *name = &table->names[id];
+        if (!atomic_load_explicit(&name->complete, memory_order_acquire)) {
+            name->tag = tag;
+            memcpy(name->text, text, length);
+            atomic_store_explicit(&name->complete, true, memory_order_release);
+        }
+        return id;
+    }
+    return 0;
+}
+
+static uint16_t name_tranche(uint16_t tranche)
+{
+    const char *name = postgres_tranche_name(tranche);
+    uint16_t id = name_intern(&self.segment->locks, KIND_LWLOCK, name);
+    if (strcmp(name, unregistered) != 0)
+        tranche_ids[tranche] = id;
+    return id;
+}
+
+void names_start(void)
+{
+    /* Retired numbers among the built-in ones have no name, or a placeholder. */
+    for (uint16_t tranche = 0; tranche < NAME_LIMIT / 2; tranche++) {
+        const char *name = postgres_tranche_name(tranche);
+        if (name[0] != '<' && strcmp(name, unregistered) != 0)
+            name_tranche(tranche);
+    }
+}
+
+uint16_t lwlock_id(const struct lwlock *lock)
+{
+    uint16_t id = tranche_ids[lock->tranche];
+    return id ? id : name_tranche(lock->tranche);
+}
+
+static char *append(char *out, const char *text, size_t limit)
+{
+    return mempcpy(out, text, strnlen(text, limit));
+}
+
+/* By hand, because snprintf may allocate. */
+static uint16_t name_spin_site(const char *function, const char *file, unsigned line)
+{
+    enum { PART_LIMIT = 200 };
+    char name[2 * PART_LIMIT + 20], digits[12] = "";
+    char *first_digit = digits + sizeof digits - 1;
+    do
+        *--first_digit = (char)('0' + line % 10);
+    while (line /= 10);
+    const char *slash = file ? strrchr(file, '/') : NULL;
+
+    char *out = append(name, function ? function : "?", PART_LIMIT);
+    out = stpcpy(out, " (");
+    out = append(out, slash ? slash + 1 : file ? file : "?", PART_LIMIT);
+    stpcpy(stpcpy(stpcpy(out, ":"), first_digit), ")");
+    return name_intern(&self.segment->locks, KIND_SPINLOCK, name);
+}
+
+uint16_t spinlock_id(const char *function, const char *file, int line)
+{
+    static struct site {
+        const char *function, *file;
+        int line;
+        uint16_t id;
+    } sites[SPIN_SITE_CACHE_SIZE];
+    struct site *site = &sites[hash_word((uintptr_t)function, line) % SPIN_SITE_CACHE_SIZE];
+    if (site->function != function || site->file != file || site->line != line)
+        *site = (struct site){function, file, line, name_spin_site(function, file, line)};
+    return site->id;
+}
+
+uint16_t backend_type_id(void)
+{
+    static int named_type = -1;
+    static uint16_t id;
+    if (named_type != postgres_backend_type()) {
+        named_type = postgres_backend_type();
+        id = name_intern(&self.segment->labels, 0, postgres_backend_type_name());
+    }
+    return id;
+}

@@ -1,0 +1,18 @@
+/* Ids in the segment's name tables, remembered by each process. Safe under any lock. */
+#pragma once
+
+#include "preload/postgres.h"
+#include "preload/segment.h"
+
+#pragma GCC visibility push(hidden)
+
+uint16_t name_intern(struct name_table *table, uint64_t tag, const char *text);
+
+/* Names PostgreSQL's own tranches, once for all the processes to come. */
+void names_start(void);
+
+uint16_t lwlock_id(const struct lwlock *lock);
+uint16_t spinlock_id(const char *function, const char *file, int line);
+uint16_t backend_type_id(void);
+
+#pragma GCC visibility pop

@@ -1,0 +1,44 @@
+/* All that the library knows of PostgreSQL's insides, and what differs between its versions. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "cpu.h"
+
+#pragma GCC visibility push(hidden)
+
+struct lwlock {
+    uint16_t tranche;
+    _Atomic uint32_t state;
+};
+
+/* SpinDelayStatus */
+struct spin_status {
+    int spins, delays, delay_us;
+    const char *file;
+    int line;
+    const char *function;
+};
+
+extern struct postgres {
+    char version[64];
+    uint32_t exclusive_bit; /* of an LWLock's state; the bits below it count shared holders */
+
+    void (*finish_spin_delay)(struct spin_status *);
+} postgres;
+
+/* Whether this process is a postgres that was asked to run a server. */
+bool postgres_is_server(int argc, char **argv);
+
+/* Returns NULL, or the reason why this binary is not supported. */
+const char *postgres_resolve(void);
+
+const char *postgres_tranche_name(uint16_t tranche);
+
+/* Changes whenever the name does. */
+int postgres_backend_type(void);
+const char *postgres_backend_type_name(void);
+
+#pragma GCC visibility pop

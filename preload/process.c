@@ -1,0 +1,147 @@
+#include "preload/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "preload/reason.h"
+#include "preload/ring.h"
+
+/* More than one, so that the slots of killed processes return faster than forks use slots up. */
+#define OWNERS_CHECKED_PER_FORK 2
+
+static struct slot private_slot;
+static struct controls stock_controls;
+struct process self = {.slot = &private_slot, .controls = &stock_controls};
+
+static int descriptor;
+static uint32_t slot_count;
+
+static uint32_t wanted_slot_count(void)
+{
+    const char *text = getenv("PG_LOCKSCOPE_SLOTS");
+    long count = text ? strtol(text, NULL, 10) : 0;
+    return count > 0 && count < SLOT_LIMIT ? count : SLOT_LIMIT;
+}
+
+const char *segment_create(void)
+{
+    slot_count = wanted_slot_count();
+    size_t bytes = segment_bytes(slot_count);
+
+    /* Growing a file past this limit would not fail, but kill the server with SIGXFSZ. */
+    struct rlimit file_size;
+    if (getrlimit(RLIMIT_FSIZE, &file_size) == 0 && file_size.rlim_cur < bytes)
+        return reason("the file size limit is below the %zu MB that the segment spans; "
+                      "raise it, or lower PG_LOCKSCOPE_SLOTS",
+                      bytes >> 20);
+
+    /* If the server was started with stderr closed, its log must not land in the segment. */
+    int lowest = memfd_create(SEGMENT_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    descriptor = lowest < 0 ? lowest : fcntl(lowest, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    void *memory = MAP_FAILED;
+    if (descriptor >= 0 && fchmod(descriptor, S_IRUSR | S_IWUSR) == 0 &&
+        ftruncate(descriptor, (off_t)bytes) == 0 &&
+        fcntl(descriptor, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0 &&
+        fallocate(descriptor, 0, 0, (off_t)segment_bytes(0)) == 0)
+        memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    int cause = errno;
+    close(lowest);
+    if (memory == MAP_FAILED) {
+        close(descriptor);
+        return reason("cannot create the shared segment: %s", strerror(cause));
+    }
+    /* A core dump would fill in every hole, and a huge page many at a time. */
+    madvise(memory, bytes, MADV_DONTDUMP);
+    madvise(memory, bytes, MADV_NOHUGEPAGE);
+
+    self.segment = memory;
+    self.segment->format = SEGMENT_FORMAT;
+    self.segment->slot_count = slot_count;
+    strcpy(self.segment->library_version, LOCKSCOPE_VERSION);
+    memcpy(self.segment->magic, SEGMENT_MAGIC, sizeof self.segment->magic);
+    return NULL;
+}
+
+static void free_if_owner_is_gone(uint32_t index)
+{
+    _Atomic int32_t *owner = &self.segment->owners[index % slot_count];
+    int32_t pid = PEEK(*owner);
+    if (pid != 0 && (pid < 0 || pid == (int32_t)self.pid || kill(pid, 0) != 0))
+        atomic_compare_exchange_strong(owner, &pid, 0);
+}
+
+static bool allocate_slot(uint32_t index)
+{
+    struct segment *segment = self.segment;
+    uint32_t allocated = PEEK(segment->slots_allocated);
+    if (index < allocated)
+        return true;
+    /* From `allocated` on: the owners of the slots between may not have got this far yet. */
+    for (uint32_t each = allocated; each <= index; each++)
+        if (fallocate(descriptor, 0, (off_t)segment_bytes(each), sizeof(struct slot)) != 0)
+            return false;
+    while (allocated <= index &&
+           !atomic_compare_exchange_weak(&segment->slots_allocated, &allocated, index + 1)) {
+    }
+    return true;
+}
+
+/* The lowest free one, so that few slots ever take memory. */
+static struct slot_space *claim_slot(void)
+{
+    struct segment *segment = self.segment;
+    uint32_t allocated = PEEK(segment->slots_allocated);
+    uint32_t first = atomic_fetch_add(&segment->next_owner_to_check, OWNERS_CHECKED_PER_FORK);
+    for (uint32_t i = 0; allocated && i < OWNERS_CHECKED_PER_FORK; i++)
+        free_if_owner_is_gone((first + i) % allocated);
+
+    for (uint32_t index = 0; index < slot_count; index++) {
+        int32_t nobody = 0;
+        if (PEEK(segment->owners[index]) != nobody ||
+            !atomic_compare_exchange_strong(&segment->owners[index], &nobody, self.pid))
+            continue;
+        if (allocate_slot(index))
+            return &segment->spaces[index];
+        atomic_store(&segment->owners[index], 0);
+        break;
+    }
+    return NULL;
+}
+
+static void run_without_slot(void)
+{
+    self.space = NULL;
+    self.slot = &private_slot;
+    self.controls = &stock_controls;
+}
+
+void process_enter(void)
+{
+    run_without_slot();
+    self.pid = getpid();
+    self.space = claim_slot();
+    if (!self.space) {
+        atomic_fetch_add(&self.segment->untracked_processes, 1);
+        return;
+    }
+    self.slot = &self.space->slot;
+    self.controls = &self.segment->controls;
+    POKE(self.slot->backend_type, 0);
+    if (PEEK(self.controls->recording))
+        ring_allocate(descriptor, self.segment, self.space);
+}
+
+void process_leave(void)
+{
+    struct slot_space *space = self.space;
+    run_without_slot();
+    if (space)
+        atomic_store(&self.segment->owners[space - self.segment->spaces], 0);
+}

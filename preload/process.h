@@ -1,0 +1,24 @@
+/* This process's place in the segment, from its fork to its exit. */
+#pragma once
+
+#include "preload/segment.h"
+
+#pragma GCC visibility push(hidden)
+
+extern struct process {
+    /* Without a slot, these two point to private stand-ins, so that no hook needs to check. */
+    struct slot *slot;
+    struct controls *controls;
+    struct slot_space *space; /* NULL without a slot */
+    struct segment *segment;
+    uint32_t pid;
+} self;
+
+/* Returns NULL, or the reason why there is no segment. Sets self.segment. */
+const char *segment_create(void);
+
+/* Takes a slot for this process, giving up any that it inherited. Async-signal-safe. */
+void process_enter(void);
+void process_leave(void);
+
+#pragma GCC visibility pop

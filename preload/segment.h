@@ -1,0 +1,145 @@
+/*
+ * The shared segment: a sealed memfd that the postmaster creates and its children inherit.
+ *
+ *   header | slot 0, ring 0 | slot 1, ring 1 | ...
+ *
+ * A process writes only its own slot and ring, and adds to the name tables. Slots and rings outlive
+ * their processes: counters and ring positions run on from one owner to the next, so the server's
+ * totals are a sum over slots.
+ *
+ * Neither side trusts what it reads here. An address is only ever compared, and every index and
+ * length is checked. The file is sparse, and touching a hole may raise SIGBUS, so whoever needs a
+ * part allocates it first.
+ */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <time.h>
+
+#include "preload/strategy_names.h"
+
+#define SEGMENT_NAME "pg_lockscope"
+#define SEGMENT_MAGIC "PGLKSCOP"
+#define SEGMENT_FORMAT 1
+
+#define SLOT_LIMIT 8192
+#define NAME_LIMIT 512
+#define STACK_DEPTH_LIMIT 128
+#define RING_BYTES ((size_t)256 << 10)
+#define LARGEST_PAGE_BYTES 65536
+#define CACHE_LINE_BYTES 128
+
+/* A wait that sleeps or lasts this long is an event of its own. Shorter ones are sampled. */
+#define LONG_WAIT_NS 20000
+
+/* LTTng's clock. */
+static inline uint64_t now_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+/* Relaxed access, for words that order nothing else. */
+#define PEEK(word) atomic_load_explicit(&(word), memory_order_relaxed)
+#define POKE(word, value) atomic_store_explicit(&(word), (value), memory_order_relaxed)
+/* For a counter with one writer, which needs no locked instruction. */
+#define BUMP(word, amount) POKE(word, PEEK(word) + (amount))
+
+/* PostgreSQL's LWLockMode. */
+enum lock_mode { MODE_EXCLUSIVE, MODE_SHARED, MODE_UNTIL_FREE };
+
+/* Entries are added in order and never change. Id 0 is unknown, and what a full table gives. */
+struct name_table {
+    _Atomic uint64_t hashes[NAME_LIMIT];
+    struct name {
+        uint64_t tag; /* a lock's kind, or a module's fingerprint */
+        _Atomic uint8_t complete;
+        char text[503];
+    } names[NAME_LIMIT];
+};
+
+/* A module's fingerprint is the hash of this much of its start: ELF headers and build id. */
+#define FINGERPRINT_BYTES 1024
+
+/* A frame is a module's id in `labels`, above an address in its file. 0 is unknown code. */
+#define FRAME_MODULE_SHIFT 48
+
+struct stack {
+    uint64_t hash;
+    uint16_t depth;
+    uint8_t truncated;
+    uint64_t frames[STACK_DEPTH_LIMIT];
+};
+
+struct lock_totals {
+    _Atomic uint64_t waits, wait_ns;
+
+    /* Short waits since the last sample. Stale unless the recording and pid are the present ones.
+     */
+    struct unsampled {
+        uint32_t recording, pid;
+        uint32_t count, wait_ns;
+        uint32_t budget_ns, period_ns;
+        uint8_t mode, strategy;
+    } unsampled;
+};
+
+/* One writer and one reader. Positions count bytes for ever, and records wrap around the end. */
+struct ring {
+    _Alignas(CACHE_LINE_BYTES) _Atomic uint64_t head;
+    _Atomic uint64_t lost_waits, lost_wait_ns;
+    _Alignas(CACHE_LINE_BYTES) _Atomic uint64_t tail;
+    _Atomic uint8_t allocated;
+};
+
+struct slot {
+    struct ring ring;
+    _Atomic uint16_t backend_type; /* in `labels` */
+    struct lock_totals locks[NAME_LIMIT];
+};
+
+struct slot_space {
+    _Alignas(LARGEST_PAGE_BYTES) struct slot slot;
+    _Alignas(LARGEST_PAGE_BYTES) uint8_t ring_bytes[RING_BYTES];
+};
+
+/* Written by the tool, and read on every lock acquisition: it has its cache line to itself. */
+struct controls {
+    _Alignas(CACHE_LINE_BYTES) _Atomic uint8_t strategy[KIND_COUNT];
+    _Atomic uint32_t recording;  /* the number of the running recording, or 0 */
+    _Atomic uint32_t generation; /* when it changes, processes send their stacks again */
+};
+
+struct segment {
+    /* These two stand first in every format. */
+    char magic[8];
+    uint32_t format;
+
+    uint32_t slot_count;
+    char library_version[32];
+    char server_version[64];
+    _Atomic uint8_t active;
+    char hooks[512];  /* separated by spaces */
+    char notice[512]; /* why the library is not active, or what it ignored at start */
+
+    struct controls controls;
+
+    _Atomic uint32_t slots_allocated; /* none from here on has had an owner */
+    _Atomic uint32_t next_owner_to_check;
+    _Atomic uint64_t untracked_processes;
+    _Atomic int32_t owners[SLOT_LIMIT];
+
+    struct name_table locks;
+    struct name_table labels; /* modules and backend types */
+
+    struct slot_space spaces[];
+};
+
+static inline size_t segment_bytes(uint32_t slot_count)
+{
+    return offsetof(struct segment, spaces) + slot_count * sizeof(struct slot_space);
+}

@@ -1,0 +1,64 @@
+#include "preload/names.h"
+#include "preload/process.h"
+#include "preload/spinlock.h"
+#include "preload/wait.h"
+
+/* A turn is about as long as reading the clock, which should not change how a strategy behaves. */
+#define TURNS_PER_STEP 16
+
+static void (*stock_spin_delay)(struct spin_status *);
+static void *s_lock_address, *spin_delay_address;
+
+void spin_delay(struct spin_status *status)
+{
+    /* Only afterwards can we tell that a turn slept. It then counts from the last step. */
+    int sleeps = status->delays;
+    stock_spin_delay(status);
+    if (status->delays != sleeps)
+        wait_after_sleep();
+    if (status->spins % TURNS_PER_STEP == 0)
+        wait_step();
+}
+
+static int hook_s_lock(volatile spin_word *word, const char *file, int line, const char *function)
+{
+    if (wait_now.state == WAIT_OPEN)
+        return spin_strategies[STRATEGY_STOCK](word, file, line, function);
+
+    enum strategy strategy =
+        strategy_checked(KIND_SPINLOCK, PEEK(self.controls->strategy[KIND_SPINLOCK]));
+    wait_begin(spinlock_id(function, file, line), MODE_EXCLUSIVE, strategy,
+               (struct call){s_lock_address, __builtin_return_address(0)});
+    int sleeps = spin_strategies[strategy](word, file, line, function);
+    while (!wait_stop_clock()) {
+        /* Preempted before the stack was due. Nobody should wait while we take it. */
+        __atomic_store_n(word, 0, __ATOMIC_RELEASE);
+        wait_step();
+        sleeps += spin_strategies[strategy](word, file, line, function);
+    }
+    wait_finish();
+    return sleeps;
+}
+
+static void hook_perform_spin_delay(struct spin_status *status)
+{
+    if (wait_now.state == WAIT_OPEN) {
+        spin_delay(status);
+        return;
+    }
+    bool is_first_turn = status->spins == 0 && status->delays == 0;
+    if (is_first_turn || wait_now.state == WAIT_NONE)
+        wait_begin(spinlock_id(status->function, status->file, status->line), MODE_EXCLUSIVE,
+                   STRATEGY_STOCK, (struct call){spin_delay_address, __builtin_return_address(0)});
+    wait_now.state = WAIT_OPEN;
+    spin_delay(status);
+    wait_step();
+    wait_now.state = WAIT_PARKED;
+}
+
+const struct hook spinlock_hooks[] = {
+    {"s_lock", 4, hook_s_lock, &spin_strategies[STRATEGY_STOCK], .address = &s_lock_address},
+    {"perform_spin_delay", 1, hook_perform_spin_delay, &stock_spin_delay,
+     .address = &spin_delay_address},
+    {0},
+};

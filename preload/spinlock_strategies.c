@@ -1,0 +1,40 @@
+#include "preload/spinlock.h"
+
+static inline int retry(volatile spin_word *word, struct spin_status status, bool test_first,
+                        bool hinted)
+{
+    while ((test_first && *word) || !cpu_spin_try(word, hinted))
+        spin_delay(&status);
+    postgres.finish_spin_delay(&status);
+    return status.delays;
+}
+
+#define AT_SITE ((struct spin_status){.file = file, .line = line, .function = function})
+
+static int spin_tas(volatile spin_word *word, const char *file, int line, const char *function)
+{
+    return retry(word, AT_SITE, false, false);
+}
+
+static int spin_tas_hint(volatile spin_word *word, const char *file, int line, const char *function)
+{
+    return retry(word, AT_SITE, false, true);
+}
+
+static int spin_ttas(volatile spin_word *word, const char *file, int line, const char *function)
+{
+    return retry(word, AT_SITE, true, false);
+}
+
+static int spin_ttas_hint(volatile spin_word *word, const char *file, int line,
+                          const char *function)
+{
+    return retry(word, AT_SITE, true, true);
+}
+
+spin_strategy *spin_strategies[STRATEGY_COUNT] = {
+    [STRATEGY_TAS] = spin_tas,
+    [STRATEGY_TAS_HINT] = spin_tas_hint,
+    [STRATEGY_TTAS] = spin_ttas,
+    [STRATEGY_TTAS_HINT] = spin_ttas_hint,
+};

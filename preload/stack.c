@@ -1,0 +1,149 @@
+#include "preload/stack.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <link.h>
+#include <unistd.h>
+
+#include "preload/hash.h"
+#include "preload/names.h"
+#include "preload/process.h"
+#include "preload/reason.h"
+
+#define MODULE_LIMIT 256
+#define HOOK_FRAME_LIMIT 12
+
+/* Unwinding may take one part in this many of a process's time, after a first allowance. */
+#define UNWIND_TIME_SHARE 20
+#define UNWIND_ALLOWANCE_NS 10000000
+/* Anything longer was a preemption, not the unwinder. */
+#define LONGEST_UNWIND_NS 250000
+
+static int (*unwind)(void **frames, int limit);
+
+static struct module {
+    uintptr_t start, bytes, load_bias;
+    uint16_t id;
+} modules[MODULE_LIMIT];
+static size_t module_count;
+static struct module own_module;
+
+static bool holds(const struct module *module, const void *address)
+{
+    return (uintptr_t)address - module->start < module->bytes;
+}
+
+static int add_module_if_it_holds(struct dl_phdr_info *info, size_t size, void *address)
+{
+    (void)size;
+    struct module module = {.load_bias = info->dlpi_addr};
+    const Elf64_Phdr *headers = NULL;
+    for (const Elf64_Phdr *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum;
+         part++) {
+        if (part->p_type != PT_LOAD)
+            continue;
+        if (!headers)
+            headers = part;
+        module.start = info->dlpi_addr + headers->p_vaddr;
+        module.bytes = part->p_vaddr + part->p_memsz - headers->p_vaddr;
+    }
+    if (!headers || !holds(&module, address))
+        return 0;
+
+    char program[sizeof self.segment->labels.names[0].text] = "";
+    if (!info->dlpi_name[0] && readlink("/proc/self/exe", program, sizeof program - 1) < 0)
+        return 0;
+    uint64_t fingerprint = hash_bytes(0, (const void *)module.start, FINGERPRINT_BYTES);
+    module.id = name_intern(&self.segment->labels, fingerprint,
+                            info->dlpi_name[0] ? info->dlpi_name : program);
+    modules[module_count++] = module;
+    return 1;
+}
+
+/* PostgreSQL never unloads a library, so an entry stays true. */
+static const struct module *module_of(const void *address)
+{
+    for (size_t i = 0; i < module_count; i++)
+        if (holds(&modules[i], address))
+            return &modules[i];
+    bool added =
+        module_count < MODULE_LIMIT && dl_iterate_phdr(add_module_if_it_holds, (void *)address);
+    return added ? &modules[module_count - 1] : NULL;
+}
+
+static inline void push_frame(struct stack *stack, const void *address)
+{
+    const struct module *module = holds(&modules[0], address) ? &modules[0] : module_of(address);
+    uint64_t frame = 0;
+    if (module && module->id)
+        frame =
+            (uint64_t)module->id << FRAME_MODULE_SHIFT | ((uintptr_t)address - module->load_bias);
+    stack->frames[stack->depth++] = frame;
+    stack->hash = hash_word(stack->hash, frame) | 1;
+}
+
+static void push_call(struct stack *stack, struct call call, bool truncated)
+{
+    stack->depth = 0;
+    stack->hash = stack->truncated = truncated;
+    /* Readers step back from a return address, so the entry is given like one. */
+    push_frame(stack, (const char *)call.function + 1);
+    push_frame(stack, call.site);
+}
+
+void stack_take_site(struct stack *stack, struct call call)
+{
+    push_call(stack, call, true);
+}
+
+static void take_whole(struct stack *stack, struct call call)
+{
+    void *frames[HOOK_FRAME_LIMIT + STACK_DEPTH_LIMIT];
+    int caller_errno = errno;
+    errno = 0; /* libunwind retries for as long as it finds EINTR here */
+    int count = unwind(frames, HOOK_FRAME_LIMIT + STACK_DEPTH_LIMIT);
+    int next = 0;
+    while (next < count && frames[next] != call.site)
+        next++;
+    push_call(stack, call, next == count || count - next >= STACK_DEPTH_LIMIT);
+    for (next++; next < count && stack->depth < STACK_DEPTH_LIMIT; next++)
+        if (!holds(&own_module, frames[next]))
+            push_frame(stack, frames[next]);
+    errno = caller_errno;
+}
+
+void stack_take(struct stack *stack, struct call call, uint64_t *now)
+{
+    /* Each unwinding pushes this time forward, and it may not get too far ahead. */
+    static uint64_t paid_off_ns;
+    uint64_t before = *now;
+    if (paid_off_ns > before + (uint64_t)UNWIND_ALLOWANCE_NS * UNWIND_TIME_SHARE) {
+        stack_take_site(stack, call);
+        return;
+    }
+    take_whole(stack, call);
+    *now = now_ns();
+    uint64_t spent = *now - before < LONGEST_UNWIND_NS ? *now - before : LONGEST_UNWIND_NS;
+    paid_off_ns = (paid_off_ns > before ? paid_off_ns : before) + spent * UNWIND_TIME_SHARE;
+}
+
+const char *stack_start(void)
+{
+    /* In the global scope, libunwind would take C++ exceptions over from libgcc. */
+    void *library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
+    unwind = library ? dlsym(library, "unw_backtrace") : NULL;
+    if (!unwind)
+        return reason("cannot load the unwinder: %s", dlerror());
+
+    /* The program first, where push_frame looks first. */
+    const struct module *program = module_of(postgres.finish_spin_delay);
+    const struct module *own = module_of(stack_start);
+    if (!program || !own)
+        return "cannot find the program among the loaded files";
+    own_module = *own;
+
+    /* The first unwinding allocates and opens a pipe, which no hook may do. */
+    void *frames[HOOK_FRAME_LIMIT];
+    unwind(frames, HOOK_FRAME_LIMIT);
+    return NULL;
+}

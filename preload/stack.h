@@ -1,0 +1,26 @@
+/* Taking this process's stack, in a form that means the same outside it. */
+#pragma once
+
+#include "preload/segment.h"
+
+#pragma GCC visibility push(hidden)
+
+/* A call of a hooked function. */
+struct call {
+    const void *function;
+    const void *site; /* the return address */
+};
+
+/* Returns NULL, or the reason why stacks cannot be taken. */
+const char *stack_start(void);
+
+/*
+ * Fills in the stack from the call outwards. *now is the time before, and then after. A process
+ * that has spent its allowance on unwinding gets what stack_take_site gives.
+ */
+void stack_take(struct stack *stack, struct call call, uint64_t *now);
+
+/* Only the two frames that are known without unwinding. */
+void stack_take_site(struct stack *stack, struct call call);
+
+#pragma GCC visibility pop

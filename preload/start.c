@@ -1,0 +1,91 @@
+/* What happens when the library is loaded, and when a process of the server forks or exits. */
+#include <errno.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "preload/lwlock.h"
+#include "preload/names.h"
+#include "preload/process.h"
+#include "preload/reason.h"
+#include "preload/spinlock.h"
+#include "preload/wait.h"
+
+static bool active;
+
+/* To the server's log, and to `status`. */
+static void announce(const char *consequence, const char *cause)
+{
+    fprintf(stderr, "pg_lockscope: %s: %s\n", consequence, cause);
+    if (self.segment)
+        snprintf(self.segment->notice, sizeof self.segment->notice, "%s", cause);
+}
+
+static void choose_strategies(void)
+{
+    for (enum lock_kind kind = 0; kind < KIND_COUNT; kind++) {
+        const char *name = getenv(lock_kinds[kind].variable);
+        if (!name || !*name)
+            continue;
+        enum strategy strategy = strategy_by_name(kind, name);
+        if (strategy == STRATEGY_COUNT)
+            announce("using stock",
+                     reason("%s=%.40s is not a strategy; `pg_lockscope set --help` lists them",
+                            lock_kinds[kind].variable, name));
+        else
+            POKE(self.segment->controls.strategy[kind], strategy);
+    }
+}
+
+static void enter_child(void)
+{
+    if (!active)
+        return;
+    int caller_errno = errno;
+    waits_forget();
+    process_enter();
+    errno = caller_errno;
+}
+
+static const char *activate(void)
+{
+    static const struct hook *const hooks[] = {spinlock_hooks, lwlock_hooks, NULL};
+    const char *refusal = segment_create();
+    if (refusal)
+        return refusal;
+    struct segment *segment = self.segment;
+    refusal = postgres_resolve();
+    snprintf(segment->server_version, sizeof segment->server_version, "%s", postgres.version);
+    if (!refusal)
+        refusal = stack_start();
+    if (!refusal && pthread_atfork(NULL, NULL, enter_child) != 0)
+        refusal = "out of memory";
+    return refusal ? refusal : hooks_install(hooks, segment->hooks, sizeof segment->hooks);
+}
+
+/* glibc passes the program's arguments to constructors. */
+__attribute__((constructor)) static void start(int argc, char **argv)
+{
+    int caller_errno = errno;
+    if (postgres_is_server(argc, argv)) {
+        const char *refusal = activate();
+        if (refusal) {
+            announce("the server runs without hooks", refusal);
+        } else {
+            active = true;
+            names_start();
+            choose_strategies();
+            process_enter();
+            atomic_store(&self.segment->active, true);
+        }
+    }
+    errno = caller_errno;
+}
+
+__attribute__((destructor)) static void stop(void)
+{
+    if (active) {
+        waits_flush();
+        process_leave();
+    }
+}
