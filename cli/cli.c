@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/fail.h"
+#include "common/text.h"
 
 char **cli_parse(const struct usage *usage, int argc, char **argv, GError **error)
 {
@@ -14,6 +15,19 @@ char **cli_parse(const struct usage *usage, int argc, char **argv, GError **erro
     g_option_context_set_description(context, examples);
     g_option_context_set_strict_posix(context, usage->takes_command);
     g_option_context_add_main_entries(context, usage->options, NULL);
+
+    if (usage->server) {
+        const GOptionEntry choices[] = {
+            {"pgdata", 'D', 0, G_OPTION_ARG_FILENAME, &usage->server->directory,
+             "The server's data or configuration directory (default: PGDATA)", "DIR"},
+            {"cluster", 0, 0, G_OPTION_ARG_FILENAME, &usage->server->cluster,
+             "The server, as a Debian cluster", "15/main"},
+            {"pid", 0, 0, G_OPTION_ARG_FILENAME, &usage->server->pid,
+             "The server, by any of its processes", "N"},
+            {0},
+        };
+        g_option_context_add_main_entries(context, choices, NULL);
+    }
 
     g_autoptr(GError) cause = NULL;
     if (!g_option_context_parse(context, &argc, &argv, &cause)) {
@@ -27,6 +41,50 @@ char **cli_parse(const struct usage *usage, int argc, char **argv, GError **erro
         return NULL;
     }
     return operands;
+}
+
+bool cli_connect(const struct server_choice *choice, struct live *live, GError **error)
+{
+    struct server server;
+    return server_find(choice, &server, error) && live_open(live, &server, error) &&
+           live_require_active(live, error);
+}
+
+bool cli_choose(const char *what, const char *text, const char *const names[], int *index,
+                GError **error)
+{
+    for (*index = 0; names[*index]; ++*index)
+        if (text_same_name(text, names[*index]))
+            return true;
+    g_autofree char *list = g_strjoinv(", ", (char **)names);
+    return fail(error, "\"%.60s\" is not %s" HINT "choose from %s", text, what, list);
+}
+
+static char *list_strategies(enum lock_kind kind)
+{
+    GString *list = g_string_new(NULL);
+    for (enum strategy strategy = 0; strategy < STRATEGY_COUNT; strategy++)
+        if (strategies[strategy].applies_to[kind])
+            g_string_append_printf(list, "%s%s", list->len ? ", " : "", strategies[strategy].name);
+    return g_string_free(list, FALSE);
+}
+
+bool cli_strategy(enum lock_kind kind, const char *text, enum strategy *strategy, GError **error)
+{
+    *strategy = strategy_by_name(kind, text);
+    g_autofree char *list = list_strategies(kind);
+    return *strategy != STRATEGY_COUNT ||
+           fail(error, "unknown %s strategy \"%.60s\"" HINT "choose from %s", lock_kinds[kind].noun,
+                text, list);
+}
+
+GOptionEntry cli_strategy_option(enum lock_kind kind, char *texts[KIND_COUNT])
+{
+    g_autofree char *list = list_strategies(kind);
+    g_autofree char *help = g_strdup_printf("For %ss: %s", lock_kinds[kind].noun, list);
+    return (GOptionEntry){
+        lock_kinds[kind].option, 0,         0, G_OPTION_ARG_FILENAME, &texts[kind],
+        g_intern_string(help),   "STRATEGY"};
 }
 
 char *cli_companion(const char *name, GError **error)

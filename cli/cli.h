@@ -4,6 +4,8 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#include "tracer/live.h"
+
 /* argv[0] is the verb. A verb returns the exit status; if it sets *error, main prints that. */
 typedef int verb_function(int argc, char **argv, GError **error);
 verb_function verb_record, verb_report, verb_run, verb_set, verb_status;
@@ -13,15 +15,27 @@ struct usage {
     const char *summary;
     const char *examples;
     const GOptionEntry *options;
-    bool takes_command; /* options end at the first operand */
-    bool takes_server;  /* adds -D, --cluster and --pid */
+    bool takes_command;           /* options end at the first operand */
+    struct server_choice *server; /* if not NULL, adds -D, --cluster and --pid */
 };
 
 /* Parses the options. Returns the operands, which end in NULL, or NULL on an error. */
 char **cli_parse(const struct usage *usage, int argc, char **argv, GError **error);
 
+/* Finds the server, and fails unless its hooks are in place. */
+bool cli_connect(const struct server_choice *choice, struct live *live, GError **error);
+
+/* Finds a name in a NULL-ended list, or fails with the list. `what` is as in "a format". */
+bool cli_choose(const char *what, const char *text, const char *const names[], int *index,
+                GError **error);
+
+bool cli_strategy(enum lock_kind kind, const char *text, enum strategy *strategy, GError **error);
+
+/* The options --spin and --lwlock, into an array by kind. */
+GOptionEntry cli_strategy_option(enum lock_kind kind, char *texts[KIND_COUNT]);
+
 /* A file that is built or installed with this program, such as the library. */
 char *cli_companion(const char *name, GError **error);
 
-/* Without -o, `record` names its trace by this pattern, and the time replaces the star. */
-#define DEFAULT_TRACE_PATTERN "pg_lockscope-*.trace"
+/* `record` leaves this link to its trace in the working directory, for `report` to find. */
+#define LAST_TRACE_LINK ".pg_lockscope-last"

@@ -1,0 +1,118 @@
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+#include "common/fail.h"
+
+static bool is_one_of(const char *name, const char *const names[])
+{
+    return g_strv_contains(names, name);
+}
+
+/* Of `pg_ctlcluster 15 main start`, `pg_ctlcluster 15/main start` or `postgresql@15-main`. */
+static char *environment_file(char **command)
+{
+    g_autofree char *line = g_strjoinv(" ", command + 1);
+    g_autoptr(GRegex) pattern =
+        g_regex_new("(?:^|[ @])(\\d+)[ /-]([\\w.-]+?)(?:\\.service)?(?: |$)", 0, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!g_regex_match(pattern, line, 0, &match))
+        return g_strdup("/etc/postgresql/VERSION/CLUSTER/environment");
+    return g_match_info_expand_references(match, "/etc/postgresql/\\1/\\2/environment", NULL);
+}
+
+/* Starting the server anyway would cost the user a second restart. */
+static bool check_environment_is_kept(char **command, char **settings, GError **error)
+{
+    g_autofree char *program = g_path_get_basename(command[0]);
+    if (is_one_of(program, (const char *[]){"sudo", "doas", NULL}))
+        return fail(error,
+                    "%s drops LD_PRELOAD, so nothing was started" HINT
+                    "put it first: %s -u postgres pg_lockscope run -- pg_ctl start",
+                    program, program);
+    bool is_service = is_one_of(program, (const char *[]){"systemctl", "service", NULL});
+    if (!is_service && strcmp(program, "pg_ctlcluster") != 0)
+        return true;
+
+    g_autofree char *file = environment_file(command);
+    g_autoptr(GString) cluster_lines = g_string_new(NULL);
+    g_autoptr(GString) unit_lines = g_string_new(
+        "\nWithout pg_ctlcluster (as on RPM systems), run `systemctl edit UNIT` and add:"
+        "\n  [Service]");
+    for (char **setting = settings; *setting; setting++) {
+        g_auto(GStrv) parts = g_strsplit(*setting, "=", 2);
+        g_string_append_printf(cluster_lines, "\n  %s = '%s'", parts[0], parts[1]);
+        g_string_append_printf(unit_lines, "\n  Environment=%s", *setting);
+    }
+    return fail(error,
+                "%s drops the environment, so the library would not load; nothing was started" HINT
+                "add this to %s, and restart the cluster:%s%s",
+                program, file, cluster_lines->str, is_service ? unit_lines->str : "");
+}
+
+static char **build_settings(char *strategy_texts[KIND_COUNT], GError **error)
+{
+    g_autofree char *library = cli_companion("libpg_lockscope.so", error);
+    if (!library)
+        return NULL;
+    if (strpbrk(library, " :")) {
+        fail(error,
+             "LD_PRELOAD cannot name %s, which has a space or colon" HINT
+             "install it elsewhere: make install PREFIX=DIR",
+             library);
+        return NULL;
+    }
+    g_autoptr(GPtrArray) settings = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(settings, g_strconcat("LD_PRELOAD=", library, NULL));
+    for (enum lock_kind kind = 0; kind < KIND_COUNT; kind++) {
+        const char *variable = lock_kinds[kind].variable;
+        const char *text = strategy_texts[kind] ? strategy_texts[kind] : g_getenv(variable);
+        enum strategy strategy;
+        if (!text || (!*text && !strategy_texts[kind]))
+            continue;
+        if (!cli_strategy(kind, text, &strategy, error))
+            return NULL;
+        g_ptr_array_add(settings, g_strconcat(variable, "=", strategies[strategy].name, NULL));
+    }
+    g_ptr_array_add(settings, NULL);
+    return (char **)g_ptr_array_steal(settings, NULL);
+}
+
+int verb_run(int argc, char **argv, GError **error)
+{
+    char *strategy_texts[KIND_COUNT] = {0};
+    const struct usage usage = {
+        .operands = "-- COMMAND...",
+        .summary = "Runs COMMAND so that the server which it starts has the library preloaded.",
+        .examples = "  pg_lockscope run -- pg_ctl -D /srv/data start\n"
+                    "  pg_lockscope run --spin ttas-hint -- postgres -D /srv/data\n",
+        .options = (GOptionEntry[]){cli_strategy_option(KIND_SPINLOCK, strategy_texts),
+                                    cli_strategy_option(KIND_LWLOCK, strategy_texts),
+                                    {0}},
+        .takes_command = true,
+    };
+    char **command = cli_parse(&usage, argc, argv, error);
+    if (command && !*command)
+        fail(error, "there is no command to run" HINT "pg_lockscope run -- pg_ctl start");
+    if (!command || !*command)
+        return EXIT_FAILURE;
+    g_auto(GStrv) settings = build_settings(strategy_texts, error);
+    if (!settings || !check_environment_is_kept(command, settings, error))
+        return EXIT_FAILURE;
+
+    g_autofree char *others = g_strdup(g_getenv("LD_PRELOAD"));
+    for (char **setting = settings; *setting; setting++)
+        putenv(g_strdup(*setting));
+    if (others && *others && !strstr(others, g_getenv("LD_PRELOAD")))
+        putenv(g_strconcat(settings[0], ":", others, NULL));
+    else if (others && *others)
+        g_setenv("LD_PRELOAD", others, TRUE);
+
+    execvp(command[0], command);
+    fail(error,
+         "cannot run %s: %s" HINT "give its full path, such as /usr/lib/postgresql/15/bin/pg_ctl",
+         command[0], g_strerror(errno));
+    return EXIT_FAILURE;
+}

@@ -1,0 +1,187 @@
+/* The keeper of a recording's helpers; recording.h says why there is one. */
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/fail.h"
+#include "common/units.h"
+#include "tracer/proc.h"
+#include "tracer/recording.h"
+#include "tracer/trace_directory.h"
+
+#define DAEMON_START_NS (30 * NS_PER_S)
+#define TRACER_FINISH_NS (15 * NS_PER_S)
+#define DAEMON_EXIT_NS (3 * NS_PER_S)
+#define NO_DEADLINE UINT64_MAX
+
+/* Not under TMPDIR, which the server's user may not reach, or may make socket paths too long. */
+static char home[] = "/tmp/pg_lockscope-lttng-XXXXXX";
+
+static struct {
+    int signals;
+    pid_t daemon, tracer; /* 0 once reaped */
+    int tracer_status;
+    bool daemon_is_ready, asked_to_stop;
+} keeper;
+
+static void await_event(uint64_t deadline_ns)
+{
+    struct pollfd sources[] = {{keeper.signals, POLLIN, 0},
+                               {keeper.asked_to_stop ? -1 : TRACER_CHANNEL_FD, POLLIN, 0}};
+    uint64_t left_ms = (deadline_ns - MIN(deadline_ns, now_ns())) / NS_PER_MS + 1;
+    poll(sources, G_N_ELEMENTS(sources), deadline_ns == NO_DEADLINE ? -1 : (int)left_ms);
+    keeper.asked_to_stop |= sources[1].revents != 0;
+
+    struct signalfd_siginfo signal;
+    while (read(keeper.signals, &signal, sizeof signal) == sizeof signal) {
+        keeper.daemon_is_ready |= signal.ssi_signo == SIGUSR1;
+        keeper.asked_to_stop |= signal.ssi_signo != SIGUSR1 && signal.ssi_signo != SIGCHLD;
+    }
+    int status;
+    for (pid_t child; (child = waitpid(-1, &status, WNOHANG)) > 0;) {
+        if (child == keeper.daemon)
+            keeper.daemon = 0;
+        if (child == keeper.tracer) {
+            keeper.tracer = 0;
+            keeper.tracer_status = status;
+        }
+    }
+}
+
+static void end_helper(const pid_t *helper, uint64_t patience_ns)
+{
+    if (*helper > 0)
+        kill(*helper, SIGTERM);
+    for (uint64_t deadline = now_ns() + patience_ns; *helper > 0 && now_ns() < deadline;)
+        await_event(deadline);
+}
+
+/* Each child that dies hands its own children to us. */
+static void kill_remaining_children(void)
+{
+    while (waitpid(-1, NULL, WNOHANG) >= 0) {
+        g_autoptr(GArray) pids = proc_all();
+        for (guint i = 0; i < pids->len; i++) {
+            struct process_status status;
+            pid_t pid = g_array_index(pids, pid_t, i);
+            if (proc_status(pid, &status) && status.parent == getpid() && kill(pid, SIGKILL) == 0)
+                waitpid(pid, NULL, 0);
+        }
+    }
+}
+
+/* The program is a path, or else TRACER_PROGRAM_FD. What it prints goes to a log of its name. */
+static pid_t start_helper(const char *path, char *const arguments[])
+{
+    pid_t child = fork();
+    if (child != 0)
+        return child;
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    dup2(open(arguments[0], O_WRONLY | O_CREAT | O_CLOEXEC, 0600), STDERR_FILENO);
+
+    const char *libraries = g_getenv("LD_LIBRARY_PATH");
+    char *environment[] = {g_strconcat("LTTNG_HOME=", home, NULL),
+                           g_strconcat("HOME=", home, NULL),
+                           "LTTNG_UST_ALLOW_BLOCKING=1",
+                           "LTTNG_UST_REGISTER_TIMEOUT=30000",
+                           "LTTNG_UST_WITHOUT_BADDR_STATEDUMP=1",
+                           libraries ? g_strconcat("LD_LIBRARY_PATH=", libraries, NULL) : NULL,
+                           NULL};
+    if (path) {
+        execve(path, arguments, environment);
+    } else {
+        for (int descriptor = TRACER_CHANNEL_FD; descriptor < TRACER_PROGRAM_FD; descriptor++)
+            fcntl(descriptor, F_SETFD, 0);
+        fexecve(TRACER_PROGRAM_FD, arguments, environment);
+    }
+    fprintf(stderr, "the server's user cannot run it: %s", g_strerror(errno));
+    _exit(EXIT_FAILURE);
+}
+
+static bool helper_failed(const char *name, const char *how, GError **error)
+{
+    g_autofree char *log = NULL;
+    g_file_get_contents(name, &log, NULL, NULL);
+    bool has_log = log && *g_strstrip(log);
+    return fail(error, "%s %s%s%.600s" HINT "the server is unharmed; record again", name, how,
+                has_log ? ": " : "", has_log ? log : "");
+}
+
+static bool supervise(const struct server *server, const char *daemon_path, GError **error)
+{
+    char *daemon[] = {"lttng-sessiond", "--no-kernel", "--sig-parent", NULL};
+    keeper.daemon = start_helper(daemon_path, daemon);
+    uint64_t deadline = now_ns() + DAEMON_START_NS;
+    while (keeper.daemon > 0 && !keeper.daemon_is_ready && now_ns() < deadline)
+        await_event(deadline);
+    if (!keeper.daemon_is_ready)
+        return helper_failed(daemon[0], "did not start", error);
+    if (keeper.asked_to_stop)
+        return true;
+
+    g_autofree char *postmaster = g_strdup_printf("%d", server->pid);
+    char *tracer[] = {TRACER_PROGRAM, postmaster, NULL};
+    keeper.tracer = start_helper(NULL, tracer);
+    while (keeper.tracer > 0 && keeper.daemon > 0 && !keeper.asked_to_stop)
+        await_event(NO_DEADLINE);
+    if (keeper.daemon <= 0)
+        return helper_failed(daemon[0], "ended during the recording", error);
+    end_helper(&keeper.tracer, TRACER_FINISH_NS);
+    if (keeper.tracer != 0)
+        return helper_failed(tracer[0], "could not finish, because LTTng does not respond", error);
+    return keeper.tracer_status == 0 || helper_failed(tracer[0], "ended unexpectedly", error);
+}
+
+static bool settle_in(const struct server *server, GError **error)
+{
+    /* Out of reach of the terminal, and of a kill by the caller's name. */
+    setsid();
+    prctl(PR_SET_NAME, "lockscope-keep");
+    umask(077);
+    if (geteuid() == 0 &&
+        (setgroups(0, NULL) != 0 || setgid(server->gid) != 0 || setuid(server->uid) != 0))
+        return fail(error, "cannot become the server's user: %s", g_strerror(errno));
+    prctl(PR_SET_CHILD_SUBREAPER, true);
+
+    sigset_t watched;
+    sigemptyset(&watched);
+    for (const int *signal = (int[]){SIGCHLD, SIGUSR1, SIGTERM, SIGINT, SIGHUP, 0}; *signal;
+         signal++)
+        sigaddset(&watched, *signal);
+    sigprocmask(SIG_BLOCK, &watched, NULL);
+    keeper.signals = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
+    return (mkdtemp(home) && chdir(home) == 0) ||
+           fail(error, "cannot make a directory in /tmp: %s", g_strerror(errno));
+}
+
+void keeper_main(const struct server *server, const char *daemon_path)
+{
+    g_autoptr(GError) error = NULL;
+    if (settle_in(server, &error)) {
+        supervise(server, daemon_path, &error);
+        end_helper(&keeper.daemon, DAEMON_EXIT_NS);
+        kill_remaining_children();
+        trace_directory_empty(AT_FDCWD);
+        rmdir(home);
+
+        /* In case the tracer could not say so itself. */
+        struct live live = {.server = *server};
+        if (live_map(&live, TRACER_SEGMENT_FD, NULL))
+            atomic_store(&live.segment->controls.recording, 0);
+    }
+    if (error)
+        recording_send_failure(error);
+    _exit(EXIT_SUCCESS);
+}

@@ -1,0 +1,163 @@
+#include "tracer/live.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/fail.h"
+
+static bool is_segment(const struct server *server, const char *name)
+{
+    static const char wanted[] = "/memfd:" SEGMENT_NAME " (deleted)";
+    g_autofree char *target = server_read_link(server, name);
+    return g_strcmp0(target, wanted) == 0;
+}
+
+bool live_open(struct live *live, const struct server *server, GError **error)
+{
+    *live = (struct live){.server = *server, .descriptor = -1};
+    /* Anyone allowed to read the link to the program may also follow those to the files. */
+    int program = server_open(server, "exe", O_PATH);
+    DIR *files = program < 0 ? NULL : fdopendir(server_open(server, "fd", O_RDONLY));
+    close(program);
+    if (!files)
+        return fail(error,
+                    "no permission to reach the server with pid %d" HINT
+                    "run this as the server's user (uid %u) or as root",
+                    server->pid, server->uid);
+    g_autofree char *name = NULL;
+    for (const struct dirent *file; !name && (file = readdir(files));) {
+        name = g_strconcat("fd/", file->d_name, NULL);
+        if (!is_segment(server, name))
+            g_clear_pointer(&name, g_free);
+    }
+    closedir(files);
+    return !name || live_map(live, server_open(server, name, O_RDWR), error);
+}
+
+bool live_map(struct live *live, int descriptor, GError **error)
+{
+    struct stat file;
+    if (descriptor < 0 || fstat(descriptor, &file) != 0)
+        return fail(error, "cannot open the segment of the server with pid %d: %s",
+                    live->server.pid, g_strerror(errno));
+    struct {
+        char magic[8];
+        uint32_t format;
+    } start = {0};
+    bool is_ours = pread(descriptor, &start, sizeof start, 0) == sizeof start &&
+                   memcmp(start.magic, SEGMENT_MAGIC, sizeof start.magic) == 0;
+    if (is_ours && start.format != SEGMENT_FORMAT)
+        return fail(error,
+                    "the server's library has segment format %u, and this tool reads %d" HINT
+                    "use the pg_lockscope that came with that library, or restart the "
+                    "server with this one's",
+                    start.format, SEGMENT_FORMAT);
+
+    /* Unsealed, the file could be cut short under us. */
+    int seals = fcntl(descriptor, F_GET_SEALS);
+    size_t bytes = file.st_size;
+    size_t slot_count = (bytes - segment_bytes(0)) / sizeof(struct slot_space);
+    if (!is_ours || seals < 0 || !(seals & F_SEAL_SHRINK) || slot_count > SLOT_LIMIT ||
+        bytes != segment_bytes(slot_count))
+        return fail(error, "the server's segment is damaged, or of an unknown format" HINT
+                           "restart the server with this tool's library");
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    if (memory == MAP_FAILED)
+        return fail(error, "cannot map the server's segment: %s", g_strerror(errno));
+    madvise(memory, bytes, MADV_DONTDUMP);
+    live->descriptor = descriptor;
+    live->segment = memory;
+    live->slot_count = slot_count;
+    return true;
+}
+
+void live_close(struct live *live)
+{
+    if (live->segment) {
+        munmap(live->segment, segment_bytes(live->slot_count));
+        close(live->descriptor);
+    }
+    live->segment = NULL;
+}
+
+bool live_require_active(const struct live *live, GError **error)
+{
+    if (!live->segment)
+        return fail(error,
+                    "the server with pid %d runs without the library" HINT
+                    "restart it with the library: pg_lockscope run -- pg_ctl restart",
+                    live->server.pid);
+    if (PEEK(live->segment->active))
+        return true;
+    g_autofree char *notice = LIVE_TEXT(live, notice);
+    return fail(error,
+                "the library is loaded in the server with pid %d, but hooks nothing: %s" HINT
+                "the server runs as usual; restart it once the cause is gone",
+                live->server.pid, g_strdelimit(notice, "\n", ' '));
+}
+
+static struct flock job_byte(enum live_job job)
+{
+    return (struct flock){.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = job, .l_len = 1};
+}
+
+bool live_claim(const struct live *live, enum live_job job)
+{
+    struct flock byte = job_byte(job);
+    return fcntl(live->descriptor, F_OFD_SETLK, &byte) == 0;
+}
+
+bool live_is_claimed(const struct live *live, enum live_job job)
+{
+    struct flock byte = job_byte(job);
+    return fcntl(live->descriptor, F_OFD_GETLK, &byte) == 0 && byte.l_type != F_UNLCK;
+}
+
+uint32_t live_slots(const struct live *live)
+{
+    uint32_t allocated = atomic_load(&live->segment->slots_allocated);
+    return MIN(allocated, live->slot_count);
+}
+
+uint32_t live_lock_count(const struct live *live)
+{
+    uint32_t count = 1;
+    while (count < NAME_LIMIT && PEEK(live->segment->locks.hashes[count]))
+        count++;
+    return count;
+}
+
+char *live_name(const struct name_table *table, uint32_t id, uint64_t *tag)
+{
+    if (id == 0 || id >= NAME_LIMIT || !atomic_load(&table->names[id].complete))
+        return NULL;
+    if (tag)
+        *tag = table->names[id].tag;
+    return g_strndup(table->names[id].text, sizeof table->names[id].text);
+}
+
+char *live_lock_name(const struct live *live, uint32_t id, enum lock_kind *kind)
+{
+    uint64_t tag = KIND_LWLOCK;
+    char *name = live_name(&live->segment->locks, id, &tag);
+    *kind = tag == KIND_SPINLOCK ? KIND_SPINLOCK : KIND_LWLOCK;
+    return name;
+}
+
+void live_totals(const struct live *live, struct wait_totals totals[NAME_LIMIT])
+{
+    memset(totals, 0, NAME_LIMIT * sizeof *totals);
+    uint32_t lock_count = live_lock_count(live);
+    for (uint32_t index = 0, slots = live_slots(live); index < slots; index++) {
+        const struct lock_totals *own = live->segment->spaces[index].slot.locks;
+        for (uint32_t lock = 0; lock < lock_count; lock++) {
+            totals[lock].waits += PEEK(own[lock].waits);
+            totals[lock].wait_ns += PEEK(own[lock].wait_ns);
+        }
+    }
+}

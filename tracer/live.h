@@ -1,0 +1,46 @@
+/* A running server's segment, seen from outside. Nothing read from it is trusted. */
+#pragma once
+
+#include "preload/segment.h"
+#include "tracer/server.h"
+
+struct live {
+    struct server server;
+    int descriptor;
+    struct segment *segment;
+    uint32_t slot_count;
+};
+
+/* Succeeds without a segment, leaving it NULL, if the server simply lacks the library. */
+bool live_open(struct live *live, const struct server *server, GError **error);
+bool live_map(struct live *live, int descriptor, GError **error);
+/* Also ends any claim. */
+void live_close(struct live *live);
+
+/* Fails with the reason, and the way out, unless the hooks are in place. */
+bool live_require_active(const struct live *live, GError **error);
+
+/* Jobs that only one process at a time may do. The kernel ends a claim when its holder dies. */
+enum live_job { JOB_RECORD };
+bool live_claim(const struct live *live, enum live_job job);
+bool live_is_claimed(const struct live *live, enum live_job job);
+
+/* How many slots have ever had an owner. */
+uint32_t live_slots(const struct live *live);
+
+/* One more than the highest lock id. */
+uint32_t live_lock_count(const struct live *live);
+
+/* A copy of one of the segment's text fields. */
+#define LIVE_TEXT(live, field) g_strndup((live)->segment->field, sizeof(live)->segment->field)
+
+/* A copy of a name, or NULL if the id has none. */
+char *live_name(const struct name_table *table, uint32_t id, uint64_t *tag);
+char *live_lock_name(const struct live *live, uint32_t id, enum lock_kind *kind);
+
+struct wait_totals {
+    uint64_t waits, wait_ns;
+};
+
+/* The exact counters of every lock, since the server started. */
+void live_totals(const struct live *live, struct wait_totals totals[NAME_LIMIT]);

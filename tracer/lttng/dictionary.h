@@ -1,0 +1,12 @@
+/* Turns what the segment says into the trace's ids, and defines each id before it is used. */
+#pragma once
+
+#include "preload/ring.h"
+#include "tracer/live.h"
+
+void dictionary_start(const struct live *live);
+
+void dictionary_add_stack(const struct stack *stack);
+
+uint32_t dictionary_lock(uint32_t lock);
+uint32_t dictionary_context(const struct wait_context *context);

@@ -1,0 +1,18 @@
+/* The files that a live server's frames point into, and the names in them. */
+#pragma once
+
+#include "tracer/live.h"
+
+struct modules;
+
+struct frame_place {
+    uint32_t module; /* 0 for code outside any file, such as the JIT's */
+    uint64_t offset;
+    const char *path, *build_id, *function; /* empty if unknown */
+};
+
+/* Reads the symbols of the modules seen so far, so that the first stacks cause no stall. */
+struct modules *modules_open(const struct live *live);
+void modules_free(struct modules *modules);
+
+struct frame_place modules_locate(struct modules *modules, uint64_t frame);

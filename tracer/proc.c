@@ -1,0 +1,56 @@
+#include "tracer/proc.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool read_file(pid_t pid, const char *name, char **text, gsize *length)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
+    return g_file_get_contents(path, text, length, NULL);
+}
+
+static const char *field(const char *text, const char *label)
+{
+    const char *line = strstr(text, label);
+    return line ? line + strlen(label) : "";
+}
+
+bool proc_status(pid_t pid, struct process_status *status)
+{
+    g_autofree char *text = NULL;
+    if (!read_file(pid, "status", &text, NULL))
+        return false;
+    *status = (struct process_status){
+        .state = *field(text, "\nState:\t"),
+        .parent = (pid_t)strtol(field(text, "\nPPid:\t"), NULL, 10),
+        .uid = strtoul(field(text, "\nUid:\t"), NULL, 10),
+        .gid = strtoul(field(text, "\nGid:\t"), NULL, 10),
+    };
+    const char *name = field(text, "Name:\t");
+    g_strlcpy(status->name, name, MIN(strcspn(name, "\n") + 1, sizeof status->name));
+    return true;
+}
+
+char **proc_arguments(pid_t pid)
+{
+    gsize length = 0;
+    g_autofree char *text = NULL;
+    read_file(pid, "cmdline", &text, &length);
+    g_autoptr(GStrvBuilder) arguments = g_strv_builder_new();
+    for (gsize at = 0; text && at < length; at += strlen(text + at) + 1)
+        if (text[at])
+            g_strv_builder_add(arguments, text + at);
+    return g_strv_builder_end(arguments);
+}
+
+GArray *proc_all(void)
+{
+    GArray *pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
+    g_autoptr(GDir) processes = g_dir_open("/proc", 0, NULL);
+    for (const char *name; processes && (name = g_dir_read_name(processes));) {
+        pid_t pid = (pid_t)strtol(name, NULL, 10);
+        if (pid > 0)
+            g_array_append_val(pids, pid);
+    }
+    return pids;
+}

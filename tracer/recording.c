@@ -1,0 +1,88 @@
+#include "tracer/recording.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/fail.h"
+
+/* Leaves these at TRACER_CHANNEL_FD and up, and nothing else of the caller's open. */
+static void keep_only(int *descriptors, int count)
+{
+    int end = TRACER_CHANNEL_FD + count;
+    for (int i = 0; i < count; i++)
+        descriptors[i] = fcntl(descriptors[i], F_DUPFD, end);
+    for (int i = 0; i < count; i++)
+        dup3(descriptors[i], TRACER_CHANNEL_FD + i, O_CLOEXEC);
+    closefrom(end);
+    int nothing = open("/dev/null", O_RDWR);
+    for (int standard = STDIN_FILENO; standard <= STDERR_FILENO; standard++)
+        dup2(nothing, standard);
+    if (nothing > STDERR_FILENO)
+        close(nothing);
+}
+
+bool recording_start(struct recording *recording, const struct live *live, int trace_directory,
+                     const char *tracer_path, GError **error)
+{
+    g_autofree char *daemon_path = g_find_program_in_path("lttng-sessiond");
+    if (!daemon_path)
+        return fail(error, "recording needs LTTng, and lttng-sessiond is not on the PATH" HINT
+                           "install the package lttng-tools");
+    int ends[2];
+    int tracer = open(tracer_path, O_RDONLY | O_CLOEXEC);
+    if (tracer < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+        return fail(error, "cannot start %s: %s", tracer_path, g_strerror(errno));
+
+    /* If the keeper is killed, its children become ours. */
+    prctl(PR_SET_CHILD_SUBREAPER, true);
+    *recording = (struct recording){fork(), ends[0]};
+    if (recording->keeper == 0) {
+        int descriptors[] = {ends[1], live->descriptor, trace_directory, tracer};
+        keep_only(descriptors, G_N_ELEMENTS(descriptors));
+        keeper_main(&live->server, daemon_path);
+    }
+    int cause = errno;
+    close(ends[1]);
+    close(tracer);
+    return recording->keeper > 0 || fail(error, "cannot start a process: %s", g_strerror(cause));
+}
+
+bool recording_read_news(const struct recording *recording, struct recording_news *news)
+{
+    bool has_news = recv(recording->channel, news, sizeof *news, 0) == sizeof *news;
+    news->text[sizeof news->text - 1] = '\0';
+    return has_news;
+}
+
+void recording_stop(const struct recording *recording)
+{
+    shutdown(recording->channel, SHUT_WR);
+}
+
+void recording_reap(struct recording *recording)
+{
+    close(recording->channel);
+    /* The keeper leads a process group, where its orphans still are. */
+    waitpid(recording->keeper, NULL, 0);
+    kill(-recording->keeper, SIGKILL);
+    while (waitpid(-recording->keeper, NULL, 0) > 0) {
+    }
+}
+
+void recording_send_news(const struct recording_news *news)
+{
+    /* A caller that is suspended must not hold the tracer up. */
+    send(TRACER_CHANNEL_FD, news, sizeof *news,
+         MSG_NOSIGNAL | (news->type == NEWS_PROGRESS ? MSG_DONTWAIT : 0));
+}
+
+void recording_send_failure(const GError *error)
+{
+    struct recording_news news = {.type = NEWS_FAILED};
+    g_strlcpy(news.text, error->message, sizeof news.text);
+    recording_send_news(&news);
+}

@@ -1,0 +1,25 @@
+/* Finding the postmaster that the user means. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* At most one is set. With none, PGDATA decides, and then being the only server. */
+struct server_choice {
+    char *directory; /* of the data, or of Debian's configuration */
+    char *cluster;   /* as in 15/main */
+    char *pid;
+};
+
+struct server {
+    pid_t pid;
+    uid_t uid;
+    gid_t gid;
+};
+
+bool server_find(const struct server_choice *choice, struct server *server, GError **error);
+
+/* These reach below the server's /proc directory as its user, who may where root may not. */
+int server_open(const struct server *server, const char *name, int flags);
+char *server_read_link(const struct server *server, const char *name);
