@@ -1,0 +1,80 @@
+#include "analyzer/context.h"
+
+#include <glib.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "common/text.h"
+
+#define LONGEST_NAME_BYTES 1024
+
+const char *name_intern(const char *text)
+{
+    if (!*text)
+        return NULL;
+    g_autofree char *bounded = g_strndup(text, strnlen(text, LONGEST_NAME_BYTES));
+    g_autofree char *printable = text_printable(bounded);
+    return g_intern_string(printable);
+}
+
+const char *frame_name(const char *function, const char *module, uint64_t offset)
+{
+    if (*function)
+        return name_intern(function);
+    if (!module)
+        return name_intern(UNKNOWN_NAME);
+    g_autofree char *file = g_path_get_basename(module);
+    g_autofree char *name = g_strdup_printf("%s+0x%" PRIx64, file, offset);
+    return name_intern(name);
+}
+
+const char *kind_name(enum schema_kind kind)
+{
+    return kind == SCHEMA_SPINLOCK ? "spinlock" : "lwlock";
+}
+
+const char *mode_name(enum schema_kind kind, enum schema_mode mode)
+{
+    static const char *const names[] = {
+        [SCHEMA_EXCLUSIVE] = "exclusive",
+        [SCHEMA_SHARED] = "shared",
+        [SCHEMA_UNTIL_FREE] = "until_free",
+    };
+    return kind == SCHEMA_SPINLOCK ? NULL : names[mode];
+}
+
+static guint stack_hash(const void *key)
+{
+    const struct call_stack *stack = key;
+    guint hash = 0;
+    for (size_t i = 0; i < stack->depth; i++)
+        hash = hash * 1000003 + g_direct_hash(stack->frames[i]);
+    return hash;
+}
+
+static gboolean stack_equal(const void *left_key, const void *right_key)
+{
+    const struct call_stack *left = left_key, *right = right_key;
+    return left->depth == right->depth &&
+           memcmp(left->frames, right->frames, left->depth * sizeof *left->frames) == 0;
+}
+
+const struct call_stack *stack_intern(const char *const *frames, size_t depth)
+{
+    static GHashTable *stacks;
+    if (depth == 0)
+        return NULL;
+    if (!stacks)
+        stacks = g_hash_table_new(stack_hash, stack_equal);
+
+    struct call_stack *stack = g_malloc(sizeof *stack + depth * sizeof *frames);
+    stack->depth = depth;
+    memcpy(stack->frames, frames, depth * sizeof *frames);
+    const struct call_stack *known = g_hash_table_lookup(stacks, stack);
+    if (known) {
+        g_free(stack);
+        return known;
+    }
+    g_hash_table_add(stacks, stack);
+    return stack;
+}

@@ -1,0 +1,275 @@
+#include "analyzer/ctf.h"
+
+#include <babeltrace2/babeltrace.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "common/fail.h"
+#include "tracer/schema.h"
+
+#define EVENT_PREFIX SCHEMA_PROVIDER ":"
+
+/* Where an event class keeps our fields, and that their types are right. */
+struct binding {
+    const struct event_layout *layout; /* NULL for events that we pass over */
+    uint64_t members[EVENT_MAX_FIELDS];
+};
+
+struct decoder {
+    FILE *pipe;
+    GError **error;
+    GHashTable *bindings;      /* by event class */
+    GHashTable *lossy_streams; /* those whose present packet came with discarded events */
+    GArray *ids;
+};
+
+static bool has_type(const bt_field_class *class, enum field_type type)
+{
+    bt_field_class_type actual = bt_field_class_get_type(class);
+    if (type == FIELD_IDS) {
+        if (!bt_field_class_type_is(actual, BT_FIELD_CLASS_TYPE_ARRAY))
+            return false;
+        actual =
+            bt_field_class_get_type(bt_field_class_array_borrow_element_field_class_const(class));
+    }
+    return bt_field_class_type_is(actual, type == FIELD_TEXT
+                                              ? BT_FIELD_CLASS_TYPE_STRING
+                                              : BT_FIELD_CLASS_TYPE_UNSIGNED_INTEGER);
+}
+
+static bool find_member(const bt_event_class *class, const struct field *field, uint64_t *index,
+                        GError **error)
+{
+    const bt_field_class *payload = bt_event_class_borrow_payload_field_class_const(class);
+    uint64_t count = payload ? bt_field_class_structure_get_member_count(payload) : 0;
+    for (*index = 0; *index < count; ++*index) {
+        const bt_field_class_structure_member *member =
+            bt_field_class_structure_borrow_member_by_index_const(payload, *index);
+        if (strcmp(bt_field_class_structure_member_get_name(member), field->name) == 0 &&
+            has_type(bt_field_class_structure_member_borrow_field_class_const(member), field->type))
+            return true;
+    }
+    return fail_damaged(error, "its %s events lack a proper field \"%s\"",
+                        bt_event_class_get_name(class), field->name);
+}
+
+static const bt_field *member_at(const bt_event *event, uint64_t index)
+{
+    return bt_field_structure_borrow_member_field_by_index_const(
+        bt_event_borrow_payload_field_const(event), index);
+}
+
+/* Comes before any other check, as another format may have other fields. */
+static bool check_first_event(const bt_event *event, const char *name, GError **error)
+{
+    if (!g_str_has_prefix(name, EVENT_PREFIX))
+        return fail(
+            error,
+            "it is a trace of something else (its first event is \"%.60s\")" HINT
+            "name a directory that `pg_lockscope record` made, or read this one with babeltrace2",
+            name);
+    const struct event_layout *begin = &event_layouts[EVENT_BEGIN];
+    if (strcmp(name + strlen(EVENT_PREFIX), begin->name) != 0)
+        return fail_damaged(error, "its beginning is missing");
+    uint64_t index;
+    if (!find_member(bt_event_borrow_class_const(event), &begin->fields[0], &index, error))
+        return false;
+    uint64_t version = bt_field_integer_unsigned_get_value(member_at(event, index));
+    if (version > SCHEMA_VERSION)
+        return fail(error,
+                    "its format (%" PRIu64 ") is newer than this pg_lockscope's (%d)" HINT
+                    "read it with the version of pg_lockscope that recorded it, or a later one",
+                    version, SCHEMA_VERSION);
+    return version == SCHEMA_VERSION || fail_damaged(error, "there is no format %" PRIu64, version);
+}
+
+static const struct event_layout *layout_named(const char *name)
+{
+    if (!g_str_has_prefix(name, EVENT_PREFIX))
+        return NULL;
+    for (size_t type = 0; type < EVENT_TYPES; type++)
+        if (g_strcmp0(event_layouts[type].name, name + strlen(EVENT_PREFIX)) == 0)
+            return &event_layouts[type];
+    return NULL;
+}
+
+static const struct binding *binding_of(struct decoder *decoder, const bt_event *event)
+{
+    const bt_event_class *class = bt_event_borrow_class_const(event);
+    struct binding *binding = g_hash_table_lookup(decoder->bindings, class);
+    if (binding)
+        return binding;
+
+    const char *name = bt_event_class_get_name(class) ?: "";
+    if (g_hash_table_size(decoder->bindings) == 0 &&
+        !check_first_event(event, name, decoder->error))
+        return NULL;
+    binding = g_new0(struct binding, 1);
+    g_hash_table_insert(decoder->bindings, (void *)class, binding);
+    binding->layout = layout_named(name);
+    for (size_t i = 0; binding->layout && binding->layout->fields[i].name; i++)
+        if (!find_member(class, &binding->layout->fields[i], &binding->members[i], decoder->error))
+            return NULL;
+    return binding;
+}
+
+static bool read_ids(struct decoder *decoder, const bt_field *array, struct id_list *list)
+{
+    uint64_t count = bt_field_array_get_length(array);
+    if (count > EVENT_MAX_IDS)
+        return fail_damaged(decoder->error, "a list has %" PRIu64 " entries", count);
+    g_array_set_size(decoder->ids, (guint)count);
+    for (uint64_t i = 0; i < count; i++)
+        g_array_index(decoder->ids, uint64_t, i) = bt_field_integer_unsigned_get_value(
+            bt_field_array_borrow_element_field_by_index_const(array, i));
+    *list = (struct id_list){count, (const void *)decoder->ids->data};
+    return true;
+}
+
+static bool send_event(struct decoder *decoder, const bt_event *source)
+{
+    const struct binding *binding = binding_of(decoder, source);
+    if (!binding || !binding->layout)
+        return binding != NULL;
+    struct event event = {.type = (enum event_type)(binding->layout - event_layouts)};
+    const struct field *fields = binding->layout->fields;
+    for (size_t i = 0; fields[i].name; i++) {
+        const bt_field *member = member_at(source, binding->members[i]);
+        void *place = event_field(&event, &fields[i]);
+        if (fields[i].type == FIELD_NUMBER)
+            *(uint64_t *)place = bt_field_integer_unsigned_get_value(member);
+        else if (fields[i].type == FIELD_TEXT)
+            *(const char **)place =
+                bt_field_string_get_length(member) ? bt_field_string_get_value(member) : "";
+        else if (!read_ids(decoder, member, place))
+            return false;
+    }
+    event_send(decoder->pipe, &event);
+    return true;
+}
+
+static void send_discarded(struct decoder *decoder, uint64_t count)
+{
+    event_send(decoder->pipe, &(struct event){.type = EVENT_DISCARDED, .discarded.count = count});
+}
+
+/*
+ * LTTng counts discarded events per packet. The news comes before the packet, but the gap may be
+ * anywhere up to its end, and is usually right there. So both ends are reported.
+ */
+static bool send_message(struct decoder *decoder, const bt_message *message)
+{
+    uint64_t count;
+    switch (bt_message_get_type(message)) {
+    case BT_MESSAGE_TYPE_EVENT:
+        return send_event(decoder, bt_message_event_borrow_event_const(message));
+    case BT_MESSAGE_TYPE_DISCARDED_EVENTS:
+        g_hash_table_add(decoder->lossy_streams,
+                         (void *)bt_message_discarded_events_borrow_stream_const(message));
+        send_discarded(decoder, bt_message_discarded_events_get_count(message, &count) ? count : 1);
+        return true;
+    case BT_MESSAGE_TYPE_DISCARDED_PACKETS:
+        /* How many events a packet held is not known: at least one. */
+        send_discarded(decoder,
+                       bt_message_discarded_packets_get_count(message, &count) ? count : 1);
+        return true;
+    case BT_MESSAGE_TYPE_PACKET_END:
+        if (g_hash_table_remove(
+                decoder->lossy_streams,
+                bt_packet_borrow_stream_const(bt_message_packet_end_borrow_packet_const(message))))
+            send_discarded(decoder, 0);
+        return true;
+    default:
+        return true;
+    }
+}
+
+static bt_graph_simple_sink_component_consume_func_status consume(bt_message_iterator *iterator,
+                                                                  void *decoder)
+{
+    bt_message_array_const messages;
+    uint64_t count;
+    bt_message_iterator_next_status status = bt_message_iterator_next(iterator, &messages, &count);
+    if (status == BT_MESSAGE_ITERATOR_NEXT_STATUS_END)
+        return BT_GRAPH_SIMPLE_SINK_COMPONENT_CONSUME_FUNC_STATUS_END;
+    if (status != BT_MESSAGE_ITERATOR_NEXT_STATUS_OK)
+        return BT_GRAPH_SIMPLE_SINK_COMPONENT_CONSUME_FUNC_STATUS_ERROR;
+    bool ok = true;
+    for (uint64_t i = 0; i < count; i++) {
+        ok = ok && send_message(decoder, messages[i]);
+        bt_message_put_ref(messages[i]);
+    }
+    return ok ? BT_GRAPH_SIMPLE_SINK_COMPONENT_CONSUME_FUNC_STATUS_OK
+              : BT_GRAPH_SIMPLE_SINK_COMPONENT_CONSUME_FUNC_STATUS_ERROR;
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(bt_graph, bt_graph_put_ref)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(bt_value, bt_value_put_ref)
+
+static const bt_plugin *find_plugin(const char *name, GError **error)
+{
+    const bt_plugin *plugin;
+    /* Everywhere but the user's home, where libbabeltrace2 would load whatever it finds. */
+    if (bt_plugin_find(name, BT_TRUE, BT_FALSE, BT_TRUE, BT_TRUE, BT_FALSE, &plugin) ==
+        BT_PLUGIN_FIND_STATUS_OK)
+        return plugin;
+    fail(error, "libbabeltrace2 lacks its \"%s\" plugin" HINT "install the babeltrace2 package",
+         name);
+    return NULL;
+}
+
+/* Each stream of the source goes into the muxer, and that into the sink. */
+static bool connect_all(bt_graph *graph, const bt_component_source *source,
+                        const bt_component_filter *muxer, const bt_component_sink *sink)
+{
+    for (uint64_t i = 0; i < bt_component_source_get_output_port_count(source); i++)
+        if (bt_graph_connect_ports(
+                graph, bt_component_source_borrow_output_port_by_index_const(source, i),
+                bt_component_filter_borrow_input_port_by_index_const(muxer, i), NULL))
+            return false;
+    return !bt_graph_connect_ports(
+        graph, bt_component_filter_borrow_output_port_by_index_const(muxer, 0),
+        bt_component_sink_borrow_input_port_by_index_const(sink, 0), NULL);
+}
+
+static bool run_graph(const bt_plugin *ctf, const bt_plugin *utils, const char *directory,
+                      struct decoder *decoder)
+{
+    g_autoptr(bt_graph) graph = bt_graph_create(0);
+    g_autoptr(bt_value) parameters = bt_value_map_create();
+    bt_value *inputs;
+    const bt_component_source *source;
+    const bt_component_filter *muxer;
+    const bt_component_sink *sink;
+    /* Each of these returns zero for success. */
+    return graph && parameters &&
+           !bt_value_map_insert_empty_array_entry(parameters, "inputs", &inputs) &&
+           !bt_value_array_append_string_element(inputs, directory) &&
+           !bt_graph_add_source_component(
+               graph, bt_plugin_borrow_source_component_class_by_name_const(ctf, "fs"), "source",
+               parameters, BT_LOGGING_LEVEL_NONE, &source) &&
+           !bt_graph_add_filter_component(
+               graph, bt_plugin_borrow_filter_component_class_by_name_const(utils, "muxer"),
+               "muxer", NULL, BT_LOGGING_LEVEL_NONE, &muxer) &&
+           !bt_graph_add_simple_sink_component(graph, "sink", NULL, consume, NULL, decoder,
+                                               &sink) &&
+           connect_all(graph, source, muxer, sink) && !bt_graph_run(graph);
+}
+
+bool ctf_decode(const char *directory, FILE *pipe, GError **error)
+{
+    const bt_plugin *ctf = find_plugin("ctf", error);
+    const bt_plugin *utils = ctf ? find_plugin("utils", error) : NULL;
+    g_autoptr(GHashTable) bindings = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_autoptr(GHashTable) lossy_streams = g_hash_table_new(NULL, NULL);
+    g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    struct decoder decoder = {pipe, error, bindings, lossy_streams, ids};
+
+    bool ok = utils && run_graph(ctf, utils, directory, &decoder);
+    if (!ok && !*error)
+        fail_damaged(error, "a file in it is cut short or is not valid CTF");
+    bt_current_thread_clear_error();
+    bt_plugin_put_ref(ctf);
+    bt_plugin_put_ref(utils);
+    return ok;
+}

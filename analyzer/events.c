@@ -1,0 +1,114 @@
+#include "analyzer/events.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/fail.h"
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): these arguments name members. */
+#define TYPE_OF(member)                                                                            \
+    _Generic((struct event){0}.member, uint64_t: FIELD_NUMBER, const char *: FIELD_TEXT, struct id_list: FIELD_IDS)
+#define FIELD(event_name, name)                                                                    \
+    {                                                                                              \
+#name, TYPE_OF(event_name.name), offsetof(struct event, event_name.name)                   \
+    }
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+const struct event_layout event_layouts[EVENT_TYPES] = {
+    [EVENT_BEGIN] = {"begin",
+                     {FIELD(begin, format_version), FIELD(begin, host),
+                      FIELD(begin, server_version), FIELD(begin, cpus), FIELD(begin, time_ns),
+                      FIELD(begin, unix_time_ns), FIELD(begin, threshold_ns)}},
+    [EVENT_PROGRESS] = {"progress",
+                        {FIELD(progress, time_ns), FIELD(progress, lost_waits),
+                         FIELD(progress, lost_wait_ns), FIELD(progress, untracked_processes),
+                         FIELD(progress, final)}},
+    [EVENT_LOCK] = {"lock", {FIELD(lock, id), FIELD(lock, kind), FIELD(lock, name)}},
+    [EVENT_MODULE] = {"module", {FIELD(module, id), FIELD(module, path)}},
+    [EVENT_FRAME] = {"frame",
+                     {FIELD(frame, id), FIELD(frame, module), FIELD(frame, offset),
+                      FIELD(frame, function)}},
+    [EVENT_STACK] = {"stack", {FIELD(stack, id), FIELD(stack, truncated), FIELD(stack, frames)}},
+    [EVENT_CONTEXT] = {"context",
+                       {FIELD(context, id), FIELD(context, lock), FIELD(context, mode),
+                        FIELD(context, stack), FIELD(context, pid), FIELD(context, backend_type),
+                        FIELD(context, strategy)}},
+    [EVENT_WAIT] = {"wait",
+                    {FIELD(wait, context), FIELD(wait, start_ns), FIELD(wait, wait_ns),
+                     FIELD(wait, sleep_ns)}},
+    [EVENT_SHORT_WAITS] = {"short_waits",
+                           {FIELD(short_waits, context), FIELD(short_waits, time_ns),
+                            FIELD(short_waits, count), FIELD(short_waits, wait_ns)}},
+    [EVENT_TOTALS] = {"totals",
+                      {FIELD(totals, lock), FIELD(totals, waits), FIELD(totals, wait_ns)}},
+    [EVENT_FAILURE] = {NULL, {FIELD(failure, message)}},
+};
+
+bool fail_damaged(GError **error, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *reason = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    return fail(error,
+                "it is damaged: %s" HINT
+                "if it is a copy, copy the whole directory again; otherwise record a new one",
+                reason);
+}
+
+/* The struct goes as it is, and after it what its pointers point to. */
+void event_send(FILE *pipe, struct event *event)
+{
+    fwrite_unlocked(event, sizeof *event, 1, pipe);
+    for (const struct field *field = event_layouts[event->type].fields; field->name; field++) {
+        if (field->type == FIELD_TEXT) {
+            const char *text = *(const char **)event_field(event, field);
+            fwrite_unlocked(text, strlen(text) + 1, 1, pipe);
+        } else if (field->type == FIELD_IDS) {
+            const struct id_list *list = event_field(event, field);
+            if (list->count)
+                fwrite_unlocked(list->ids, sizeof *list->ids, list->count, pipe);
+        }
+    }
+}
+
+static bool receive_text(FILE *pipe, const char **text, char **bytes, size_t *size)
+{
+    ssize_t length = getdelim(bytes, size, '\0', pipe);
+    *text = *bytes;
+    return length > 0 && (*bytes)[length - 1] == '\0';
+}
+
+static bool receive_ids(FILE *pipe, struct id_list *list, char **bytes, size_t *size)
+{
+    if (list->count > EVENT_MAX_IDS)
+        return false;
+    *size = (list->count + 1) * sizeof *list->ids;
+    *bytes = g_realloc(*bytes, *size);
+    list->ids = (const void *)*bytes;
+    return fread_unlocked(*bytes, sizeof *list->ids, list->count, pipe) == list->count;
+}
+
+bool event_receive(FILE *pipe, struct event *event, struct event_storage *storage)
+{
+    if (fread_unlocked(event, sizeof *event, 1, pipe) != 1 || event->type >= EVENT_TYPES)
+        return false;
+    const struct field *fields = event_layouts[event->type].fields;
+    for (size_t i = 0; fields[i].name; i++) {
+        void *place = event_field(event, &fields[i]);
+        char **bytes = &storage->fields[i].bytes;
+        size_t *size = &storage->fields[i].size;
+        if (fields[i].type == FIELD_TEXT && !receive_text(pipe, place, bytes, size))
+            return false;
+        if (fields[i].type == FIELD_IDS && !receive_ids(pipe, place, bytes, size))
+            return false;
+    }
+    return true;
+}
+
+void event_storage_clear(struct event_storage *storage)
+{
+    for (size_t i = 0; i < EVENT_MAX_FIELDS; i++)
+        free(storage->fields[i].bytes);
+    *storage = (struct event_storage){0};
+}

@@ -1,0 +1,119 @@
+/* A trace's events as plain structs. tracer/lttng/events.h says what the fields mean. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+enum event_type {
+    EVENT_BEGIN,
+    EVENT_PROGRESS,
+    EVENT_LOCK,
+    EVENT_MODULE,
+    EVENT_FRAME,
+    EVENT_STACK,
+    EVENT_CONTEXT,
+    EVENT_WAIT,
+    EVENT_SHORT_WAITS,
+    EVENT_TOTALS,
+    /* The rest are not in the trace, but what the decoder has to say about it. */
+    EVENT_DISCARDED,
+    EVENT_FAILURE,
+    EVENT_END,
+    EVENT_TYPES
+};
+
+#define EVENT_MAX_IDS UINT16_MAX
+
+struct id_list {
+    uint64_t count;
+    const uint64_t *ids;
+};
+
+struct event {
+    enum event_type type;
+    union {
+        struct {
+            uint64_t format_version;
+            const char *host, *server_version;
+            uint64_t cpus, time_ns, unix_time_ns, threshold_ns;
+        } begin;
+        struct {
+            uint64_t time_ns, lost_waits, lost_wait_ns, untracked_processes, final;
+        } progress;
+        struct {
+            uint64_t id, kind;
+            const char *name;
+        } lock;
+        struct {
+            uint64_t id;
+            const char *path;
+        } module;
+        struct {
+            uint64_t id, module, offset;
+            const char *function;
+        } frame;
+        struct {
+            uint64_t id, truncated;
+            struct id_list frames;
+        } stack;
+        struct {
+            uint64_t id, lock, mode, stack, pid;
+            const char *backend_type, *strategy;
+        } context;
+        struct {
+            uint64_t context, start_ns, wait_ns, sleep_ns;
+        } wait;
+        struct {
+            uint64_t context, time_ns, count, wait_ns;
+        } short_waits;
+        struct {
+            uint64_t lock, waits, wait_ns;
+        } totals;
+        struct {
+            uint64_t count; /* 0 for the end of a stretch whose losses were already counted */
+        } discarded;
+        struct {
+            const char *message;
+        } failure;
+    };
+};
+
+enum field_type { FIELD_NUMBER, FIELD_TEXT, FIELD_IDS };
+
+#define EVENT_MAX_FIELDS 7
+
+struct event_layout {
+    const char *name; /* in the trace, without the provider; NULL if it is the decoder's */
+    struct field {
+        const char *name;
+        enum field_type type;
+        size_t offset;              /* in struct event */
+    } fields[EVENT_MAX_FIELDS + 1]; /* the last has no name */
+};
+
+extern const struct event_layout event_layouts[EVENT_TYPES];
+
+static inline void *event_field(struct event *event, const struct field *field)
+{
+    return (char *)event + field->offset;
+}
+
+/* Fails with "it is damaged", the reason and the way out. trace_read puts the path in front. */
+bool fail_damaged(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Events cross a pipe between two processes of this program. */
+void event_send(FILE *pipe, struct event *event);
+
+/* Holds the texts and ids of the event received last. Start with zeros. */
+struct event_storage {
+    struct {
+        char *bytes;
+        size_t size;
+    } fields[EVENT_MAX_FIELDS];
+};
+
+/* False if the pipe ends before a whole event. */
+bool event_receive(FILE *pipe, struct event *event, struct event_storage *storage);
+void event_storage_clear(struct event_storage *storage);

@@ -1,0 +1,29 @@
+/* The ways to write a profile. A new format is one file, named here and in format.c's table. */
+#pragma once
+
+#include <stdio.h>
+
+#include "analyzer/profile.h"
+
+/* Errors are left on the stream, for its owner to check. */
+typedef void format_writer(FILE *out, const struct profile *profile);
+
+struct format {
+    const char *name;
+    const char *extension;
+    const char *default_keys;
+    const char *needed_keys; /* added to any that the user chose; may be NULL */
+    format_writer *write;
+    format_writer *write_default; /* if set, is used when the user chose no keys */
+    bool tells_caveats;           /* otherwise the caller must */
+};
+
+extern const struct format format_text, format_json, format_csv, format_folded;
+
+const struct format *format_named(const char *name, GError **error);
+
+/* The format that a file's extension stands for; text if it has none. */
+const struct format *format_of_file(const char *path, GError **error);
+
+/* "text, json, ...", for help and hints. */
+char *format_names(void);

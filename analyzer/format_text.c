@@ -1,0 +1,134 @@
+#include "analyzer/format.h"
+#include "analyzer/layout.h"
+#include "analyzer/words.h"
+#include "common/units.h"
+
+#define LOCK_KEYS "lock,kind"
+
+/* How much the default report shows. After a lock's first stack, only those that matter. */
+#define MOST_LOCKS 10
+#define MOST_STACKS 5
+#define MOST_FRAMES 32
+#define LEAST_STACK_PERCENT 1
+
+#define STACK_INDENT 6
+
+static void write_header(FILE *out, const struct profile *profile)
+{
+    const struct overview *overview = &profile->overview;
+    fprintf(out, "Server      PostgreSQL %s on %s", overview->server_version ?: UNKNOWN_NAME,
+            overview->host ?: UNKNOWN_NAME);
+    if (overview->cpus)
+        fprintf(out, ", %s", count_of(overview->cpus, "CPU", "CPUs").text);
+
+    g_autoptr(GDateTime) start =
+        g_date_time_new_from_unix_local((gint64)(overview->unix_time_ns / NS_PER_S));
+    g_autofree char *when = g_date_time_format(start, "%F %T %Z");
+    fprintf(out, "\nRecorded    %s, for %s\n", when, duration_format(overview->duration_ns).text);
+
+    fprintf(out, "Waits       %s\n", count_format(profile->waits).text);
+    fprintf(out, "Time lost   %s", duration_format(profile->wait_ns).text);
+    double waiting = (double)profile->wait_ns / (double)MAX(overview->duration_ns, 1);
+    if (overview->duration_ns && waiting >= 0.01)
+        fprintf(out, ": on average, %.2f processes were waiting", waiting);
+
+    fprintf(out, "\nLost waits  %s", count_format(overview->lost_waits).text);
+    if (overview->lost_wait_ns)
+        fprintf(out, ", worth %s%s", overview->lttng_losses ? "at least " : "",
+                duration_format(overview->lost_wait_ns).text);
+    fputc('\n', out);
+
+    g_auto(GStrv) caveats = overview_caveats(overview);
+    for (char **caveat = caveats; *caveat; caveat++)
+        fprintf(out, "Note        %s\n", *caveat);
+    fputc('\n', out);
+}
+
+static void write_table(FILE *out, const struct profile *profile)
+{
+    write_header(out, profile);
+    if (profile->waits)
+        layout_table(out, profile);
+    else if (profile->overview.lost_waits || profile->overview.untracked_processes ||
+             !profile->overview.complete)
+        fputs("No waits are in this trace, but some may be missing from it.\n", out);
+    else
+        fputs(
+            "No waits: no process had to wait for a spinlock or an LWLock during this recording.\n",
+            out);
+}
+
+static void write_stack(FILE *out, guint rank, const struct row *row, const struct row *lock)
+{
+    const struct histogram *lengths = &row->lengths;
+    fprintf(out, "\n  #%-2u %s of this lock: %s in %s (p50 %s, p99 %s, max %s)\n", rank,
+            share_format(row->wait_ns, lock->wait_ns, 1).text, duration_format(row->wait_ns).text,
+            count_of(lengths->count, "wait", "waits").text,
+            duration_format(histogram_percentile(lengths, 50)).text,
+            duration_format(histogram_percentile(lengths, 99)).text,
+            duration_format(lengths->max_ns).text);
+    layout_stack(out, STACK_INDENT, row->context.stack, MOST_FRAMES);
+    fputc('\n', out);
+    layout_histogram(out, STACK_INDENT, lengths);
+}
+
+/* `stacks` is the ranking of all locks' stacks. Returns whether anything was left out. */
+static bool write_lock(FILE *out, const struct row *lock, const GPtrArray *stacks, uint64_t all_ns)
+{
+    g_autofree char *heading =
+        g_strdup_printf("%s (%s): %s, %s of the time lost", lock->context.lock ?: UNKNOWN_NAME,
+                        lock->context.kind ?: "lock", duration_format(lock->wait_ns).text,
+                        share_format(lock->wait_ns, all_ns, 1).text);
+    fputc('\n', out);
+    layout_heading(out, heading);
+
+    guint shown = 0, left_out = 0;
+    uint64_t left_out_ns = 0;
+    bool is_cut = false;
+    for (guint i = 0; i < stacks->len; i++) {
+        const struct row *row = stacks->pdata[i];
+        if (row->context.lock != lock->context.lock || row->context.kind != lock->context.kind)
+            continue;
+        if (shown == 0 ||
+            (shown < MOST_STACKS && row->wait_ns >= all_ns / 100 * LEAST_STACK_PERCENT)) {
+            write_stack(out, ++shown, row, lock);
+            is_cut |= row->context.stack && row->context.stack->depth > MOST_FRAMES;
+        } else {
+            left_out++;
+            left_out_ns += row->wait_ns;
+        }
+    }
+    if (left_out)
+        fprintf(out, "\n  Not shown: %s, with %s of this lock.\n",
+                count_of(left_out, "more stack", "more stacks").text,
+                share_format(left_out_ns, lock->wait_ns, 1).text);
+    return left_out || is_cut;
+}
+
+static void write_locks_and_stacks(FILE *out, const struct profile *profile)
+{
+    struct grouping by_lock = {0};
+    grouping_add(&by_lock, LOCK_KEYS, NULL);
+    g_autoptr(Profile) lock_profile = profile_regroup(profile, &by_lock);
+    write_table(out, lock_profile);
+
+    g_autoptr(GPtrArray) locks = profile_ranking(lock_profile);
+    g_autoptr(GPtrArray) stacks = profile_ranking(profile);
+    bool is_abridged = locks->len > MOST_LOCKS;
+    for (guint i = 0; i < MIN(locks->len, MOST_LOCKS); i++)
+        is_abridged |= write_lock(out, locks->pdata[i], stacks, profile->wait_ns);
+    if (locks->len > MOST_LOCKS)
+        fprintf(out, "\nNot shown: the stacks of %s.",
+                count_of(locks->len - MOST_LOCKS, "more lock", "more locks").text);
+    if (is_abridged)
+        fputs("\nTo see every stack in full, add --by lock,stack.\n", out);
+}
+
+const struct format format_text = {
+    .name = "text",
+    .extension = "txt",
+    .default_keys = LOCK_KEYS ",stack",
+    .write = write_table,
+    .write_default = write_locks_and_stacks,
+    .tells_caveats = true,
+};

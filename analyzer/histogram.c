@@ -1,0 +1,126 @@
+#include "analyzer/histogram.h"
+
+#include <glib.h>
+#include <string.h>
+
+#define BUCKETS_PER_BAND 50
+
+struct bucket {
+    uint64_t index : 64 - HISTOGRAM_COUNT_BITS;
+    uint64_t count : HISTOGRAM_COUNT_BITS;
+};
+
+#define DECADE(start) (start), 2 * (start), 5 * (start)
+#define THREE_DECADES(start) DECADE(start), DECADE(10 * (start)), DECADE(100 * (start))
+#define NINE_DECADES(start)                                                                        \
+    THREE_DECADES(start), THREE_DECADES(1000 * (start)), THREE_DECADES(1000000 * (start))
+static const uint64_t band_starts[] = {
+    0,
+    NINE_DECADES(UINT64_C(1)),
+    NINE_DECADES(UINT64_C(1000000000)),
+    DECADE(UINT64_C(1000000000000000000)),
+    UINT64_C(10000000000000000000),
+};
+
+static uint64_t bucket_width(unsigned band)
+{
+    return MAX(1, (band_starts[band + 1] - band_starts[band]) / BUCKETS_PER_BAND);
+}
+
+static unsigned bucket_index(uint64_t ns)
+{
+    /* A doubling passes 0.903 bands, so this starts at most two short. */
+    unsigned band = (g_bit_storage(ns) - 1) * 9 / 10;
+    while (band_starts[band + 1] <= ns)
+        band++;
+    return band * BUCKETS_PER_BAND + (unsigned)((ns - band_starts[band]) / bucket_width(band));
+}
+
+static uint64_t bucket_middle(unsigned index)
+{
+    unsigned band = index / BUCKETS_PER_BAND;
+    uint64_t width = bucket_width(band);
+    return band_starts[band] + index % BUCKETS_PER_BAND * width + width / 2;
+}
+
+static struct bucket *bucket_at(struct histogram *histogram, unsigned index)
+{
+    uint32_t low = 0, high = histogram->used;
+    while (low < high) {
+        uint32_t middle = (low + high) / 2;
+        if (histogram->buckets[middle].index < index)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (low < histogram->used && histogram->buckets[low].index == index)
+        return &histogram->buckets[low];
+
+    if (histogram->used == histogram->capacity) {
+        histogram->capacity += histogram->capacity / 2 + 3;
+        histogram->buckets = g_renew(struct bucket, histogram->buckets, histogram->capacity);
+    }
+    struct bucket *bucket = &histogram->buckets[low];
+    memmove(bucket + 1, bucket, (histogram->used++ - low) * sizeof *bucket);
+    *bucket = (struct bucket){.index = index};
+    return bucket;
+}
+
+static void widen(struct histogram *histogram, uint64_t min_ns, uint64_t max_ns, uint64_t count)
+{
+    if (count == 0)
+        return;
+    histogram->min_ns = histogram->count ? MIN(histogram->min_ns, min_ns) : min_ns;
+    histogram->max_ns = MAX(histogram->max_ns, max_ns);
+    histogram->count += count;
+}
+
+void histogram_add(struct histogram *histogram, uint64_t ns, uint64_t count)
+{
+    if (count)
+        bucket_at(histogram, bucket_index(ns))->count += count;
+    widen(histogram, ns, ns, count);
+}
+
+void histogram_merge(struct histogram *into, const struct histogram *from)
+{
+    for (uint32_t i = 0; i < from->used; i++)
+        bucket_at(into, from->buckets[i].index)->count += from->buckets[i].count;
+    widen(into, from->min_ns, from->max_ns, from->count);
+}
+
+void histogram_clear(struct histogram *histogram)
+{
+    g_free(histogram->buckets);
+    *histogram = (struct histogram){0};
+}
+
+uint64_t histogram_percentile(const struct histogram *histogram, unsigned percent)
+{
+    uint64_t rank = (histogram->count * percent + 99) / 100;
+    if (rank <= 1)
+        return histogram->min_ns;
+    if (rank >= histogram->count)
+        return histogram->max_ns;
+    const struct bucket *bucket = histogram->buckets;
+    for (; bucket->count < rank; bucket++)
+        rank -= bucket->count;
+    uint64_t middle = bucket_middle(bucket->index);
+    return CLAMP(middle, histogram->min_ns, histogram->max_ns);
+}
+
+bool histogram_next_band(const struct histogram *histogram, struct band *band)
+{
+    uint32_t at = band->next_bucket;
+    if (at == histogram->used)
+        return false;
+    unsigned number = histogram->buckets[at].index / BUCKETS_PER_BAND;
+    *band = (struct band){.from_ns = band_starts[number], .to_ns = band_starts[number + 1]};
+    for (; at < histogram->used; at++) {
+        if ((unsigned)histogram->buckets[at].index / BUCKETS_PER_BAND != number)
+            break;
+        band->count += histogram->buckets[at].count;
+    }
+    band->next_bucket = at;
+    return true;
+}

@@ -1,0 +1,42 @@
+/* What waits can be grouped by. A new key is one row of the table in keys.c. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+#include "analyzer/context.h"
+
+enum value_type { VALUE_NAME, VALUE_NUMBER, VALUE_STACK };
+
+/* Whatever the type, values are equal if their bits are, and unknown if those are zero. */
+union value {
+    uint64_t bits;
+    const char *name;
+    uint64_t number;
+    const struct call_stack *stack;
+};
+
+struct key {
+    const char *name;
+    enum value_type type;
+    union value (*of)(const struct context *context);
+};
+
+#define GROUPING_CAPACITY 16
+
+struct grouping {
+    size_t count;
+    const struct key *keys[GROUPING_CAPACITY];
+};
+
+/* Appends the keys of a list such as "lock, Backend-Type" that the grouping lacks. */
+bool grouping_add(struct grouping *grouping, const char *list, GError **error);
+
+/* "lock, kind, ...", for help and hints. */
+char *key_names(void);
+
+/* A key's value on one line; UNKNOWN_NAME if it has none. */
+char *key_text(const struct key *key, const struct context *context);
+
+/* What stands between a frame and its caller wherever a stack is written innermost first. */
+#define CALLED_BY " <- "

@@ -1,0 +1,19 @@
+/* The pieces of a text report, laid out for a terminal. */
+#pragma once
+
+#include <stdio.h>
+
+#include "analyzer/profile.h"
+
+#define PAGE_COLUMNS 100
+
+/* A line for each of the profile's rows, with its stack underneath if that is among the keys. */
+void layout_table(FILE *out, const struct profile *profile);
+
+/* Innermost first, wrapped to the page. Frames beyond `most_frames` are only counted. */
+void layout_stack(FILE *out, int indent, const struct call_stack *stack, size_t most_frames);
+
+void layout_histogram(FILE *out, int indent, const struct histogram *histogram);
+
+/* The text, and a rule to the edge of the page. */
+void layout_heading(FILE *out, const char *text);

@@ -1,0 +1,158 @@
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "analyzer/format.h"
+#include "analyzer/trace.h"
+#include "analyzer/words.h"
+#include "cli/cli.h"
+#include "common/fail.h"
+#include "common/units.h"
+
+#define QUIET_START_US 500000
+#define ERASE_LINE "\r\033[K"
+
+struct progress_line {
+    gint64 start_us;
+    bool is_shown;
+};
+
+static void show_progress(const struct profile *profile, void *data)
+{
+    struct progress_line *line = data;
+    if (g_get_monotonic_time() - line->start_us < QUIET_START_US)
+        return;
+    fprintf(stderr, ERASE_LINE "Reading: %s in the first %s",
+            count_of(profile->waits, "wait", "waits").text,
+            duration_format(profile->overview.duration_ns).text);
+    line->is_shown = true;
+}
+
+static bool read_with_progress(const char *trace, struct profile *profile, GError **error)
+{
+    struct progress_line line = {.start_us = g_get_monotonic_time()};
+    bool ok =
+        trace_read(trace, profile, isatty(STDERR_FILENO) ? show_progress : NULL, &line, error);
+    if (line.is_shown)
+        fputs(ERASE_LINE, stderr);
+    return ok;
+}
+
+static char *choose_trace(char **operands, GError **error)
+{
+    if (operands[0] && operands[1]) {
+        fail(error,
+             "unexpected argument \"%.60s\"" HINT
+             "name one trace, and put commas between keys: --by lock,pid",
+             operands[1]);
+        return NULL;
+    }
+    char *trace = operands[0] ? g_strdup(operands[0]) : g_file_read_link(LAST_TRACE_LINK, NULL);
+    if (!trace)
+        fail(error, "no trace was named, and none was recorded in this directory" HINT
+                    "run `pg_lockscope report TRACE`, or `pg_lockscope record` first");
+    return trace;
+}
+
+static bool choose_keys(const struct format *format, char **lists, struct grouping *grouping,
+                        GError **error)
+{
+    g_autofree char *keys = lists ? g_strjoinv(",", lists) : g_strdup(format->default_keys);
+    return grouping_add(grouping, keys, error) &&
+           (!format->needed_keys || grouping_add(grouping, format->needed_keys, error));
+}
+
+static bool fail_to_write(GError **error, const char *path, int cause)
+{
+    if (cause == EEXIST)
+        return fail(error, "\"%s\" already exists" HINT "remove it, or give -o another name", path);
+    return fail(error, "cannot write \"%s\": %s" HINT "give -o another place", path,
+                g_strerror(cause));
+}
+
+/* Only spares the user a long read in vain. Nothing is created until there is a report. */
+static bool check_output(const char *path, GError **error)
+{
+    struct stat status;
+    if (lstat(path, &status) == 0)
+        return fail_to_write(error, path, EEXIST);
+    g_autofree char *directory = g_path_get_dirname(path);
+    return access(directory, W_OK) == 0 || fail_to_write(error, path, errno);
+}
+
+static bool write_file(const char *path, format_writer *writer, const struct profile *profile,
+                       GError **error)
+{
+    FILE *out = fopen(path, "wx");
+    if (!out)
+        return fail_to_write(error, path, errno);
+    writer(out, profile);
+    bool has_failed = ferror(out);
+    if (fclose(out) == 0 && !has_failed)
+        return true;
+    fail_to_write(error, path, errno);
+    unlink(path);
+    return false;
+}
+
+static void warn_of_caveats(const struct overview *overview)
+{
+    g_auto(GStrv) caveats = overview_caveats(overview);
+    for (char **caveat = caveats; *caveat; caveat++)
+        fprintf(stderr, "pg_lockscope: note: %s\n", *caveat);
+}
+
+static bool report(const char *trace, char **key_lists, const char *format_name, const char *output,
+                   GError **error)
+{
+    const struct format *format = format_name ? format_named(format_name, error)
+                                  : output    ? format_of_file(output, error)
+                                              : &format_text;
+    struct grouping grouping = {0};
+    if (!format || !choose_keys(format, key_lists, &grouping, error) ||
+        (output && !check_output(output, error)))
+        return false;
+
+    g_autoptr(Profile) profile = profile_new(&grouping);
+    if (!read_with_progress(trace, profile, error))
+        return false;
+    if (!format->tells_caveats)
+        warn_of_caveats(&profile->overview);
+    format_writer *writer =
+        !key_lists && format->write_default ? format->write_default : format->write;
+    if (output)
+        return write_file(output, writer, profile, error);
+    writer(stdout, profile);
+    return true;
+}
+
+int verb_report(int argc, char **argv, GError **error)
+{
+    g_auto(GStrv) key_lists = NULL;
+    g_autofree char *format = NULL, *output = NULL;
+    g_autofree char *keys = key_names(), *formats = format_names();
+    g_autofree char *by_help = g_strconcat("Group by any of ", keys, NULL);
+    g_autofree char *format_help = g_strconcat("One of ", formats, NULL);
+    const GOptionEntry options[] = {
+        {"by", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &key_lists, by_help, "KEY,..."},
+        {"format", 0, 0, G_OPTION_ARG_FILENAME, &format, format_help, "FORMAT"},
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output,
+         "Write to a new file; its extension picks the format", "FILE"},
+        {0},
+    };
+    const struct usage usage = {
+        .operands = "[TRACE]",
+        .summary = "Ranks the locks and waiting stacks of a trace: by default, the last one "
+                   "recorded here.",
+        .examples = "  pg_lockscope report\n"
+                    "  pg_lockscope report TRACE --by lock,backend_type\n"
+                    "  pg_lockscope report TRACE --format folded | flamegraph.pl > waits.svg\n",
+        .options = options,
+    };
+    char **operands = cli_parse(&usage, argc, argv, error);
+    g_autofree char *trace = operands ? choose_trace(operands, error) : NULL;
+    const char *file = g_strcmp0(output, "-") == 0 ? NULL : output;
+    return trace && report(trace, key_lists, format, file, error) ? EXIT_SUCCESS : EXIT_FAILURE;
+}
