@@ -37,7 +37,7 @@ struct wait_record {
 /* Sent without its unused frames. */
 struct stack_record {
     struct record_header header;
-    struct stack stack;
+    struct raw_stack stack;
 };
 
 static inline size_t stack_record_bytes(size_t depth)

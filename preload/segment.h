@@ -68,7 +68,7 @@ struct name_table {
 /* A frame is a module's id in `labels`, above an address in its file. 0 is unknown code. */
 #define FRAME_MODULE_SHIFT 48
 
-struct stack {
+struct raw_stack {
     uint64_t hash;
     uint16_t depth;
     uint8_t truncated;

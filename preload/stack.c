@@ -71,7 +71,7 @@ static const struct module *module_of(const void *address)
     return added ? &modules[module_count - 1] : NULL;
 }
 
-static inline void push_frame(struct stack *stack, const void *address)
+static inline void push_frame(struct raw_stack *stack, const void *address)
 {
     const struct module *module = holds(&modules[0], address) ? &modules[0] : module_of(address);
     uint64_t frame = 0;
@@ -82,7 +82,7 @@ static inline void push_frame(struct stack *stack, const void *address)
     stack->hash = hash_word(stack->hash, frame) | 1;
 }
 
-static void push_call(struct stack *stack, struct call call, bool truncated)
+static void push_call(struct raw_stack *stack, struct call call, bool truncated)
 {
     stack->depth = 0;
     stack->hash = stack->truncated = truncated;
@@ -91,12 +91,12 @@ static void push_call(struct stack *stack, struct call call, bool truncated)
     push_frame(stack, call.site);
 }
 
-void stack_take_site(struct stack *stack, struct call call)
+void stack_take_site(struct raw_stack *stack, struct call call)
 {
     push_call(stack, call, true);
 }
 
-static void take_whole(struct stack *stack, struct call call)
+static void take_whole(struct raw_stack *stack, struct call call)
 {
     void *frames[HOOK_FRAME_LIMIT + STACK_DEPTH_LIMIT];
     int caller_errno = errno;
@@ -112,7 +112,7 @@ static void take_whole(struct stack *stack, struct call call)
     errno = caller_errno;
 }
 
-void stack_take(struct stack *stack, struct call call, uint64_t *now)
+void stack_take(struct raw_stack *stack, struct call call, uint64_t *now)
 {
     /* Each unwinding pushes this time forward, and it may not get too far ahead. */
     static uint64_t paid_off_ns;

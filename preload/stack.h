@@ -18,9 +18,9 @@ const char *stack_start(void);
  * Fills in the stack from the call outwards. *now is the time before, and then after. A process
  * that has spent its allowance on unwinding gets what stack_take_site gives.
  */
-void stack_take(struct stack *stack, struct call call, uint64_t *now);
+void stack_take(struct raw_stack *stack, struct call call, uint64_t *now);
 
 /* Only the two frames that are known without unwinding. */
-void stack_take_site(struct stack *stack, struct call call);
+void stack_take_site(struct raw_stack *stack, struct call call);
 
 #pragma GCC visibility pop

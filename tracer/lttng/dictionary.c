@@ -67,7 +67,7 @@ static uint32_t frame_id(uint64_t frame)
     return id;
 }
 
-void dictionary_add_stack(const struct stack *stack)
+void dictionary_add_stack(const struct raw_stack *stack)
 {
     if (find(stacks, stack->hash))
         return;

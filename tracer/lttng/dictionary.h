@@ -6,7 +6,7 @@
 
 void dictionary_start(const struct live *live);
 
-void dictionary_add_stack(const struct stack *stack);
+void dictionary_add_stack(const struct raw_stack *stack);
 
 uint32_t dictionary_lock(uint32_t lock);
 uint32_t dictionary_context(const struct wait_context *context);

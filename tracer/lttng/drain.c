@@ -74,7 +74,7 @@ static void trace_wait(const struct wait_record *record)
 
 static void trace_record(const union record *record)
 {
-    const struct stack *stack = &record->stack.stack;
+    const struct raw_stack *stack = &record->stack.stack;
     size_t bytes = record->header.bytes;
     if (record->header.type == RECORD_WAIT && bytes == sizeof record->wait)
         trace_wait(&record->wait);
