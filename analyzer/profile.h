@@ -27,7 +27,7 @@ struct row {
 };
 
 struct profile {
-    struct overview recording;
+    struct overview overview;
     struct grouping grouping;
     uint64_t waits, wait_ns;
     GHashTable *rows;
