@@ -79,3 +79,5 @@ lint-tidy:
 # Even a clean file gets a count of the warnings hidden in system headers.
 lint-tidy/%:
 	@output=$$(clang-tidy --quiet $* -- $(call tidy_flags,$*) 2>&1) || { echo "$$output"; false; }
+
+$(BUILD)/tests/test_patch_x86_64: $(BUILD)/obj/arch/x86_64/patch.o
