@@ -5,7 +5,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define PATCH_STUB_BYTES 128
+#include "arch/gate.h"
+
+#define PATCH_STUB_BYTES 256
 #define PATCH_MAX_BYTES 16
 
 struct machine_function {
@@ -13,6 +15,12 @@ struct machine_function {
     const uint8_t *code; /* its bytes as the file has them */
     size_t size;
     int argument_count;
+};
+
+struct diversion {
+    void *hook;
+    enum gate gate;
+    struct gate_state *state;
 };
 
 struct entry_patch {
@@ -31,8 +39,8 @@ const char *patch_decoder_open(void);
 void patch_decoder_close(void);
 
 /* Fills the stub and plans the patch. The function itself is not touched. */
-const char *patch_plan(const struct machine_function *function, void *hook, uint8_t *stub,
-                       struct entry_patch *patch);
+const char *patch_plan(const struct machine_function *function, struct diversion diversion,
+                       uint8_t *stub, struct entry_patch *patch);
 
 /* Whether the function calls or jumps to an address in [first, end). */
 bool patch_function_reaches(const struct machine_function *function, const uint8_t *first,

@@ -16,6 +16,7 @@
 
 #include "arch/patch.h"
 #include "preload/executable.h"
+#include "preload/process.h"
 #include "preload/reason.h"
 
 #define EDIT_LIMIT 32
@@ -89,7 +90,8 @@ static const char *plan_entry(struct plan *plan, const struct hook *hook, void *
 
     struct entry_patch patch;
     uint8_t *stub = plan->stubs + plan->edit_count * PATCH_STUB_BYTES;
-    const char *refusal = patch_plan(&function, hook->replacement, stub, &patch);
+    struct diversion diversion = {hook->replacement, hook->gate, &self.gate};
+    const char *refusal = patch_plan(&function, diversion, stub, &patch);
     if (refusal)
         return refusal;
     if (memcmp(address, code, patch.moved) != 0)

@@ -4,12 +4,15 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "arch/gate.h"
+
 struct hook {
     const char *name; /* NULL ends a list */
     int argument_count;
     void *replacement;
     void *original; /* a function pointer, which is set before the hook can run */
     void **address; /* if not NULL, receives the address of the function itself */
+    enum gate gate;
 
     /* Another library's function: the server's calls to it are diverted, and it stays as it is. */
     bool imported;

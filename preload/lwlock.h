@@ -18,4 +18,7 @@ extern lwlock_strategy *lwlock_strategies[STRATEGY_COUNT];
 /* A strategy calls this when it finds the lock busy. Opens the wait, unless it is open. */
 void lwlock_wait_begin(void);
 
+/* Whether the parked wait is for an LWLock that has still not been had. */
+bool lwlock_wait_goes_on(void);
+
 #pragma GCC visibility pop

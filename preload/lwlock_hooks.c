@@ -1,104 +1,201 @@
 /*
- * The server's own code queues and sleeps out of our sight, except for its call of sem_wait. So a
- * hook notes the request and runs that code; sem_wait opens the wait if there is a request (group
- * updates sleep there too, without one); and the hook finishes any wait that it finds afterwards.
- * The import is hooked rather than PGSemaphoreLock, which link-time optimization may inline.
+ * The server's own code queues and sleeps out of our sight, except for its call of sem_wait. That
+ * hook opens a wait for the last lock in the held list; group updates sleep there too, but hold
+ * and request none. The import is hooked rather than PGSemaphoreLock, which link-time optimization
+ * may inline.
+ *
+ * Nothing of ours runs when LWLockAcquire returns. So a wait is parked at each wake-up, goes on if
+ * the same request sleeps again, and is otherwise written down after the lock has been released.
  */
 #include <semaphore.h>
 
+#include "preload/held.h"
+#include "preload/hold_time.h"
 #include "preload/lwlock.h"
 #include "preload/names.h"
-#include "preload/process.h"
 #include "preload/wait.h"
 
+/* What a request has that its entry in the held list does not say. All zero for a gate's. */
 static struct request {
-    struct lwlock *lock; /* NULL between requests */
-    struct call call;
-    enum lock_mode mode;
+    const void *function;
+    bool until_free;
     enum strategy strategy;
 } request;
 
+/* Tells the request that is being waited for from any later one. */
+static struct {
+    struct lwlock *lock;
+    uint64_t top, start_ns;
+} awaited;
+
+static bool (*stock_conditional_acquire)(struct lwlock *, enum lock_mode);
 static bool (*stock_acquire_or_wait)(struct lwlock *, enum lock_mode);
 static bool (*stock_wait_for_var)(struct lwlock *, void *, uint64_t, uint64_t *);
+static void (*stock_release)(struct lwlock *);
+static void (*stock_release_clear_var)(struct lwlock *, void *, uint64_t);
 static void (*stock_release_all)(void);
+static void (*stock_disown)(struct lwlock *);
 static int (*stock_sem_wait)(sem_t *);
 static void *acquire_address, *acquire_or_wait_address, *wait_for_var_address;
 
+static bool is_awaited_request(void)
+{
+    return wait_now.state == WAIT_PARKED && wait_now.start_ns == awaited.start_ns &&
+           held_top() == awaited.top;
+}
+
+bool lwlock_wait_goes_on(void)
+{
+    return is_awaited_request() && !postgres.holds_lwlock(awaited.lock);
+}
+
 void lwlock_wait_begin(void)
 {
-    if (wait_now.state != WAIT_OPEN)
-        wait_begin(lwlock_id(request.lock), request.mode, request.strategy, request.call);
-}
-
-static __attribute__((noinline, cold)) void finish_wait(void)
-{
+    if (is_awaited_request())
+        wait_resume();
     if (wait_now.state == WAIT_OPEN)
-        wait_stop_clock();
-    wait_finish();
-}
-
-static inline void end_request(void)
-{
-    request.lock = NULL;
-    if (__builtin_expect(wait_now.state != WAIT_NONE, false))
-        finish_wait();
-}
-
-static bool hook_acquire(struct lwlock *lock, enum lock_mode mode)
-{
-    enum strategy strategy =
-        strategy_checked(KIND_LWLOCK, PEEK(self.controls->strategy[KIND_LWLOCK]));
-    request =
-        (struct request){lock, {acquire_address, __builtin_return_address(0)}, mode, strategy};
-    bool was_free = lwlock_strategies[strategy](lock, mode);
-    end_request();
-    return was_free;
-}
-
-static bool hook_acquire_or_wait(struct lwlock *lock, enum lock_mode mode)
-{
-    request = (struct request){
-        lock, {acquire_or_wait_address, __builtin_return_address(0)}, mode, STRATEGY_STOCK};
-    bool acquired = stock_acquire_or_wait(lock, mode);
-    end_request();
-    return acquired;
-}
-
-static bool hook_wait_for_var(struct lwlock *lock, void *variable, uint64_t old, uint64_t *new)
-{
-    request = (struct request){
-        lock, {wait_for_var_address, __builtin_return_address(0)}, MODE_UNTIL_FREE, STRATEGY_STOCK};
-    bool is_free = stock_wait_for_var(lock, variable, old, new);
-    end_request();
-    return is_free;
-}
-
-/* Error cleanup comes here, after a longjmp may have left a request behind. */
-static void hook_release_all(void)
-{
-    end_request();
-    stock_release_all();
+        return;
+    uint64_t top = held_top(), site_and_mode = held_entry(top)->site_and_mode;
+    struct lwlock *lock = self.gate.acquiring;
+    wait_begin(lwlock_id(lock), request.until_free ? MODE_UNTIL_FREE : site_and_mode % 2,
+               request.strategy,
+               (struct call){request.function ? request.function : acquire_address,
+                             (const void *)(site_and_mode / 2)});
+    awaited.lock = lock;
+    awaited.top = top;
+    awaited.start_ns = wait_now.start_ns;
 }
 
 static int hook_sem_wait(sem_t *semaphore)
 {
-    if (!request.lock)
+    uint64_t top = held_top();
+    if ((uint8_t)top == 0 || !self.gate.acquiring ||
+        held_entry(top)->address != (uintptr_t)self.gate.acquiring)
         return stock_sem_wait(semaphore);
     lwlock_wait_begin();
     wait_before_sleep();
     int result = stock_sem_wait(semaphore);
     wait_after_sleep();
+    wait_park();
     return result;
 }
 
+static bool hook_acquire(struct lwlock *lock, enum lock_mode mode)
+{
+    uint16_t id = lwlock_id(lock);
+    request.strategy = strategy_checked(KIND_LWLOCK, PEEK(self.controls->strategy[KIND_LWLOCK]));
+    held_push(lock, mode, __builtin_return_address(0));
+    bool was_free = lwlock_strategies[request.strategy](lock, mode);
+    request.strategy = STRATEGY_STOCK;
+    if (wait_now.state == WAIT_OPEN) {
+        wait_stop_clock();
+        wait_park();
+    }
+    hold_begin(lock, id);
+    return was_free;
+}
+
+static bool hook_conditional_acquire(struct lwlock *lock, enum lock_mode mode)
+{
+    self.gate.acquiring = NULL;
+    if (!stock_conditional_acquire(lock, mode))
+        return false;
+    held_push(lock, mode, __builtin_return_address(0));
+    hold_begin(lock, lwlock_id(lock));
+    return true;
+}
+
+/* Once the process holds one lock fewer, there is time for the bookkeeping. */
+static void after_release(void)
+{
+    if (wait_now.state == WAIT_PARKED)
+        wait_finish();
+    self.gate.divert_release = hold_sample.lock != NULL;
+}
+
+static void end_request(struct lwlock *lock, bool acquired)
+{
+    request = (struct request){0};
+    if (acquired) {
+        hold_begin(lock, lwlock_id(lock));
+    } else {
+        held_remove(lock);
+        after_release();
+    }
+}
+
+static bool hook_acquire_or_wait(struct lwlock *lock, enum lock_mode mode)
+{
+    request.function = acquire_or_wait_address;
+    held_push(lock, mode, __builtin_return_address(0));
+    bool acquired = stock_acquire_or_wait(lock, mode);
+    end_request(lock, acquired);
+    return acquired;
+}
+
+static bool hook_wait_for_var(struct lwlock *lock, void *variable, uint64_t old, uint64_t *new)
+{
+    request = (struct request){.function = wait_for_var_address, .until_free = true};
+    held_push(lock, MODE_UNTIL_FREE, __builtin_return_address(0));
+    bool is_free = stock_wait_for_var(lock, variable, old, new);
+    end_request(lock, false);
+    return is_free;
+}
+
+static void before_release(struct lwlock *lock, const void *site)
+{
+    hold_end(lock);
+    held_remove(lock);
+    self.gate.release_site = site;
+}
+
+static void hook_release(struct lwlock *lock)
+{
+    before_release(lock, __builtin_return_address(0));
+    stock_release(lock);
+    after_release();
+}
+
+static void hook_release_clear_var(struct lwlock *lock, void *variable, uint64_t value)
+{
+    before_release(lock, __builtin_return_address(0));
+    stock_release_clear_var(lock, variable, value);
+    after_release();
+}
+
+static void hook_disown(struct lwlock *lock)
+{
+    before_release(lock, __builtin_return_address(0));
+    stock_disown(lock);
+    after_release();
+}
+
+/* Error cleanup comes here, after a longjmp may have left a request behind. */
+static void hook_release_all(void)
+{
+    request = (struct request){0};
+    stock_release_all();
+    held_clear();
+    hold_sample.lock = NULL;
+    if (wait_now.state == WAIT_OPEN)
+        wait_park();
+    after_release();
+}
+
 const struct hook lwlock_hooks[] = {
-    {"LWLockAcquire", 2, hook_acquire, &lwlock_strategies[STRATEGY_STOCK],
-     .address = &acquire_address},
+    {"LWLockAcquire", 2, hook_acquire, &lwlock_strategies[STRATEGY_STOCK], &acquire_address,
+     .gate = GATE_ACQUIRE},
+    {"LWLockRelease", 1, hook_release, &stock_release, .gate = GATE_RELEASE},
+    {"LWLockConditionalAcquire", 2, hook_conditional_acquire,
+     .original = &stock_conditional_acquire},
     {"LWLockAcquireOrWait", 2, hook_acquire_or_wait, &stock_acquire_or_wait,
      .address = &acquire_or_wait_address},
     {"LWLockWaitForVar", 4, hook_wait_for_var, &stock_wait_for_var,
      .address = &wait_for_var_address},
+    {"LWLockReleaseClearVar", 3, hook_release_clear_var, &stock_release_clear_var,
+     .unless_it_calls = "LWLockRelease"},
     {"LWLockReleaseAll", 0, hook_release_all, .original = &stock_release_all},
+    {"LWLockDisown", 1, hook_disown, &stock_disown, .optional = true},
     {"sem_wait", 1, hook_sem_wait, &stock_sem_wait, .imported = true},
     {0},
 };

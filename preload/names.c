@@ -8,8 +8,6 @@
 /* What PostgreSQL calls a tranche that this process has not registered, or not yet. */
 static const char unregistered[] = "extension";
 
-static uint16_t tranche_ids[UINT16_MAX + 1];
-
 /* Whoever finds an entry incomplete completes it, with the same bytes: nobody waits. */
 uint16_t name_intern(struct name_table *table, uint64_t tag, const char *text)
 {
@@ -32,12 +30,12 @@ uint16_t name_intern(struct name_table *table, uint64_t tag, const char *text)
     return 0;
 }
 
-static uint16_t name_tranche(uint16_t tranche)
+uint16_t name_tranche(uint16_t tranche)
 {
     const char *name = postgres_tranche_name(tranche);
     uint16_t id = name_intern(&self.segment->locks, KIND_LWLOCK, name);
     if (strcmp(name, unregistered) != 0)
-        tranche_ids[tranche] = id;
+        self.gate.lock_ids[tranche] = id;
     return id;
 }
 
@@ -49,12 +47,6 @@ void names_start(void)
         if (name[0] != '<' && strcmp(name, unregistered) != 0)
             name_tranche(tranche);
     }
-}
-
-uint16_t lwlock_id(const struct lwlock *lock)
-{
-    uint16_t id = tranche_ids[lock->tranche];
-    return id ? id : name_tranche(lock->tranche);
 }
 
 static char *append(char *out, const char *text, size_t limit)

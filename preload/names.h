@@ -2,7 +2,7 @@
 #pragma once
 
 #include "preload/postgres.h"
-#include "preload/segment.h"
+#include "preload/process.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -11,7 +11,14 @@ uint16_t name_intern(struct name_table *table, uint64_t tag, const char *text);
 /* Names PostgreSQL's own tranches, once for all the processes to come. */
 void names_start(void);
 
-uint16_t lwlock_id(const struct lwlock *lock);
+uint16_t name_tranche(uint16_t tranche);
+
+static inline uint16_t lwlock_id(const struct lwlock *lock)
+{
+    uint16_t id = self.gate.lock_ids[lock->tranche];
+    return id ? id : name_tranche(lock->tranche);
+}
+
 uint16_t spinlock_id(const char *function, const char *file, int line);
 uint16_t backend_type_id(void);
 

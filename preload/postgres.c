@@ -29,6 +29,7 @@ static const struct {
     void *destination;
 } symbols[] = {
     {"finish_spin_delay", &postgres.finish_spin_delay},
+    {"LWLockHeldByMe", &postgres.holds_lwlock},
     {"GetLWLockIdentifier", &lwlock_identifier},
     {"GetBackendTypeDesc", &backend_type_description},
     {"MyBackendType", &my_backend_type},

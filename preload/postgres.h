@@ -27,6 +27,7 @@ extern struct postgres {
     uint32_t exclusive_bit; /* of an LWLock's state; the bits below it count shared holders */
 
     void (*finish_spin_delay)(struct spin_status *);
+    bool (*holds_lwlock)(struct lwlock *);
 } postgres;
 
 /* Whether this process is a postgres that was asked to run a server. */

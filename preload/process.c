@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "preload/held.h"
 #include "preload/reason.h"
 #include "preload/ring.h"
 
@@ -18,7 +19,7 @@
 
 static struct slot private_slot;
 static struct controls stock_controls;
-struct process self = {.slot = &private_slot, .controls = &stock_controls};
+struct process self;
 
 static int descriptor;
 static uint32_t slot_count;
@@ -115,33 +116,33 @@ static struct slot_space *claim_slot(void)
     return NULL;
 }
 
-static void run_without_slot(void)
+static void settle(struct slot_space *space)
 {
-    self.space = NULL;
-    self.slot = &private_slot;
-    self.controls = &stock_controls;
+    self.space = space;
+    self.slot = space ? &space->slot : &private_slot;
+    self.controls = space ? &self.segment->controls : &stock_controls;
+    self.gate.held = &self.slot->held;
+    self.gate.divert_acquire = &self.controls->strategy[KIND_LWLOCK];
+    held_clear();
 }
 
 void process_enter(void)
 {
-    run_without_slot();
     self.pid = getpid();
-    self.space = claim_slot();
-    if (!self.space) {
-        atomic_fetch_add(&self.segment->untracked_processes, 1);
-        return;
-    }
-    self.slot = &self.space->slot;
-    self.controls = &self.segment->controls;
+    settle(claim_slot());
     POKE(self.slot->backend_type, 0);
-    if (PEEK(self.controls->recording))
+    if (!self.space)
+        atomic_fetch_add(&self.segment->untracked_processes, 1);
+    else if (PEEK(self.controls->recording))
         ring_allocate(descriptor, self.segment, self.space);
 }
 
 void process_leave(void)
 {
     struct slot_space *space = self.space;
-    run_without_slot();
-    if (space)
-        atomic_store(&self.segment->owners[space - self.segment->spaces], 0);
+    if (!space)
+        return;
+    held_clear();
+    settle(NULL);
+    atomic_store(&self.segment->owners[space - self.segment->spaces], 0);
 }

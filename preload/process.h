@@ -12,6 +12,7 @@ extern struct process {
     struct slot_space *space; /* NULL without a slot */
     struct segment *segment;
     uint32_t pid;
+    struct gate_state gate;
 } self;
 
 /* Returns NULL, or the reason why there is no segment. Sets self.segment. */

@@ -18,14 +18,6 @@ struct record_header {
     uint32_t bytes; /* header included; a multiple of 8 */
 };
 
-/* What waits have in common. Compared and hashed as bytes, so it has no padding. */
-struct wait_context {
-    uint64_t stack; /* a hash that was sent earlier, or 0 */
-    uint32_t pid;
-    uint16_t lock, backend_type;
-    uint32_t mode, strategy;
-};
-
 /* One wait if wait_ns is not 0, and the short ones that it stands for. */
 struct wait_record {
     struct record_header header;

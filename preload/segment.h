@@ -19,6 +19,7 @@
 #include <stdint.h>
 #include <time.h>
 
+#include "arch/gate.h"
 #include "preload/strategy_names.h"
 
 #define SEGMENT_NAME "pg_lockscope"
@@ -26,7 +27,7 @@
 #define SEGMENT_FORMAT 1
 
 #define SLOT_LIMIT 8192
-#define NAME_LIMIT 512
+#define NAME_LIMIT GATE_LOCK_IDS
 #define STACK_DEPTH_LIMIT 128
 #define RING_BYTES ((size_t)256 << 10)
 #define LARGEST_PAGE_BYTES 65536
@@ -75,6 +76,34 @@ struct raw_stack {
     uint64_t frames[STACK_DEPTH_LIMIT];
 };
 
+/* What waits have in common. Compared and hashed as bytes, so it has no padding. */
+struct wait_context {
+    uint64_t stack; /* a hash that was sent earlier, or 0 */
+    uint32_t pid;
+    uint16_t lock, backend_type;
+    uint32_t mode, strategy;
+};
+
+enum wait_state {
+    WAIT_NONE,
+    WAIT_OPEN,
+    /*
+     * Often we see each sleep or delay of a wait, but not its end, which follows the last of them
+     * within nanoseconds. In between, such a wait is parked. Unless it is resumed, the next wait or
+     * LWLock release finishes it, as of its last step.
+     */
+    WAIT_PARKED,
+};
+
+/* The wait that a process is in, from when its stack is taken. Changes while `sequence` is odd. */
+struct present_wait {
+    _Atomic uint32_t sequence;
+    uint32_t state;
+    struct wait_context context;
+    uint64_t start_ns, step_ns, sleep_ns;
+    struct raw_stack stack;
+};
+
 struct lock_totals {
     _Atomic uint64_t waits, wait_ns;
 
@@ -86,6 +115,13 @@ struct lock_totals {
         uint32_t budget_ns, period_ns;
         uint8_t mode, strategy;
     } unsampled;
+
+    /* The mean hold is the quotient of the first two. */
+    struct hold_totals {
+        _Atomic uint64_t weighted_ns, weight;
+        uint64_t sampled_at_ns;
+        uint16_t gap, gap_log2;
+    } holds;
 };
 
 /* One writer and one reader. Positions count bytes for ever, and records wrap around the end. */
@@ -99,6 +135,8 @@ struct ring {
 struct slot {
     struct ring ring;
     _Atomic uint16_t backend_type; /* in `labels` */
+    struct present_wait wait;
+    struct held_locks held;
     struct lock_totals locks[NAME_LIMIT];
 };
 

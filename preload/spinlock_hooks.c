@@ -1,3 +1,4 @@
+#include "preload/lwlock.h"
 #include "preload/names.h"
 #include "preload/process.h"
 #include "preload/spinlock.h"
@@ -47,13 +48,14 @@ static void hook_perform_spin_delay(struct spin_status *status)
         return;
     }
     bool is_first_turn = status->spins == 0 && status->delays == 0;
-    if (is_first_turn || wait_now.state == WAIT_NONE)
+    if (is_first_turn ? lwlock_wait_goes_on() : wait_now.state == WAIT_PARKED)
+        wait_resume();
+    else
         wait_begin(spinlock_id(status->function, status->file, status->line), MODE_EXCLUSIVE,
                    STRATEGY_STOCK, (struct call){spin_delay_address, __builtin_return_address(0)});
-    wait_now.state = WAIT_OPEN;
     spin_delay(status);
     wait_step();
-    wait_now.state = WAIT_PARKED;
+    wait_park();
 }
 
 const struct hook spinlock_hooks[] = {

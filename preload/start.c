@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "preload/hold_time.h"
 #include "preload/lwlock.h"
 #include "preload/names.h"
 #include "preload/process.h"
@@ -42,8 +43,9 @@ static void enter_child(void)
     if (!active)
         return;
     int caller_errno = errno;
-    waits_forget();
     process_enter();
+    waits_forget();
+    hold_sample.lock = NULL;
     errno = caller_errno;
 }
 

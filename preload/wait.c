@@ -75,6 +75,30 @@ static bool send_stack(void)
     return true;
 }
 
+static void publish(bool with_stack)
+{
+    struct present_wait *present = &self.slot->wait;
+    uint32_t sequence = PEEK(present->sequence) | 1;
+    POKE(present->sequence, sequence);
+    atomic_thread_fence(memory_order_release);
+    present->state = wait_now.state;
+    present->context = wait_now.context;
+    present->start_ns = wait_now.start_ns;
+    present->step_ns = wait_now.step_ns;
+    present->sleep_ns = wait_now.sleep_ns;
+    if (with_stack)
+        memcpy(&present->stack, &taken.stack,
+               offsetof(struct raw_stack, frames[taken.stack.depth]));
+    atomic_store_explicit(&present->sequence, sequence + 1, memory_order_release);
+}
+
+static void change_state(enum wait_state state)
+{
+    wait_now.state = state;
+    if (wait_now.has_stack)
+        publish(false);
+}
+
 static void take_stack(void)
 {
     wait_now.has_stack = true;
@@ -83,6 +107,7 @@ static void take_stack(void)
     uint64_t before = wait_now.step_ns;
     stack_take(&taken.stack, wait_now.call, &wait_now.step_ns);
     wait_now.unwind_ns = wait_now.step_ns - before;
+    publish(true);
     if (PEEK(self.controls->recording))
         send_stack();
 }
@@ -108,6 +133,17 @@ void wait_after_sleep(void)
     uint64_t now = now_ns();
     wait_now.sleep_ns += now > wait_now.step_ns ? now - wait_now.step_ns : 1;
     wait_now.step_ns = now;
+}
+
+void wait_park(void)
+{
+    change_state(WAIT_PARKED);
+    self.gate.divert_release = true;
+}
+
+void wait_resume(void)
+{
+    change_state(WAIT_OPEN);
 }
 
 static bool is_long(void)
@@ -191,12 +227,13 @@ void wait_finish(void)
             send_wait(&record);
         }
     }
-    wait_now.state = WAIT_NONE;
+    change_state(WAIT_NONE);
 }
 
 void waits_forget(void)
 {
     wait_now.state = WAIT_NONE;
+    publish(false);
 }
 
 void waits_flush(void)

@@ -9,17 +9,6 @@
 
 #pragma GCC visibility push(hidden)
 
-enum wait_state {
-    WAIT_NONE,
-    WAIT_OPEN,
-    /*
-     * Buffer-header and wait-list spins show us each delay but not their end, which follows the
-     * last delay within nanoseconds. Between delays such a wait is parked, and the next hook that
-     * finds it so finishes it at the time of its last step.
-     */
-    WAIT_PARKED,
-};
-
 extern struct wait {
     enum wait_state state;
     bool has_stack;
@@ -38,13 +27,16 @@ void wait_before_sleep(void);
 /* Counts the time since the last step as sleep. */
 void wait_after_sleep(void);
 
+void wait_park(void);
+void wait_resume(void);
+
 /* The lock has been had. Returns false if the wait grew long unseen, and so has no stack yet. */
 bool wait_stop_clock(void);
 
 /* Counts and records the wait, up to its last step. */
 void wait_finish(void);
 
-/* At a fork, in the child; and at exit. */
+/* Once a process has its slot, and before it gives it up. */
 void waits_forget(void);
 void waits_flush(void);
 

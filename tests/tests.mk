@@ -80,4 +80,4 @@ lint-tidy:
 lint-tidy/%:
 	@output=$$(clang-tidy --quiet $* -- $(call tidy_flags,$*) 2>&1) || { echo "$$output"; false; }
 
-$(BUILD)/tests/test_patch_x86_64: $(BUILD)/obj/arch/x86_64/patch.o
+$(BUILD)/tests/test_patch_x86_64: $(call objects,arch/x86_64/*.c)

@@ -10,6 +10,8 @@
 
 #include "common/fail.h"
 
+#define READ_TRIES 100
+
 static bool is_segment(const struct server *server, const char *name)
 {
     static const char wanted[] = "/memfd:" SEGMENT_NAME " (deleted)";
@@ -149,6 +151,22 @@ char *live_lock_name(const struct live *live, uint32_t id, enum lock_kind *kind)
     return name;
 }
 
+bool live_present_wait(const struct live *live, uint32_t index, struct present_wait *wait)
+{
+    const struct present_wait *shared = &live->segment->spaces[index].slot.wait;
+    for (int tries = 0; tries < READ_TRIES && PEEK(live->segment->owners[index]); tries++) {
+        uint32_t sequence = atomic_load_explicit(&shared->sequence, memory_order_acquire);
+        if (shared->state == WAIT_NONE)
+            return false;
+        memcpy(wait, shared, sizeof *wait);
+        atomic_thread_fence(memory_order_acquire);
+        if (sequence % 2 == 0 && sequence == PEEK(shared->sequence))
+            return (wait->state == WAIT_OPEN || wait->state == WAIT_PARKED) &&
+                   wait->context.lock < NAME_LIMIT && wait->stack.depth <= STACK_DEPTH_LIMIT;
+    }
+    return false;
+}
+
 void live_totals(const struct live *live, struct wait_totals totals[NAME_LIMIT])
 {
     memset(totals, 0, NAME_LIMIT * sizeof *totals);
@@ -158,6 +176,11 @@ void live_totals(const struct live *live, struct wait_totals totals[NAME_LIMIT])
         for (uint32_t lock = 0; lock < lock_count; lock++) {
             totals[lock].waits += PEEK(own[lock].waits);
             totals[lock].wait_ns += PEEK(own[lock].wait_ns);
+        }
+        struct present_wait wait;
+        if (live_present_wait(live, index, &wait) && wait.state == WAIT_PARKED) {
+            totals[wait.context.lock].waits++;
+            totals[wait.context.lock].wait_ns += wait.step_ns - wait.start_ns;
         }
     }
 }

@@ -38,6 +38,9 @@ uint32_t live_lock_count(const struct live *live);
 char *live_name(const struct name_table *table, uint32_t id, uint64_t *tag);
 char *live_lock_name(const struct live *live, uint32_t id, enum lock_kind *kind);
 
+/* A consistent copy of the wait that a slot's owner is in. False if there is none. */
+bool live_present_wait(const struct live *live, uint32_t index, struct present_wait *wait);
+
 struct wait_totals {
     uint64_t waits, wait_ns;
 };

@@ -2,10 +2,12 @@
  * The entry patch on x86-64.
  *
  *   function                      stub
- *   +0  [endbr64]                 +0   undo the first instruction
- *       first instruction              jmp *hook
- *       jmp stub ------------->   +32  first instruction              <- `original`
- *       (rest of what it covers)       the covered instructions
+ *   +0  [endbr64]                 +0   jmp *hook  <----------------+
+ *       first instruction                                          |
+ *       jmp stub+16 ---------->   +16  undo the first instruction  |
+ *       (rest of what it covers)  +24  a gate, or a jump ----------+
+ *                                      first instruction              <- `original`
+ *                                      the covered instructions
  *       ...  <------------------------ jmp back
  *
  * The first instruction stays, because someone else's uprobe replaces it with a breakpoint,
@@ -19,11 +21,13 @@
 #include <dlfcn.h>
 #include <string.h>
 
+#include "arch/x86_64/gate_code.h"
+
 #define TEXT_OF(number) #number
 #define CAPSTONE_LIBRARY(major) "libcapstone.so." TEXT_OF(major)
 
 #define JUMP_BYTES 5
-#define ORIGINAL_OFFSET 32
+#define STUB_ENTRY_OFFSET 16
 #define OPCODE_JUMP 0xe9
 #define OPCODE_ESCAPE 0x0f
 #define OPCODE_BRANCH_SHORT 0x70 /* the low four bits are the condition */
@@ -164,19 +168,21 @@ static bool emit_undo(uint8_t **out, const cs_insn *first, int argument_count)
 {
     const cs_x86_op *operands = first->detail->x86.operands;
     bool writes_register = operands[0].type == X86_OP_REG;
-    int32_t pushed;
+    int32_t pushed = 0;
     switch (first->id) {
     case X86_INS_PAUSE:
     case X86_INS_NOP:
     case X86_INS_CMP:
     case X86_INS_TEST:
-        return true;
+        break;
     case X86_INS_MOV:
     case X86_INS_MOVZX:
     case X86_INS_MOVSXD:
     case X86_INS_LEA:
     case X86_INS_XOR:
-        return writes_register && is_scratch(operands[0].reg, argument_count);
+        if (!writes_register || !is_scratch(operands[0].reg, argument_count))
+            return false;
+        break;
     case X86_INS_PUSH:
         pushed = operands[0].size;
         break;
@@ -235,19 +241,36 @@ static bool emit_moved(uint8_t **out, const cs_insn *instruction)
     return true;
 }
 
-const char *patch_plan(const struct machine_function *function, void *hook, uint8_t *stub,
-                       struct entry_patch *patch)
+static void emit_gate(uint8_t **out, struct diversion diversion)
+{
+    _Static_assert(GATE_EXIT_BYTES == STUB_ENTRY_OFFSET + sizeof add_to_rsp + sizeof(int32_t), "");
+    uint8_t *start = *out;
+    if (diversion.gate == GATE_NONE) {
+        *(*out)++ = OPCODE_JUMP;
+        emit_target(out, (uintptr_t)(start - GATE_EXIT_BYTES));
+        return;
+    }
+    size_t length;
+    const uint8_t *code = gate_code(diversion.gate, &length);
+    emit(out, code, length);
+    uintptr_t state = (uintptr_t)diversion.state;
+    memcpy(start + GATE_STATE_OFFSET, &state, sizeof state);
+}
+
+const char *patch_plan(const struct machine_function *function, struct diversion diversion,
+                       uint8_t *stub, struct entry_patch *patch)
 {
     size_t offset = landing_pad_bytes(function);
     const cs_insn *instruction = decode(function, &offset);
     uint8_t *out = stub;
+    emit(&out, jump_through_next_word, sizeof jump_through_next_word);
+    emit(&out, &diversion.hook, sizeof diversion.hook);
+    uint8_t *entry = out = stub + STUB_ENTRY_OFFSET;
     if (!instruction || !emit_undo(&out, instruction, function->argument_count))
         return "its first instruction cannot be undone";
-    emit(&out, jump_through_next_word, sizeof jump_through_next_word);
-    emit(&out, &hook, sizeof hook);
+    emit_gate(&out, diversion);
 
-    *patch = (struct entry_patch){.offset = offset, .length = JUMP_BYTES};
-    out = patch->original = stub + ORIGINAL_OFFSET;
+    *patch = (struct entry_patch){.offset = offset, .length = JUMP_BYTES, .original = out};
     emit(&out, function->code, landing_pad_bytes(function));
     for (;;) {
         if (!instruction || !emit_moved(&out, instruction))
@@ -263,7 +286,7 @@ const char *patch_plan(const struct machine_function *function, void *hook, uint
     patch->bytes[0] = OPCODE_JUMP;
     if (!emit_target(&out, address + offset) ||
         !store_displacement(patch->bytes + 1, address + patch->offset + JUMP_BYTES,
-                            (uintptr_t)stub))
+                            (uintptr_t)entry))
         return "its stub is out of reach";
 
     switch (scan_branches(function, function->address + 1, function->address + offset)) {

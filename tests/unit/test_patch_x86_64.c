@@ -71,7 +71,7 @@ static const char *plan(const struct example *example, uint8_t *page)
     memcpy(page, example->code, example->size);
     memcpy(page + DATA_OFFSET, &data, sizeof data);
     struct machine_function function = {page, example->code, example->size, 1};
-    return patch_plan(&function, hook, page + STUB_OFFSET, &patch);
+    return patch_plan(&function, (struct diversion){.hook = hook}, page + STUB_OFFSET, &patch);
 }
 
 static void a_patched_function_goes_through_the_hook(void **page)

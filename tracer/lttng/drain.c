@@ -15,7 +15,7 @@ struct losses {
 
 static const struct live *live;
 static uint32_t recording;
-static uint64_t waits_traced;
+static uint64_t start_ns, waits_traced;
 static struct wait_totals totals_at_start[NAME_LIMIT];
 static struct losses losses_at_start;
 
@@ -48,9 +48,10 @@ void drain_start(const struct live *server)
     }
     dictionary_start(live);
 
+    start_ns = now_ns();
     g_autofree char *version = LIVE_TEXT(live, server_version);
     lttng_ust_tracepoint(pg_lockscope, begin, SCHEMA_VERSION, g_get_host_name(), version,
-                         sysconf(_SC_NPROCESSORS_ONLN), now_ns(), g_get_real_time() * 1000,
+                         sysconf(_SC_NPROCESSORS_ONLN), start_ns, g_get_real_time() * 1000,
                          LONG_WAIT_NS);
     /* Not the untracked processes: those from before may still be running. */
     losses_at_start = count_losses();
@@ -62,6 +63,9 @@ void drain_start(const struct live *server)
 
 static void trace_wait(const struct wait_record *record)
 {
+    /* A parked wait may be written down long after its end. */
+    if (record->start_ns + record->wait_ns < start_ns)
+        return;
     uint32_t context = dictionary_context(&record->context);
     if (record->wait_ns)
         lttng_ust_tracepoint(pg_lockscope, wait, context, record->start_ns, record->wait_ns,
@@ -137,12 +141,29 @@ static void trace_unsampled(uint64_t time_ns)
     }
 }
 
+static void trace_present_waits(uint64_t end_ns)
+{
+    for (uint32_t index = 0, slots = live_slots(live); index < slots; index++) {
+        struct present_wait wait;
+        if (!live_present_wait(live, index, &wait) || wait.state != WAIT_PARKED ||
+            wait.step_ns > end_ns)
+            continue;
+        dictionary_add_stack(&wait.stack);
+        wait.context.stack = wait.stack.hash;
+        trace_wait(&(struct wait_record){.context = wait.context,
+                                         .start_ns = wait.start_ns,
+                                         .wait_ns = wait.step_ns - wait.start_ns,
+                                         .sleep_ns = wait.sleep_ns});
+    }
+}
+
 struct drain_counts drain_finish(void)
 {
     struct wait_totals totals[NAME_LIMIT];
     atomic_store(&live->segment->controls.recording, 0);
     uint64_t end_ns = now_ns();
     live_totals(live, totals);
+    trace_present_waits(end_ns);
     g_usleep(LAST_RECORDS_US);
     drain_rings();
     trace_unsampled(end_ns);

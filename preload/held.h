@@ -1,0 +1,61 @@
+/*
+ * The list of LWLocks that this process holds, which others may read at any time: what the gates
+ * do, for the calls that they divert. A lock enters the list when it is requested, so the last
+ * entry may be one that the process is still waiting for.
+ */
+#pragma once
+
+#include "preload/process.h"
+
+static inline struct held_lock *held_entry(uint64_t top)
+{
+    return &self.gate.held->entries[(uint8_t)top];
+}
+
+static inline uint64_t held_top(void)
+{
+    return PEEK(self.gate.held->top);
+}
+
+static inline void held_publish(uint64_t top)
+{
+    atomic_store_explicit(&self.gate.held->top, top, memory_order_release);
+    /* A reader must not see a later change of an entry without this. */
+    atomic_thread_fence(memory_order_release);
+}
+
+static inline void held_push(void *lock, enum lock_mode mode, const void *site)
+{
+    uint64_t top = held_top() + HELD_PUSH;
+    self.gate.acquiring = lock;
+    *held_entry(top) =
+        (struct held_lock){(uintptr_t)lock, (uintptr_t)site * 2 + (mode == MODE_SHARED)};
+    held_publish(top);
+}
+
+static inline void held_clear(void)
+{
+    self.gate.acquiring = NULL;
+    held_publish((held_top() | UINT8_MAX) + 1);
+}
+
+/* Leaves the entry just above the top, as the gate does. */
+static inline void held_remove(const void *lock)
+{
+    uint64_t top = held_top();
+    uint8_t count = top, place = count;
+    while (place && held_entry(place)->address != (uintptr_t)lock)
+        place--;
+    if (!place)
+        return;
+    if (place != count) {
+        /* The list reads as empty while its entries move. */
+        held_clear();
+        struct held_lock removed = *held_entry(place);
+        for (; place < count; place++)
+            *held_entry(place) = *held_entry(place + 1);
+        *held_entry(count) = removed;
+        top = held_top() + count;
+    }
+    held_publish(top + HELD_POP);
+}

@@ -1,0 +1,41 @@
+/*
+ * Each sample stands for the acquisitions since the one before. The gap widens while a lock is busy
+ * and narrows while it is not, so a hot lock costs next to nothing and a rare one is still seen.
+ */
+#include "preload/hold_time.h"
+
+#include "preload/hash.h"
+
+#define WIDEST_GAP_LOG2 12
+#define SAMPLE_INTERVAL_NS 10000000
+
+struct hold_sample hold_sample;
+
+void hold_sample_begin(const void *lock, uint16_t id)
+{
+    struct hold_totals *totals = &self.slot->locks[id].holds;
+    uint64_t now = now_ns();
+    uint32_t weight = totals->gap + 1, gap_log2 = totals->gap_log2 % (WIDEST_GAP_LOG2 + 1);
+    if (now - totals->sampled_at_ns < SAMPLE_INTERVAL_NS)
+        gap_log2 += gap_log2 < WIDEST_GAP_LOG2;
+    else
+        gap_log2 -= gap_log2 > 0;
+    totals->sampled_at_ns = now;
+    totals->gap_log2 = gap_log2;
+    totals->gap = hash_word(self.pid, now) % (1u << gap_log2);
+    BUMP(self.gate.held->acquisitions[id], ((uint64_t)totals->gap << COUNTDOWN_SHIFT) + 1);
+
+    /* Timing this hold would lengthen the one that is being timed. */
+    if (hold_sample.lock)
+        return;
+    hold_sample = (struct hold_sample){lock, id, weight, now};
+    self.gate.divert_release = true;
+}
+
+void hold_sample_end(void)
+{
+    struct hold_totals *totals = &self.slot->locks[hold_sample.id].holds;
+    BUMP(totals->weighted_ns, (now_ns() - hold_sample.start_ns) * hold_sample.weight);
+    BUMP(totals->weight, hold_sample.weight);
+    hold_sample.lock = NULL;
+}

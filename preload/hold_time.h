@@ -1,0 +1,33 @@
+/* Counting LWLock acquisitions, and timing a sample of the holds. */
+#pragma once
+
+#include "preload/process.h"
+
+#pragma GCC visibility push(hidden)
+
+extern struct hold_sample {
+    const void *lock; /* NULL unless a hold is being timed */
+    uint16_t id;
+    uint32_t weight;
+    uint64_t start_ns;
+} hold_sample;
+
+void hold_sample_begin(const void *lock, uint16_t id);
+void hold_sample_end(void);
+
+static inline void hold_begin(const void *lock, uint16_t id)
+{
+    uint64_t counts = PEEK(self.gate.held->acquisitions[id]);
+    if (counts >= ACQUISITION)
+        POKE(self.gate.held->acquisitions[id], counts - ACQUISITION);
+    else
+        hold_sample_begin(lock, id);
+}
+
+static inline void hold_end(const void *lock)
+{
+    if (lock == hold_sample.lock)
+        hold_sample_end();
+}
+
+#pragma GCC visibility pop
