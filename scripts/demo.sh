@@ -20,7 +20,7 @@ step() {
 
 scratch_open
 cluster_create
-step "Starting a throwaway PostgreSQL $SERVER_VERSION: pg_lockscope run -- pg_ctl start"
+step "Starting PostgreSQL $SERVER_VERSION in $CLUSTER: pg_lockscope run -- pg_ctl start"
 for workload; do workload_configure "$workload"; done
 cluster_start
 pg_lockscope status

@@ -125,7 +125,8 @@ assert_refused() {
     "${@:2}" >"$TEST_DIRECTORY/refusal.out" 2>"$TEST_DIRECTORY/refusal.log" || status=$?
     local message
     message=$(<"$TEST_DIRECTORY/refusal.log")
-    assert_match "$message" "^pg_lockscope: $line"$'\n'"hint: $line("$'\n'" $line)*$"
+    assert_match "$message" "^pg_lockscope: $line"$'\n'"hint: $line"
+    assert_equal "$(grep -c '^pg_lockscope: ' <<<"$message")" 1
     assert_match "$message" "$1"
     assert_equal "$status" 1
     assert_equal "$(<"$TEST_DIRECTORY/refusal.out")" ""
@@ -134,4 +135,40 @@ assert_refused() {
 assert_server_unharmed() {
     assert_equal "$(sql 'SELECT 6 * 7')" 42
     refute grep -E 'PANIC|terminated by signal|reinitializing' "$SERVER_LOG"
+}
+
+# shellcheck disable=SC2034 # for the tests
+PGBENCH=(pgbench -n -j 2)
+
+# hot_script KIND HOLDS: prints the name of a pgbench script that takes a hot lock HOLDS times.
+hot_script() {
+    echo "SELECT probe_count('$1', $2);" >"$TEST_DIRECTORY/$1.sql"
+    echo "$TEST_DIRECTORY/$1.sql"
+}
+
+# assert_wait_reported TRACE FILTER: the trace has the wait that `contend` has just caused, once and
+# within 5% of the waiter's own clock, and FILTER holds for its row.
+assert_wait_reported() {
+    local rows
+    rows=$(report_json "$1" pid,lock,kind,mode,site,stack,backend_type,strategy |
+        jq "[.rows[] | select(.pid == $WAITER_PID and .max_ns > $WAITER_NS / 2)]")
+    assert_json "$rows" "length == 1 and (.[0] | .count == 1 and ($2))"
+    assert_within 5 "$(jq '.[0].wait_ns' <<<"$rows")" "$WAITER_NS"
+}
+
+# record_contention ARGUMENT of contend...: into a new ./trace.
+record_contention() {
+    rm -rf trace trace.log
+    record_start trace
+    contend "$@"
+    record_stop
+}
+
+needs_pid_namespace() {
+    in_pid_namespace true 2>/dev/null || skip "cannot make a PID namespace"
+}
+
+# in_pid_namespace COMMAND...: where the machine's other servers cannot be seen.
+in_pid_namespace() {
+    unshare --pid --fork --kill-child --mount-proc "$@"
 }

@@ -1,0 +1,193 @@
+#!/usr/bin/env bats
+# How a recording starts and ends, and what it leaves.
+
+load lib/test
+
+setup() {
+    test_setup
+    probe_cluster
+}
+
+descendants() {
+    local child
+    for child in $(pgrep -P "$1"); do
+        echo "$child"
+        descendants "$child"
+    done
+}
+
+# Sets HELPERS and LTTNG_SCRATCH from the running recorder.
+note_helpers() {
+    HELPERS=$(descendants "$RECORDER" | paste -sd ,)
+    assert_match "$(ps -o comm= -p "$HELPERS")" lttng-sessiond
+    assert_match "$(ps -o comm= -p "$HELPERS")" lttng-consumerd
+    LTTNG_SCRATCH=$(ps -ww -o args= -p "$HELPERS" | grep -om 1 '/tmp/pg_lockscope-lttng-[[:alnum:]]*' |
+        head -n 1)
+    [[ -d $LTTNG_SCRATCH ]]
+}
+
+nothing_is_left() {
+    local pid
+    for pid in ${HELPERS//,/ }; do
+        has_ended "$pid" || return
+    done
+    [[ ! -e $LTTNG_SCRATCH ]] && ! pgrep -f "$LTTNG_SCRATCH" >/dev/null
+}
+
+recording_is() {
+    [[ $(status_json | jq .recording) == "$1" ]]
+}
+
+assert_can_record() {
+    record_contention exclusive exclusive
+    assert_wait_reported trace '.lock == "lock_probe"'
+}
+
+@test "Ctrl-C keeps a standard CTF trace and leaves nothing else" {
+    recording_is false
+    record_start trace
+    recording_is true
+    note_helpers
+    contend exclusive exclusive
+    record_stop
+
+    nothing_is_left
+    recording_is false
+    assert_wait_reported trace '.lock == "lock_probe"'
+    babeltrace2 trace >events
+    grep -q 'pg_lockscope:wait' events
+    grep -q wait_exclusive events
+}
+
+@test "SIGTERM keeps the trace too" {
+    record_start trace
+    note_helpers
+    contend spinlock spinlock
+    end_process TERM "$RECORDER"
+    nothing_is_left
+    assert_wait_reported trace '.site == "wait_spinlock"'
+}
+
+@test "SIGKILL leaves no process or scratch directory, and the server can be recorded again" {
+    record_start killed
+    note_helpers
+    kill -KILL "$RECORDER"
+    wait_until nothing_is_left
+    recording_is false
+    assert_can_record
+    assert_server_unharmed
+}
+
+@test "a stopped recorder never blocks a backend" {
+    record_start trace
+    note_helpers
+    local load=0
+    # shellcheck disable=SC2086 # a list of pids
+    {
+        kill -STOP ${HELPERS//,/ }
+        timeout 60 "${PGBENCH[@]}" -f "$(hot_script lwlock 50000)" -c 4 -t 10 >pgbench.log || load=$?
+        kill -CONT ${HELPERS//,/ }
+    }
+    assert_equal "$load" 0
+    record_stop
+
+    local report
+    report=$(report_json trace lock)
+    assert_within 5 "$(jq '.waits + .lost_waits' <<<"$report")" "$(jq .exact_waits <<<"$report")"
+}
+
+@test "--duration ends the recording, and a trace without waits says so" {
+    # Background processes do not contend once the start-up is over.
+    sql CHECKPOINT
+    pg_lockscope record -o trace --duration 500ms 2>record.log
+    grep -q Recording record.log
+    assert_json "$(report_json trace lock)" '.duration_ns >= 500e6 and .waits == 0 and .rows == []'
+    pg_lockscope report trace | grep -iE 'no .*wait'
+}
+
+@test "record -- COMMAND starts it under the recording, and ends with its status" {
+    local status=0
+    pg_lockscope record -o trace -- \
+        sh -c 'pg_lockscope status --format json; id -u >caller; exit 7' >seen || status=$?
+    assert_equal "$status" 7
+    assert_json "$(<seen)" .recording
+    assert_equal "$(<caller)" "$EUID"
+    assert_json "$(report_json trace lock)" '.duration_ns > 0'
+}
+
+@test "report with no trace reads the last one recorded here" {
+    pg_lockscope record -- true
+    background "${PSQL[@]}" -c "SELECT probe_hold('exclusive', 200)"
+    pg_lockscope record -- "${PSQL[@]}" -c "SELECT probe_wait('shared')"
+    assert_json "$(pg_lockscope report --by site --format json)" '.rows[0].site == "wait_shared"'
+}
+
+@test "root records into a private directory and owns the trace; LTTng runs as the server's user" {
+    needs_root
+    mkdir -m 700 private
+    cd private
+    record_start trace
+    note_helpers
+    assert_equal "$(ps -o user=,comm= -p "$HELPERS" | awk '/lttng/ { print $1 }' | sort -u)" \
+        "$SERVER_USER"
+    contend exclusive exclusive
+    record_stop
+    assert_wait_reported trace '.lock == "lock_probe"'
+    assert_equal "$(find trace -printf '%u\n' | sort -u)" root
+}
+
+@test "the server's user records and owns the trace" {
+    record_start trace "${AS_SERVER[@]}"
+    contend exclusive exclusive
+    record_stop
+    assert_wait_reported trace '.lock == "lock_probe"'
+    assert_equal "$(find trace -printf '%u\n' | sort -u)" "$SERVER_USER"
+}
+
+@test "a recording ends with the server, and keeps its trace" {
+    record_start trace
+    note_helpers
+    contend exclusive exclusive
+    cluster_stop
+    wait_until has_ended "$RECORDER"
+    nothing_is_left
+    assert_wait_reported trace '.lock == "lock_probe"'
+}
+
+has_restarted() {
+    (($(grep -c 'ready to accept connections' "$SERVER_LOG") == 2))
+}
+
+@test "a recording goes on across a backend's crash" {
+    record_start trace
+    kill -KILL "$(sql "SELECT pid FROM pg_stat_activity WHERE backend_type = 'walwriter'")"
+    wait_until has_restarted
+    contend exclusive exclusive
+    record_stop
+    assert_wait_reported trace '.lock == "lock_probe" and .site == "wait_exclusive"'
+}
+
+@test "someone else's LTTng session is undisturbed" {
+    # The same user and the same LTTNG_HOME as the recorder are the hard case.
+    LTTNG_HOME=$(scratch_directory "$TEST_DIRECTORY")
+    export LTTNG_HOME
+    background "${AS_SERVER[@]}" lttng-sessiond --no-kernel >sessiond.log 2>&1
+    # With no group to match, the client keeps to this daemon even where root runs one.
+    local lttng=(as_server lttng --no-sessiond --group pg_lockscope-none) listing
+    wait_until "${lttng[@]}" create theirs --output "$LTTNG_HOME/theirs"
+    "${lttng[@]}" enable-event --userspace --all
+    "${lttng[@]}" start
+    listing=$("${lttng[@]}" list theirs)
+
+    record_start trace "${AS_SERVER[@]}"
+    contend exclusive exclusive
+    record_stop
+    assert_wait_reported trace '.lock == "lock_probe"'
+
+    assert_equal "$("${lttng[@]}" list theirs)" "$listing"
+    as_server env LD_PRELOAD=liblttng-ust-libc-wrapper.so ls >/dev/null
+    "${lttng[@]}" destroy theirs
+    babeltrace2 "$LTTNG_HOME/theirs" >events
+    grep -q lttng_ust_libc:malloc events
+    refute grep -m 1 ' pg_lockscope:' events
+}
