@@ -3,11 +3,15 @@
 #include <babeltrace2/babeltrace.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/time.h>
 
 #include "common/fail.h"
 #include "tracer/schema.h"
 
 #define EVENT_PREFIX SCHEMA_PROVIDER ":"
+
+#define STALL_CPU_SECONDS 10
+#define BATCHES_PER_WATCHDOG_RESET 1024
 
 /* Where an event class keeps our fields, and that their types are right. */
 struct binding {
@@ -21,7 +25,14 @@ struct decoder {
     GHashTable *bindings;      /* by event class */
     GHashTable *lossy_streams; /* those whose present packet came with discarded events */
     GArray *ids;
+    uint64_t batches;
 };
+
+/* Damage can also send the library round in a loop. Then SIGPROF ends this process. */
+static void reset_watchdog(void)
+{
+    setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_sec = STALL_CPU_SECONDS}, NULL);
+}
 
 static bool has_type(const bt_field_class *class, enum field_type type)
 {
@@ -185,8 +196,11 @@ static bool send_message(struct decoder *decoder, const bt_message *message)
 }
 
 static bt_graph_simple_sink_component_consume_func_status consume(bt_message_iterator *iterator,
-                                                                  void *decoder)
+                                                                  void *data)
 {
+    struct decoder *decoder = data;
+    if (++decoder->batches % BATCHES_PER_WATCHDOG_RESET == 0)
+        reset_watchdog();
     bt_message_array_const messages;
     uint64_t count;
     bt_message_iterator_next_status status = bt_message_iterator_next(iterator, &messages, &count);
@@ -263,8 +277,9 @@ bool ctf_decode(const char *directory, FILE *pipe, GError **error)
     g_autoptr(GHashTable) bindings = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(GHashTable) lossy_streams = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    struct decoder decoder = {pipe, error, bindings, lossy_streams, ids};
+    struct decoder decoder = {pipe, error, bindings, lossy_streams, ids, 0};
 
+    reset_watchdog();
     bool ok = utils && run_graph(ctf, utils, directory, &decoder);
     if (!ok && !*error)
         fail_damaged(error, "a file in it is cut short or is not valid CTF");

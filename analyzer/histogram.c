@@ -43,26 +43,40 @@ static uint64_t bucket_middle(unsigned index)
     return band_starts[band] + index % BUCKETS_PER_BAND * width + width / 2;
 }
 
+/*
+ * The place of the first bucket from `index` on. A busy histogram has few gaps, so a guess by
+ * proportion lands close. A binary search misses the cache at every step when rows are many.
+ */
+static unsigned bucket_search(const struct histogram *histogram, unsigned index)
+{
+    unsigned first = histogram->first_index, last = histogram->last_index;
+    if (index <= first)
+        return 0;
+    if (index > last)
+        return histogram->used;
+    unsigned place = (index - first) * (histogram->used - 1) / (last - first);
+    while (histogram->buckets[place].index < index)
+        place++;
+    while (histogram->buckets[place - 1].index >= index)
+        place--;
+    return place;
+}
+
 static struct bucket *bucket_at(struct histogram *histogram, unsigned index)
 {
-    uint32_t low = 0, high = histogram->used;
-    while (low < high) {
-        uint32_t middle = (low + high) / 2;
-        if (histogram->buckets[middle].index < index)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (low < histogram->used && histogram->buckets[low].index == index)
-        return &histogram->buckets[low];
+    unsigned place = bucket_search(histogram, index);
+    if (place < histogram->used && histogram->buckets[place].index == index)
+        return &histogram->buckets[place];
 
     if (histogram->used == histogram->capacity) {
         histogram->capacity += histogram->capacity / 2 + 3;
         histogram->buckets = g_renew(struct bucket, histogram->buckets, histogram->capacity);
     }
-    struct bucket *bucket = &histogram->buckets[low];
-    memmove(bucket + 1, bucket, (histogram->used++ - low) * sizeof *bucket);
+    struct bucket *bucket = &histogram->buckets[place];
+    memmove(bucket + 1, bucket, (histogram->used++ - place) * sizeof *bucket);
     *bucket = (struct bucket){.index = index};
+    histogram->first_index = histogram->buckets[0].index;
+    histogram->last_index = histogram->buckets[histogram->used - 1].index;
     return bucket;
 }
 
@@ -120,6 +134,8 @@ bool histogram_next_band(const struct histogram *histogram, struct band *band)
         if ((unsigned)histogram->buckets[at].index / BUCKETS_PER_BAND != number)
             break;
         band->count += histogram->buckets[at].count;
+        band->about_ns +=
+            histogram->buckets[at].count * bucket_middle(histogram->buckets[at].index);
     }
     band->next_bucket = at;
     return true;

@@ -15,7 +15,7 @@
 struct histogram {
     uint64_t count, min_ns, max_ns;
     struct bucket *buckets; /* by rising length */
-    uint32_t used, capacity;
+    uint16_t used, capacity, first_index, last_index;
 };
 
 /* The caller keeps ns within INT64_MAX, and the total count within HISTOGRAM_MAX_COUNT. */
@@ -29,6 +29,7 @@ uint64_t histogram_percentile(const struct histogram *histogram, unsigned percen
 /* Values of at least from_ns and less than to_ns. */
 struct band {
     uint64_t from_ns, to_ns, count;
+    uint64_t about_ns; /* their sum */
     uint32_t next_bucket;
 };
 

@@ -9,7 +9,7 @@
 #define GAP 2
 #define NARROWEST_FIRST_COLUMN 20
 #define WIDEST_COLUMN 60
-#define BAR_COLUMNS 50
+#define BAR_COLUMNS 25
 
 static const char *const number_headings[] = {"WAITS", "TOTAL", "SHARE", "P50",
                                               "P99",   "MAX",   "SPIN",  "SLEEP"};
@@ -169,30 +169,53 @@ static struct words edge_format(uint64_t ns)
     return words_printf("%" PRIu64 "%-3s", number, strchr(unit, ' '));
 }
 
-static void write_band(FILE *out, int indent, const struct band *band, uint64_t tallest)
+/* Anything but zero shows: the rare long wait is the one to notice. Returns the columns taken. */
+static int write_bar(FILE *out, uint64_t value, uint64_t largest)
 {
-    int count_columns = (int)strlen(count_format(tallest).text);
-    fprintf(out, "%*s%6s - %6s  %*s%s", indent, "", edge_format(band->from_ns).text,
-            edge_format(band->to_ns).text, count_columns, count_format(band->count).text,
-            band->count ? " " : "");
-    /* A band that holds anything shows: the rare long wait is the one to notice. */
-    int bar = (int)(band->count * BAR_COLUMNS / MAX(tallest, 1));
-    repeat(out, "■", "#", bar);
-    repeat(out, "·", ".", bar == 0 && band->count);
+    if (value == 0)
+        return 0;
+    int length = (int)(BAR_COLUMNS * (double)value / (double)largest + 0.5);
+    fputc(' ', out);
+    repeat(out, length ? "■" : "·", length ? "#" : ".", MAX(length, 1));
+    return 1 + MAX(length, 1);
+}
+
+struct chart {
+    int indent, count_columns;
+    uint64_t most_waits, most_ns, all_ns;
+};
+
+static void write_band(FILE *out, const struct chart *chart, const struct band *band)
+{
+    fprintf(out, "%*s%6s - %6s  %*s", chart->indent, "", edge_format(band->from_ns).text,
+            edge_format(band->to_ns).text, chart->count_columns, count_format(band->count).text);
+    int bar_columns = write_bar(out, band->count, chart->most_waits);
+    if (band->count)
+        fprintf(out, "%*s%7s", 1 + BAR_COLUMNS - bar_columns, "",
+                share_format(band->about_ns, chart->all_ns, 0).text);
+    /* Unlike a few waits, a sliver of the time is nothing to notice. */
+    write_bar(out, band->about_ns >= chart->all_ns / 200 ? band->about_ns : 0, chart->most_ns);
     fputc('\n', out);
 }
 
+/* Two charts side by side, because most waits are often short while most time is in the long. */
 void layout_histogram(FILE *out, int indent, const struct histogram *histogram)
 {
-    uint64_t tallest = 0;
-    for (struct band band = {0}; histogram_next_band(histogram, &band);)
-        tallest = MAX(tallest, band.count);
+    struct chart chart = {.indent = indent};
+    for (struct band band = {0}; histogram_next_band(histogram, &band);) {
+        chart.most_waits = MAX(chart.most_waits, band.count);
+        chart.most_ns = MAX(chart.most_ns, band.about_ns);
+        chart.all_ns += band.about_ns;
+    }
+    chart.count_columns = (int)MAX(strlen(count_format(chart.most_waits).text), strlen("waits"));
+    fprintf(out, "%*s%15s  %*s %*s%7s\n", indent, "", "length", chart.count_columns, "waits",
+            BAR_COLUMNS, "", "time");
+
     uint64_t reached_ns = 0;
     for (struct band band = {0}; histogram_next_band(histogram, &band); reached_ns = band.to_ns) {
         if (reached_ns && reached_ns < band.from_ns)
-            write_band(out, indent, &(struct band){.from_ns = reached_ns, .to_ns = band.from_ns},
-                       tallest);
-        write_band(out, indent, &band, tallest);
+            write_band(out, &chart, &(struct band){.from_ns = reached_ns, .to_ns = band.from_ns});
+        write_band(out, &chart, &band);
     }
 }
 

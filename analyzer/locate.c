@@ -10,6 +10,7 @@
 #include "common/fail.h"
 
 #define DEEPEST_LEVEL 8
+#define METADATA_PACKET_MAGIC 0x75d11d57
 #define NAME_A_TRACE HINT "name the directory that `pg_lockscope record` made"
 
 static bool fail_to_open(GError **error, const char *path, int cause)
@@ -22,9 +23,14 @@ static bool fail_to_open(GError **error, const char *path, int cause)
     return fail(error, "%s" NAME_A_TRACE, g_strerror(cause));
 }
 
+static char *metadata_in(const char *directory)
+{
+    return g_build_filename(directory, "metadata", NULL);
+}
+
 static bool holds_metadata(const char *directory)
 {
-    g_autofree char *metadata = g_build_filename(directory, "metadata", NULL);
+    g_autofree char *metadata = metadata_in(directory);
     return g_file_test(metadata, G_FILE_TEST_IS_REGULAR);
 }
 
@@ -70,6 +76,30 @@ static bool check_file(const FTSENT *entry, G_GNUC_UNUSED char **found, GError *
     return access(entry->fts_path, R_OK) == 0 || fail_to_open(error, entry->fts_path, errno);
 }
 
+/*
+ * libbabeltrace2 2.0 never returns from a metadata packet that is cut short. LTTng writes these
+ * packets in its host's byte order, and each starts with this header.
+ */
+static bool check_metadata(const char *directory, GError **error)
+{
+    struct {
+        uint32_t magic, uuid[4], checksum, content_bits, packet_bits;
+    } header;
+    g_autofree char *path = metadata_in(directory);
+    g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, error);
+    if (!file)
+        return false;
+    size_t size = g_mapped_file_get_length(file);
+    for (size_t at = 0; at + sizeof header <= size; at += header.packet_bits / 8) {
+        memcpy(&header, g_mapped_file_get_contents(file) + at, sizeof header);
+        if (header.magic != METADATA_PACKET_MAGIC)
+            break;
+        if (header.packet_bits / 8 < sizeof header || header.content_bits / 8 > size - at)
+            return fail_damaged(error, "its metadata is cut short");
+    }
+    return true;
+}
+
 char *locate_ctf(const char *path, GError **error)
 {
     g_autofree char *found = NULL;
@@ -79,5 +109,7 @@ char *locate_ctf(const char *path, GError **error)
         fail(error, "it holds no trace (no CTF metadata file)" NAME_A_TRACE);
         return NULL;
     }
-    return walk(found, check_file, NULL, error) ? g_steal_pointer(&found) : NULL;
+    return walk(found, check_file, NULL, error) && check_metadata(found, error)
+               ? g_steal_pointer(&found)
+               : NULL;
 }

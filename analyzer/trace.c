@@ -1,7 +1,7 @@
 /*
  * libbabeltrace2 runs in a child process, which sends plain events down a pipe. On damaged input
- * the library can abort, fault or write to stderr, and none of that can be caught from inside.
- * It also lets decoding, which is most of the work, have a CPU to itself.
+ * the library can abort, fault, loop or write to stderr, and none of that can be caught from
+ * inside. It also lets decoding, which is most of the work, have a CPU to itself.
  */
 #include "analyzer/trace.h"
 
@@ -10,6 +10,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -20,6 +21,7 @@
 
 #define PIPE_BUFFER_BYTES 65536
 #define EVENTS_PER_PROGRESS 262144
+#define DECODER_MEMORY_BYTES (512u << 20)
 
 static FILE *open_buffered(int descriptor, const char *mode)
 {
@@ -35,6 +37,10 @@ static G_NORETURN void run_decoder(const char *directory, int descriptor)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     prctl(PR_SET_DUMPABLE, 0);
+#ifndef __SANITIZE_ADDRESS__
+    /* The library allocates a list at whatever length a damaged field claims. */
+    setrlimit(RLIMIT_DATA, &(struct rlimit){DECODER_MEMORY_BYTES, DECODER_MEMORY_BYTES});
+#endif
     int nowhere = open("/dev/null", O_WRONLY);
     dup2(nowhere, STDOUT_FILENO);
     dup2(nowhere, STDERR_FILENO);
