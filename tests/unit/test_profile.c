@@ -1,0 +1,87 @@
+#include "analyzer/profile.h"
+#include "tests/unit/unit.h"
+
+#define SEED 7
+
+static struct profile *profile_by(const char *keys)
+{
+    struct grouping grouping = {0};
+    assert_true(grouping_add(&grouping, keys, NULL));
+    return profile_new(&grouping);
+}
+
+static const char *random_name(GRand *random)
+{
+    static const char *const names[] = {"", "one", "two", "three"};
+    return name_intern(names[g_rand_int_range(random, 0, G_N_ELEMENTS(names))]);
+}
+
+static void add_random_waits(struct profile *profile)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(SEED);
+    for (int i = 0; i < 5000; i++) {
+        const char *frames[3];
+        for (size_t depth = 0; depth < G_N_ELEMENTS(frames); depth++)
+            frames[depth] = random_name(random) ?: name_intern(UNKNOWN_NAME);
+        struct context context = {.lock = random_name(random)};
+        context.stack = stack_intern(frames, g_rand_int_range(random, 0, 4));
+        context.pid = g_rand_int_range(random, 0, 5);
+        uint64_t wait_ns = g_rand_int(random);
+        assert_true(
+            profile_add(profile, profile_row(profile, &context), 1 + i % 3, wait_ns, wait_ns / 4));
+    }
+}
+
+TEST(regrouping_equals_grouping_and_keeps_the_total)
+{
+    static const char *const coarser[] = {"lock", "site", "pid,lock", "stack", "mode"};
+    g_autoptr(Profile) fine = profile_by("lock,mode,site,stack,pid");
+    add_random_waits(fine);
+    for (size_t i = 0; i < G_N_ELEMENTS(coarser); i++) {
+        g_autoptr(Profile) direct = profile_by(coarser[i]);
+        add_random_waits(direct);
+        g_autoptr(Profile) regrouped = profile_regroup(fine, &direct->grouping);
+        g_autoptr(GPtrArray) expected = profile_ranking(direct);
+        g_autoptr(GPtrArray) actual = profile_ranking(regrouped);
+        assert_int_equal(actual->len, expected->len);
+
+        uint64_t total_ns = 0, previous_ns = UINT64_MAX;
+        for (guint rank = 0; rank < actual->len; rank++) {
+            const struct row *row = actual->pdata[rank];
+            struct measures got = row_measures(row), wanted = row_measures(expected->pdata[rank]);
+            assert_memory_equal(&got, &wanted, sizeof got);
+            assert_true(row->wait_ns <= previous_ns);
+            previous_ns = row->wait_ns;
+            total_ns += row->wait_ns;
+        }
+        assert_int_equal(total_ns, fine->wait_ns);
+    }
+}
+
+TEST(a_total_that_would_overflow_is_refused)
+{
+    g_autoptr(Profile) profile = profile_by("lock");
+    struct row *row = profile_row(profile, &(struct context){0});
+    assert_true(profile_add(profile, row, 1, INT64_MAX, 0));
+    assert_false(profile_add(profile, row, 1, 1, 0));
+    assert_false(profile_add(profile, row, HISTOGRAM_MAX_COUNT, 0, 0));
+    assert_int_equal(profile->waits, 1);
+}
+
+TEST(keys_are_read_as_people_type_them)
+{
+    g_autoptr(Profile) profile = profile_by(" LOCK , Backend-Type,,lock,backend type,");
+    assert_int_equal(profile->grouping.count, 2);
+    assert_string_equal(profile->grouping.keys[0]->name, "lock");
+    assert_string_equal(profile->grouping.keys[1]->name, "backend_type");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(regrouping_equals_grouping_and_keeps_the_total),
+        cmocka_unit_test(a_total_that_would_overflow_is_refused),
+        cmocka_unit_test(keys_are_read_as_people_type_them),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
