@@ -3,38 +3,119 @@
 
 #include "cli/cli.h"
 #include "common/fail.h"
+#include "common/text.h"
+#include "common/units.h"
+#include "tracer/control.h"
+
+struct options {
+    char *strategies[KIND_COUNT], *lock, *duration;
+    gboolean reset;
+};
+
+struct request {
+    enum strategy strategies[KIND_COUNT];
+    uint64_t duration_ns;
+};
+
+static bool read_request(const struct options *options, struct request *request, GError **error)
+{
+    bool names_strategy = options->strategies[KIND_SPINLOCK] || options->strategies[KIND_LWLOCK];
+    if (options->reset && (names_strategy || options->lock || options->duration))
+        return fail(error, "--reset clears every setting" HINT "give it alone");
+    if (!options->reset && !names_strategy)
+        return fail(error, "there is nothing to set" HINT "give --spin, --lwlock or --reset");
+    for (enum lock_kind kind = 0; kind < KIND_COUNT; kind++)
+        if (options->strategies[kind] &&
+            !cli_strategy(kind, options->strategies[kind], &request->strategies[kind], error))
+            return false;
+    return !options->duration ||
+           (duration_parse(options->duration, &request->duration_ns, error) &&
+            (request->duration_ns >= SETTING_TICK_NS ||
+             fail(error, "--duration must be at least 1ms" HINT "leave it out to set for good")));
+}
+
+static bool refuse_lock(const struct live *live, const char *name, GError **error)
+{
+    for (enum lock_kind kind = 0; kind < KIND_COUNT; kind++) {
+        g_autoptr(GArray) ids = control_find_locks(live, kind, name);
+        if (ids->len)
+            return fail(error, "\"%.60s\" is among the %ss" HINT "choose its strategy with --%s",
+                        name, lock_kinds[kind].noun, lock_kinds[kind].option);
+    }
+    return fail(error,
+                "this server has not seen a lock named \"%.60s\"" HINT
+                "use a name from `pg_lockscope status` or a report; a spinlock is known "
+                "from its first wait",
+                name);
+}
+
+static void set_one(const struct live *live, const struct request *request, enum lock_kind kind,
+                    uint32_t lock)
+{
+    control_set(live, kind, lock, request->strategies[kind], request->duration_ns);
+    g_autofree char *name = live_name(&live->segment->locks, lock, NULL);
+    g_autofree char *printable = name ? text_printable(name) : NULL;
+    printf("%s%s %s", name ? printable : lock_kinds[kind].noun, name ? " now uses" : "s now use",
+           strategies[request->strategies[kind]].name);
+    if (request->duration_ns)
+        printf(" for %s", duration_format(request->duration_ns).text);
+    putchar('\n');
+}
+
+static bool apply(const struct live *live, const struct options *options,
+                  const struct request *request, GError **error)
+{
+    for (enum lock_kind kind = 0; kind < KIND_COUNT; kind++)
+        if (options->strategies[kind] &&
+            !control_check(live, kind, request->strategies[kind], error))
+            return false;
+    bool has_set = false;
+    for (enum lock_kind kind = 0; kind < KIND_COUNT; kind++) {
+        if (!options->strategies[kind])
+            continue;
+        g_autoptr(GArray) ids =
+            options->lock ? control_find_locks(live, kind, options->lock) : NULL;
+        guint count = ids ? ids->len : 1;
+        for (guint i = 0; i < count; i++)
+            set_one(live, request, kind, ids ? g_array_index(ids, uint32_t, i) : 0);
+        has_set |= count > 0;
+    }
+    return has_set || refuse_lock(live, options->lock, error);
+}
 
 int verb_set(int argc, char **argv, GError **error)
 {
     struct server_choice choice = {0};
-    char *texts[KIND_COUNT] = {0};
+    struct options options = {0};
     const struct usage usage = {
         .summary = "Changes how a running server waits, at once and until it restarts.",
-        .examples = "  pg_lockscope set --spin ttas-hint\n"
-                    "  pg_lockscope set --spin stock --lwlock stock\n",
-        .options = (GOptionEntry[]){cli_strategy_option(KIND_SPINLOCK, texts),
-                                    cli_strategy_option(KIND_LWLOCK, texts),
+        .examples = "  pg_lockscope set --spin adaptive --lwlock adaptive --duration 10m\n"
+                    "  pg_lockscope set --lwlock ttas --lock LockManager\n"
+                    "  pg_lockscope set --reset\n",
+        .options = (GOptionEntry[]){cli_strategy_option(KIND_SPINLOCK, options.strategies),
+                                    cli_strategy_option(KIND_LWLOCK, options.strategies),
+                                    {"lock", 0, 0, G_OPTION_ARG_FILENAME, &options.lock,
+                                     "Only this tranche, or this spinlock's function or file:line",
+                                     "NAME"},
+                                    {"duration", 0, 0, G_OPTION_ARG_FILENAME, &options.duration,
+                                     "Go back to the earlier strategy after this long", "10m"},
+                                    {"reset", 0, 0, G_OPTION_ARG_NONE, &options.reset,
+                                     "Return every lock to stock", NULL},
                                     {0}},
         .server = &choice,
     };
-    if (!cli_parse(&usage, argc, argv, error))
-        return EXIT_FAILURE;
-    if (!texts[KIND_SPINLOCK] && !texts[KIND_LWLOCK]) {
-        fail(error, "there is nothing to set" HINT "give --spin or --lwlock");
-        return EXIT_FAILURE;
-    }
-    enum strategy chosen[KIND_COUNT];
-    for (enum lock_kind kind = 0; kind < KIND_COUNT; kind++)
-        if (texts[kind] && !cli_strategy(kind, texts[kind], &chosen[kind], error))
-            return EXIT_FAILURE;
+    struct request request = {0};
     struct live live;
-    if (!cli_connect(&choice, &live, error))
+    if (!cli_parse(&usage, argc, argv, error) || !read_request(&options, &request, error) ||
+        !cli_connect(&choice, &live, error))
         return EXIT_FAILURE;
-    for (enum lock_kind kind = 0; kind < KIND_COUNT; kind++) {
-        if (!texts[kind])
-            continue;
-        atomic_store(&live.segment->controls.strategy[kind], chosen[kind]);
-        printf("%ss now use %s\n", lock_kinds[kind].noun, strategies[chosen[kind]].name);
+    if (options.reset) {
+        control_reset(&live);
+        puts("Every lock now uses stock");
+    } else if (!apply(&live, &options, &request, error)) {
+        return EXIT_FAILURE;
     }
+    if (live_is_claimed(&live, JOB_COMPARE))
+        puts("A comparison is running, and overrides this until it ends.");
     return EXIT_SUCCESS;
 }

@@ -7,6 +7,7 @@
 #include "common/fail.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "tracer/control.h"
 
 #define LOCKS_SHOWN 5
 
@@ -56,14 +57,67 @@ static json_t *describe_hooks(const struct live *live)
     return hooks;
 }
 
+static json_t *describe_choice(const struct live *live, enum lock_kind kind, uint32_t lock,
+                               enum strategy strategy, uint64_t duration_ns)
+{
+    return json_pack("{ss so ss so}", "kind", lock_kinds[kind].key, "lock",
+                     take_text(live_name(&live->segment->locks, lock, NULL)), "strategy",
+                     strategies[strategy].name, "duration_ns",
+                     duration_ns ? json_integer((json_int_t)duration_ns) : json_null());
+}
+
+static void add_setting(json_t *list, const struct live *live, enum lock_kind kind, uint32_t lock)
+{
+    const struct settings *settings = &live->segment->settings;
+    uint64_t now = now_ns();
+    struct setting setting =
+        setting_read(lock ? &settings->by_lock[lock] : &settings->by_kind[kind], kind, now);
+    if (setting.timed != NO_STRATEGY)
+        json_array_append_new(
+            list, describe_choice(live, kind, lock, setting.timed, setting.until_ns - now));
+    if (setting.lasting != NO_STRATEGY && (lock || setting.timed != NO_STRATEGY))
+        json_array_append_new(list, describe_choice(live, kind, lock, setting.lasting, 0));
+}
+
+/* Those with a deadline, or for one lock. */
+static json_t *describe_settings(const struct live *live)
+{
+    json_t *list = json_array();
+    for (enum lock_kind kind = 0; kind < KIND_COUNT; kind++)
+        add_setting(list, live, kind, 0);
+    for (uint32_t lock = 1, count = live_lock_count(live); lock < count; lock++)
+        add_setting(list, live, lock_kind_of(live->segment, lock), lock);
+    return list;
+}
+
+static json_t *describe_changes(const struct live *live)
+{
+    struct change changes[CHANGE_LIMIT];
+    json_t *list = json_array();
+    for (size_t i = 0, count = control_changes(live, changes); i < count; i++) {
+        const struct change *change = &changes[i];
+        json_t *item = change->is_reset ? json_pack("{sb}", "reset", true)
+                                        : describe_choice(live, change->kind, change->lock,
+                                                          change->strategy, change->duration_ns);
+        g_autoptr(GDateTime) time =
+            g_date_time_new_from_unix_local((gint64)(change->unix_time_ns / NS_PER_S));
+        json_object_set_new(item, "time",
+                            take_text(time ? g_date_time_format(time, "%F %T %z") : NULL));
+        json_array_append_new(list, item);
+    }
+    return list;
+}
+
 static void describe_active(json_t *status, const struct live *live)
 {
     const struct segment *segment = live->segment;
-    for (enum lock_kind kind = 0; kind < KIND_COUNT; kind++) {
-        enum strategy strategy = strategy_checked(kind, PEEK(segment->controls.strategy[kind]));
+    for (enum lock_kind kind = 0; kind < KIND_COUNT; kind++)
         json_object_set_new(status, lock_kinds[kind].option,
-                            json_string(strategies[strategy].name));
-    }
+                            json_string(strategies[control_in_force(live, kind, 0)].name));
+    json_object_update_new(
+        status, json_pack("{sb so so so}", "comparing", live_is_claimed(live, JOB_COMPARE),
+                          "settings", describe_settings(live), "changes", describe_changes(live),
+                          "hint_refusal", take_text(LIVE_TEXT(live, own_attempt_refusal))));
     int processes = 0;
     for (uint32_t index = 0, slots = live_slots(live); index < slots; index++)
         processes += PEEK(segment->owners[index]) != 0;
@@ -88,6 +142,41 @@ static long long number_at(const json_t *object, const char *key)
     return json_integer_value(json_object_get(object, key));
 }
 
+static void print_choice(const json_t *choice, const char *duration_word)
+{
+    if (json_object_get(choice, "reset")) {
+        puts("every lock reset to stock");
+        return;
+    }
+    if (json_is_string(json_object_get(choice, "lock")))
+        printf("%s: ", text_at(choice, "lock"));
+    else
+        printf("all %ss: ", text_at(choice, "kind"));
+    fputs(text_at(choice, "strategy"), stdout);
+    if (number_at(choice, "duration_ns"))
+        printf(" for %s%s", duration_word, duration_format(number_at(choice, "duration_ns")).text);
+    putchar('\n');
+}
+
+static void print_strategies(const json_t *status)
+{
+    size_t index;
+    const json_t *item;
+    printf("Spinlocks  %s\nLWLocks    %s\n", text_at(status, "spin"), text_at(status, "lwlock"));
+    if (json_is_true(json_object_get(status, "comparing")))
+        puts("           `pg_lockscope compare` is switching these");
+    json_array_foreach (json_object_get(status, "settings"), index, item) {
+        printf("%-11s", index ? "" : "Settings");
+        print_choice(item, "another ");
+    }
+    json_array_foreach (json_object_get(status, "changes"), index, item) {
+        printf("%-11s%s  ", index ? "" : "Changes", text_at(item, "time"));
+        print_choice(item, "");
+    }
+    if (json_is_string(json_object_get(status, "hint_refusal")))
+        printf("Refused    LWLock hint and ttas-hint: %s\n", text_at(status, "hint_refusal"));
+}
+
 static void print_text(const json_t *status)
 {
     printf("Server     PostgreSQL %s, pid %lld\n", text_at(status, "server_version"),
@@ -101,7 +190,8 @@ static void print_text(const json_t *status)
     const json_t *item;
     json_array_foreach (json_object_get(status, "hooks"), index, item)
         printf("%s %s", index && index % 4 == 0 ? "\n          " : "", json_string_value(item));
-    printf("\nSpinlocks  %s\nLWLocks    %s\n", text_at(status, "spin"), text_at(status, "lwlock"));
+    putchar('\n');
+    print_strategies(status);
     printf("Recording  %s\n", json_is_true(json_object_get(status, "recording")) ? "yes" : "no");
     if (json_is_string(json_object_get(status, "notice")))
         printf("Notice     %s\n", text_at(status, "notice"));

@@ -71,6 +71,16 @@ bool executable_read_file(const void *address, void *out, size_t length)
     return whole;
 }
 
+bool executable_part_around(const void *address, char **start, char **end)
+{
+    const Elf64_Phdr *part = find_header(PT_LOAD, address);
+    if (part) {
+        *start = loaded_at(part->p_vaddr);
+        *end = *start + part->p_memsz;
+    }
+    return part;
+}
+
 int executable_protection(const void *address)
 {
     /* The loader seals only the whole pages of the RELRO part. */

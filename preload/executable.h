@@ -14,6 +14,9 @@ uint8_t *executable_start(void);
 /* Reads from the file what was loaded at this address. */
 bool executable_read_file(const void *address, void *out, size_t length);
 
+/* The bounds of the loaded part that holds an address. */
+bool executable_part_around(const void *address, char **start, char **end);
+
 /* The protection that the loader left on an address of the image. */
 int executable_protection(const void *address);
 

@@ -15,6 +15,7 @@ void hold_sample_begin(const void *lock, uint16_t id)
 {
     struct hold_totals *totals = &self.slot->locks[id].holds;
     uint64_t now = now_ns();
+    process_check_deadline(now);
     uint32_t weight = totals->gap + 1, gap_log2 = totals->gap_log2 % (WIDEST_GAP_LOG2 + 1);
     if (now - totals->sampled_at_ns < SAMPLE_INTERVAL_NS)
         gap_log2 += gap_log2 < WIDEST_GAP_LOG2;

@@ -15,6 +15,9 @@ typedef bool lwlock_strategy(struct lwlock *lock, enum lock_mode mode);
 /* The entry for stock is the server's own LWLockAcquire. */
 extern lwlock_strategy *lwlock_strategies[STRATEGY_COUNT];
 
+/* The server's own LWLockConditionalAcquire. */
+extern lwlock_strategy *lwlock_try;
+
 /* A strategy calls this when it finds the lock busy. Opens the wait, unless it is open. */
 void lwlock_wait_begin(void);
 

@@ -19,7 +19,6 @@
 static struct request {
     const void *function;
     bool until_free;
-    enum strategy strategy;
 } request;
 
 /* Tells the request that is being waited for from any later one. */
@@ -28,7 +27,7 @@ static struct {
     uint64_t top, start_ns;
 } awaited;
 
-static bool (*stock_conditional_acquire)(struct lwlock *, enum lock_mode);
+lwlock_strategy *lwlock_try;
 static bool (*stock_acquire_or_wait)(struct lwlock *, enum lock_mode);
 static bool (*stock_wait_for_var)(struct lwlock *, void *, uint64_t, uint64_t *);
 static void (*stock_release)(struct lwlock *);
@@ -57,8 +56,8 @@ void lwlock_wait_begin(void)
         return;
     uint64_t top = held_top(), site_and_mode = held_entry(top)->site_and_mode;
     struct lwlock *lock = self.gate.acquiring;
-    wait_begin(lwlock_id(lock), request.until_free ? MODE_UNTIL_FREE : site_and_mode % 2,
-               request.strategy,
+    wait_begin(KIND_LWLOCK, lwlock_id(lock),
+               request.until_free ? MODE_UNTIL_FREE : site_and_mode % 2, !request.function,
                (struct call){request.function ? request.function : acquire_address,
                              (const void *)(site_and_mode / 2)});
     awaited.lock = lock;
@@ -83,10 +82,8 @@ static int hook_sem_wait(sem_t *semaphore)
 static bool hook_acquire(struct lwlock *lock, enum lock_mode mode)
 {
     uint16_t id = lwlock_id(lock);
-    request.strategy = strategy_checked(KIND_LWLOCK, PEEK(self.controls->strategy[KIND_LWLOCK]));
     held_push(lock, mode, __builtin_return_address(0));
-    bool was_free = lwlock_strategies[request.strategy](lock, mode);
-    request.strategy = STRATEGY_STOCK;
+    bool was_free = lwlock_strategies[strategy_in_force(KIND_LWLOCK, id)](lock, mode);
     if (wait_now.state == WAIT_OPEN) {
         wait_stop_clock();
         wait_park();
@@ -98,7 +95,7 @@ static bool hook_acquire(struct lwlock *lock, enum lock_mode mode)
 static bool hook_conditional_acquire(struct lwlock *lock, enum lock_mode mode)
 {
     self.gate.acquiring = NULL;
-    if (!stock_conditional_acquire(lock, mode))
+    if (!lwlock_try(lock, mode))
         return false;
     held_push(lock, mode, __builtin_return_address(0));
     hold_begin(lock, lwlock_id(lock));
@@ -186,8 +183,7 @@ const struct hook lwlock_hooks[] = {
     {"LWLockAcquire", 2, hook_acquire, &lwlock_strategies[STRATEGY_STOCK], &acquire_address,
      .gate = GATE_ACQUIRE},
     {"LWLockRelease", 1, hook_release, &stock_release, .gate = GATE_RELEASE},
-    {"LWLockConditionalAcquire", 2, hook_conditional_acquire,
-     .original = &stock_conditional_acquire},
+    {"LWLockConditionalAcquire", 2, hook_conditional_acquire, .original = &lwlock_try},
     {"LWLockAcquireOrWait", 2, hook_acquire_or_wait, &stock_acquire_or_wait,
      .address = &acquire_or_wait_address},
     {"LWLockWaitForVar", 4, hook_wait_for_var, &stock_wait_for_var,

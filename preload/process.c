@@ -18,7 +18,7 @@
 #define OWNERS_CHECKED_PER_FORK 2
 
 static struct slot private_slot;
-static struct controls stock_controls;
+static struct controls stock_controls = {.deadline_ns = UINT64_MAX};
 struct process self;
 
 static int descriptor;
@@ -122,7 +122,7 @@ static void settle(struct slot_space *space)
     self.slot = space ? &space->slot : &private_slot;
     self.controls = space ? &self.segment->controls : &stock_controls;
     self.gate.held = &self.slot->held;
-    self.gate.divert_acquire = &self.controls->strategy[KIND_LWLOCK];
+    self.gate.divert_acquire = self.controls->in_force;
     held_clear();
 }
 

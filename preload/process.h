@@ -1,7 +1,7 @@
 /* This process's place in the segment, from its fork to its exit. */
 #pragma once
 
-#include "preload/segment.h"
+#include "preload/settings.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -21,5 +21,17 @@ const char *segment_create(void);
 /* Takes a slot for this process, giving up any that it inherited. Async-signal-safe. */
 void process_enter(void);
 void process_leave(void);
+
+/* Called wherever the time is at hand, so that a setting ends without anybody's help. */
+static inline void process_check_deadline(uint64_t now)
+{
+    if (now >= PEEK(self.controls->deadline_ns))
+        settings_resolve(self.segment);
+}
+
+static inline enum strategy strategy_in_force(enum lock_kind kind, uint16_t lock)
+{
+    return strategy_checked(kind, PEEK(self.controls->in_force[lock]));
+}
 
 #pragma GCC visibility pop

@@ -28,6 +28,7 @@
 
 #define SLOT_LIMIT 8192
 #define NAME_LIMIT GATE_LOCK_IDS
+#define CHANGE_LIMIT 16
 #define STACK_DEPTH_LIMIT 128
 #define RING_BYTES ((size_t)256 << 10)
 #define LARGEST_PAGE_BYTES 65536
@@ -135,6 +136,7 @@ struct ring {
 struct slot {
     struct ring ring;
     _Atomic uint16_t backend_type; /* in `labels` */
+    _Atomic uint64_t runs[KIND_COUNT][STRATEGY_COUNT];
     struct present_wait wait;
     struct held_locks held;
     struct lock_totals locks[NAME_LIMIT];
@@ -145,11 +147,25 @@ struct slot_space {
     _Alignas(LARGEST_PAGE_BYTES) uint8_t ring_bytes[RING_BYTES];
 };
 
-/* Written by the tool, and read on every lock acquisition: it has its cache line to itself. */
+/* Read on every lock acquisition and seldom written, so it shares no cache line. */
 struct controls {
-    _Alignas(CACHE_LINE_BYTES) _Atomic uint8_t strategy[KIND_COUNT];
-    _Atomic uint32_t recording;  /* the number of the running recording, or 0 */
-    _Atomic uint32_t generation; /* when it changes, processes send their stacks again */
+    _Alignas(CACHE_LINE_BYTES) _Atomic uint8_t in_force[NAME_LIMIT]; /* see settings.h */
+    _Atomic uint64_t deadline_ns; /* when in_force must be worked out again */
+    _Atomic uint32_t recording;   /* the number of the running recording, or 0 */
+    _Atomic uint32_t generation;  /* when it changes, processes send their stacks again */
+};
+
+/* What has been asked for. Each word is a packed `struct setting`, and overrides those before. */
+struct settings {
+    _Atomic uint64_t by_kind[KIND_COUNT], by_lock[NAME_LIMIT], trial[KIND_COUNT];
+    _Atomic uint32_t version;
+
+    _Atomic uint32_t change_count;
+    struct change {
+        uint64_t unix_time_ns, duration_ns;
+        uint16_t lock;
+        uint8_t kind, strategy, is_reset;
+    } changes[CHANGE_LIMIT];
 };
 
 struct segment {
@@ -161,10 +177,12 @@ struct segment {
     char library_version[32];
     char server_version[64];
     _Atomic uint8_t active;
-    char hooks[512];  /* separated by spaces */
-    char notice[512]; /* why the library is not active, or what it ignored at start */
+    char hooks[512];               /* separated by spaces */
+    char notice[512];              /* why the library is not active, or what it ignored at start */
+    char own_attempt_refusal[128]; /* empty unless the self-check has failed */
 
     struct controls controls;
+    struct settings settings;
 
     _Atomic uint32_t slots_allocated; /* none from here on has had an owner */
     _Atomic uint32_t next_owner_to_check;
@@ -180,4 +198,9 @@ struct segment {
 static inline size_t segment_bytes(uint32_t slot_count)
 {
     return offsetof(struct segment, spaces) + slot_count * sizeof(struct slot_space);
+}
+
+static inline enum lock_kind lock_kind_of(const struct segment *segment, uint32_t lock)
+{
+    return segment->locks.names[lock].tag == KIND_SPINLOCK ? KIND_SPINLOCK : KIND_LWLOCK;
 }

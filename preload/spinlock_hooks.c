@@ -26,10 +26,9 @@ static int hook_s_lock(volatile spin_word *word, const char *file, int line, con
     if (wait_now.state == WAIT_OPEN)
         return spin_strategies[STRATEGY_STOCK](word, file, line, function);
 
-    enum strategy strategy =
-        strategy_checked(KIND_SPINLOCK, PEEK(self.controls->strategy[KIND_SPINLOCK]));
-    wait_begin(spinlock_id(function, file, line), MODE_EXCLUSIVE, strategy,
+    wait_begin(KIND_SPINLOCK, spinlock_id(function, file, line), MODE_EXCLUSIVE, true,
                (struct call){s_lock_address, __builtin_return_address(0)});
+    enum strategy strategy = wait_now.context.strategy;
     int sleeps = spin_strategies[strategy](word, file, line, function);
     while (!wait_stop_clock()) {
         /* Preempted before the stack was due. Nobody should wait while we take it. */
@@ -51,8 +50,9 @@ static void hook_perform_spin_delay(struct spin_status *status)
     if (is_first_turn ? lwlock_wait_goes_on() : wait_now.state == WAIT_PARKED)
         wait_resume();
     else
-        wait_begin(spinlock_id(status->function, status->file, status->line), MODE_EXCLUSIVE,
-                   STRATEGY_STOCK, (struct call){spin_delay_address, __builtin_return_address(0)});
+        wait_begin(KIND_SPINLOCK, spinlock_id(status->function, status->file, status->line),
+                   MODE_EXCLUSIVE, false,
+                   (struct call){spin_delay_address, __builtin_return_address(0)});
     spin_delay(status);
     wait_step();
     wait_park();

@@ -1,3 +1,4 @@
+#include "preload/adaptive.h"
 #include "preload/spinlock.h"
 
 static inline int retry(volatile spin_word *word, struct spin_status status, bool test_first,
@@ -32,9 +33,20 @@ static int spin_ttas_hint(volatile spin_word *word, const char *file, int line,
     return retry(word, AT_SITE, true, true);
 }
 
+static bool attempt(void *word, enum lock_mode mode)
+{
+    (void)mode;
+    return !*(volatile spin_word *)word && cpu_spin_try(word, false);
+}
+
+static int spin_adaptive(volatile spin_word *word, const char *file, int line, const char *function)
+{
+    struct contest contest = {(void *)word, MODE_EXCLUSIVE, attempt, KIND_SPINLOCK};
+    return adaptive_acquire(&contest) ? 0 : retry(word, AT_SITE, true, false);
+}
+
 spin_strategy *spin_strategies[STRATEGY_COUNT] = {
-    [STRATEGY_TAS] = spin_tas,
-    [STRATEGY_TAS_HINT] = spin_tas_hint,
-    [STRATEGY_TTAS] = spin_ttas,
-    [STRATEGY_TTAS_HINT] = spin_ttas_hint,
+    [STRATEGY_TAS] = spin_tas,           [STRATEGY_TAS_HINT] = spin_tas_hint,
+    [STRATEGY_TTAS] = spin_ttas,         [STRATEGY_TTAS_HINT] = spin_ttas_hint,
+    [STRATEGY_ADAPTIVE] = spin_adaptive,
 };

@@ -7,6 +7,7 @@
 #include "preload/hold_time.h"
 #include "preload/lwlock.h"
 #include "preload/names.h"
+#include "preload/own_attempt.h"
 #include "preload/process.h"
 #include "preload/reason.h"
 #include "preload/spinlock.h"
@@ -22,7 +23,7 @@ static void announce(const char *consequence, const char *cause)
         snprintf(self.segment->notice, sizeof self.segment->notice, "%s", cause);
 }
 
-static void choose_strategies(void)
+static void choose_strategies(struct segment *segment)
 {
     for (enum lock_kind kind = 0; kind < KIND_COUNT; kind++) {
         const char *name = getenv(lock_kinds[kind].variable);
@@ -33,8 +34,13 @@ static void choose_strategies(void)
             announce("using stock",
                      reason("%s=%.40s is not a strategy; `pg_lockscope set --help` lists them",
                             lock_kinds[kind].variable, name));
+        else if (strategy_needs_own_attempt(kind, strategy) && *segment->own_attempt_refusal)
+            announce("using stock",
+                     reason("the LWLock strategy %s is refused: %s", strategies[strategy].name,
+                            segment->own_attempt_refusal));
         else
-            POKE(self.segment->controls.strategy[kind], strategy);
+            settings_change(segment, &segment->settings.by_kind[kind],
+                            (struct setting){strategy, NO_STRATEGY, 0});
     }
 }
 
@@ -62,7 +68,13 @@ static const char *activate(void)
         refusal = stack_start();
     if (!refusal && pthread_atfork(NULL, NULL, enter_child) != 0)
         refusal = "out of memory";
-    return refusal ? refusal : hooks_install(hooks, segment->hooks, sizeof segment->hooks);
+    if (refusal)
+        return refusal;
+    const char *failed_check = own_attempt_start();
+    if (failed_check)
+        snprintf(segment->own_attempt_refusal, sizeof segment->own_attempt_refusal, "%s",
+                 failed_check);
+    return hooks_install(hooks, segment->hooks, sizeof segment->hooks);
 }
 
 /* glibc passes the program's arguments to constructors. */
@@ -76,7 +88,7 @@ __attribute__((constructor)) static void start(int argc, char **argv)
         } else {
             active = true;
             names_start();
-            choose_strategies();
+            choose_strategies(self.segment);
             process_enter();
             atomic_store(&self.segment->active, true);
         }

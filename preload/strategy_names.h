@@ -11,8 +11,10 @@ enum strategy {
     STRATEGY_STOCK,
     STRATEGY_TAS,
     STRATEGY_TAS_HINT,
+    STRATEGY_HINT,
     STRATEGY_TTAS,
     STRATEGY_TTAS_HINT,
+    STRATEGY_ADAPTIVE,
     STRATEGY_COUNT
 };
 
@@ -23,8 +25,10 @@ static const struct {
     [STRATEGY_STOCK] = {"stock", {[KIND_LWLOCK] = true, [KIND_SPINLOCK] = true}},
     [STRATEGY_TAS] = {"tas", {[KIND_SPINLOCK] = true}},
     [STRATEGY_TAS_HINT] = {"tas-hint", {[KIND_SPINLOCK] = true}},
+    [STRATEGY_HINT] = {"hint", {[KIND_LWLOCK] = true}},
     [STRATEGY_TTAS] = {"ttas", {[KIND_LWLOCK] = true, [KIND_SPINLOCK] = true}},
-    [STRATEGY_TTAS_HINT] = {"ttas-hint", {[KIND_SPINLOCK] = true}},
+    [STRATEGY_TTAS_HINT] = {"ttas-hint", {[KIND_LWLOCK] = true, [KIND_SPINLOCK] = true}},
+    [STRATEGY_ADAPTIVE] = {"adaptive", {[KIND_LWLOCK] = true, [KIND_SPINLOCK] = true}},
 };
 
 static const struct {
@@ -33,6 +37,11 @@ static const struct {
     [KIND_LWLOCK] = {"lwlock", "LWLock", "lwlock", "PG_LOCKSCOPE_LWLOCK"},
     [KIND_SPINLOCK] = {"spinlock", "spinlock", "spin", "PG_LOCKSCOPE_SPIN"},
 };
+
+static inline bool strategy_needs_own_attempt(enum lock_kind kind, enum strategy strategy)
+{
+    return kind == KIND_LWLOCK && (strategy == STRATEGY_HINT || strategy == STRATEGY_TTAS_HINT);
+}
 
 /* A number from the segment may be anything. */
 static inline enum strategy strategy_checked(enum lock_kind kind, unsigned number)

@@ -26,11 +26,15 @@ static bool is_current(const struct unsampled *unsampled, uint32_t recording)
     return unsampled->recording == recording && unsampled->pid == self.pid;
 }
 
-void wait_begin(uint16_t lock, enum lock_mode mode, enum strategy strategy, struct call call)
+void wait_begin(enum lock_kind kind, uint16_t lock, enum lock_mode mode, bool is_governed,
+                struct call call)
 {
     if (wait_now.state == WAIT_PARKED)
         wait_finish();
     uint64_t now = now_ns();
+    process_check_deadline(now);
+    enum strategy strategy = is_governed ? strategy_in_force(kind, lock) : STRATEGY_STOCK;
+    BUMP(self.slot->runs[kind][strategy], 1);
     wait_now = (struct wait){
         .state = WAIT_OPEN,
         .context = {0, self.pid, lock, backend_type_id(), mode, strategy},

@@ -17,8 +17,9 @@ extern struct wait {
     uint64_t start_ns, step_ns, sleep_ns, unwind_ns, stack_due_ns;
 } wait_now;
 
-/* No wait may be open. */
-void wait_begin(uint16_t lock, enum lock_mode mode, enum strategy strategy, struct call call);
+/* No wait may be open. Unless the strategy in force governs this path, it counts as stock's. */
+void wait_begin(enum lock_kind kind, uint16_t lock, enum lock_mode mode, bool is_governed,
+                struct call call);
 
 /* Reads the clock, and takes the stack if it is due. */
 void wait_step(void);

@@ -145,9 +145,8 @@ char *live_name(const struct name_table *table, uint32_t id, uint64_t *tag)
 
 char *live_lock_name(const struct live *live, uint32_t id, enum lock_kind *kind)
 {
-    uint64_t tag = KIND_LWLOCK;
-    char *name = live_name(&live->segment->locks, id, &tag);
-    *kind = tag == KIND_SPINLOCK ? KIND_SPINLOCK : KIND_LWLOCK;
+    char *name = live_name(&live->segment->locks, id, NULL);
+    *kind = lock_kind_of(live->segment, name ? id : 0);
     return name;
 }
 

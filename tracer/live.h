@@ -21,7 +21,7 @@ void live_close(struct live *live);
 bool live_require_active(const struct live *live, GError **error);
 
 /* Jobs that only one process at a time may do. The kernel ends a claim when its holder dies. */
-enum live_job { JOB_RECORD };
+enum live_job { JOB_RECORD, JOB_COMPARE };
 bool live_claim(const struct live *live, enum live_job job);
 bool live_is_claimed(const struct live *live, enum live_job job);
 

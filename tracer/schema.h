@@ -17,5 +17,5 @@
 
 enum schema_kind { SCHEMA_LWLOCK, SCHEMA_SPINLOCK };
 
-/* UNTIL_FREE is a wait for the lock to be released or its variable to change, not to take it. */
+/* The mode asked for. UNTIL_FREE is LWLockWaitForVar, which does not take the lock. */
 enum schema_mode { SCHEMA_EXCLUSIVE, SCHEMA_SHARED, SCHEMA_UNTIL_FREE };

@@ -24,13 +24,13 @@ __asm__(
     /* rdi is the lock, and esi the mode. */
     "acquire_gate:\n"
     "   movabs $0, %r11\n"
-    "   mov 8(%r11), %rax\n"
-    "   cmpb $0, (%rax)\n"                      /* divert_acquire */
-    "   jne acquire_gate - .GATE_EXIT_BYTES\n"
     "   movzwl (%rdi), %eax\n"
     "   movzwl 34(%r11,%rax,2), %eax\n"         /* lock_ids[tranche] */
     "   test %eax, %eax\n"
     "   jz acquire_gate - .GATE_EXIT_BYTES\n"
+    "   mov 8(%r11), %rcx\n"
+    "   cmpb $0, (%rcx,%rax)\n"                 /* divert_acquire[id] */
+    "   jne acquire_gate - .GATE_EXIT_BYTES\n"
     "   mov (%r11), %r10\n"
     "   mov 4112(%r10,%rax,8), %rcx\n"          /* acquisitions[id] */
     "   movabs $(1 << .COUNTDOWN_SHIFT) - 1, %rdx\n"

@@ -96,8 +96,7 @@ uint32_t dictionary_lock(uint32_t lock)
     if (!name)
         return 0;
     lock_is_defined[lock] = true;
-    lttng_ust_tracepoint(pg_lockscope, lock, lock,
-                         kind == KIND_SPINLOCK ? SCHEMA_SPINLOCK : SCHEMA_LWLOCK, name);
+    lttng_ust_tracepoint(pg_lockscope, lock, lock, schema_kind(kind), name);
     return lock;
 }
 

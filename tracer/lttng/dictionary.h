@@ -3,6 +3,12 @@
 
 #include "preload/ring.h"
 #include "tracer/live.h"
+#include "tracer/schema.h"
+
+static inline enum schema_kind schema_kind(enum lock_kind kind)
+{
+    return kind == KIND_SPINLOCK ? SCHEMA_SPINLOCK : SCHEMA_LWLOCK;
+}
 
 void dictionary_start(const struct live *live);
 

@@ -4,6 +4,7 @@
 
 #include "tracer/lttng/dictionary.h"
 #include "tracer/lttng/events.h"
+#include "tracer/lttng/strategy_marks.h"
 #include "tracer/schema.h"
 
 /* For a process that saw the recording on just before it went off. */
@@ -106,6 +107,7 @@ static size_t drain_ring(uint32_t index)
 
 size_t drain_rings(void)
 {
+    strategy_marks_update(live);
     size_t fullest = 0;
     for (uint32_t index = 0, slots = live_slots(live); index < slots; index++) {
         size_t held = drain_ring(index);

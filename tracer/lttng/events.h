@@ -83,6 +83,15 @@ LTTNG_UST_TRACEPOINT_EVENT(pg_lockscope, short_waits,
     LTTNG_UST_TP_FIELDS(FIELD(uint32_t, context) FIELD(uint64_t, time_ns) FIELD(uint32_t, count)
                         FIELD(uint64_t, wait_ns)))
 
+/*
+ * The strategy in force from here on: for one lock, or with lock 0 for the others of the kind. Both
+ * kinds are given at the start. A change is seen within about 10 ms.
+ */
+LTTNG_UST_TRACEPOINT_EVENT(pg_lockscope, strategy,
+    LTTNG_UST_TP_ARGS(uint64_t, time_ns, uint8_t, kind, uint32_t, lock, const char *, name),
+    LTTNG_UST_TP_FIELDS(FIELD(uint64_t, time_ns) FIELD(uint8_t, kind) FIELD(uint32_t, lock)
+                        TEXT(name)))
+
 /* The server's exact counters for one lock, from `begin` on. Replaces the lock's earlier totals. */
 LTTNG_UST_TRACEPOINT_EVENT(pg_lockscope, totals,
     LTTNG_UST_TP_ARGS(uint32_t, lock, uint64_t, waits, uint64_t, wait_ns),
