@@ -45,7 +45,7 @@ expect_spinlock_wait() {
     record_start trace
     expect_lwlock_wait shared exclusive LWLockAcquire exclusive
     expect_lwlock_wait exclusive shared LWLockAcquire shared
-    expect_lwlock_wait exclusive acquire_or_wait LWLockAcquireOrWait until_free
+    expect_lwlock_wait exclusive acquire_or_wait LWLockAcquireOrWait exclusive
     expect_lwlock_wait exclusive for_var LWLockWaitForVar until_free
     assert_expected_waits
 }
