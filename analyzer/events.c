@@ -41,6 +41,9 @@ const struct event_layout event_layouts[EVENT_TYPES] = {
                             FIELD(short_waits, count), FIELD(short_waits, wait_ns)}},
     [EVENT_TOTALS] = {"totals",
                       {FIELD(totals, lock), FIELD(totals, waits), FIELD(totals, wait_ns)}},
+    [EVENT_STRATEGY] = {"strategy",
+                        {FIELD(strategy, time_ns), FIELD(strategy, kind), FIELD(strategy, lock),
+                         FIELD(strategy, name)}},
     [EVENT_FAILURE] = {NULL, {FIELD(failure, message)}},
 };
 

@@ -17,6 +17,7 @@ enum event_type {
     EVENT_WAIT,
     EVENT_SHORT_WAITS,
     EVENT_TOTALS,
+    EVENT_STRATEGY,
     /* The rest are not in the trace, but what the decoder has to say about it. */
     EVENT_DISCARDED,
     EVENT_FAILURE,
@@ -71,6 +72,10 @@ struct event {
         struct {
             uint64_t lock, waits, wait_ns;
         } totals;
+        struct {
+            uint64_t time_ns, kind, lock;
+            const char *name;
+        } strategy;
         struct {
             uint64_t count; /* 0 for the end of a stretch whose losses were already counted */
         } discarded;

@@ -72,6 +72,15 @@ static json_t *summary_json(const struct profile *profile)
     for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
         json_object_set_new(summary, numbers[i].name,
                             numbers[i].known ? number(numbers[i].value) : json_null());
+    json_t *marks = json_array();
+    for (guint i = 0; i < profile->strategy_marks->len; i++) {
+        const struct strategy_mark *mark =
+            &g_array_index(profile->strategy_marks, struct strategy_mark, i);
+        json_array_append_new(marks, json_pack("{so ss ss? ss}", "after_ns", number(mark->after_ns),
+                                               "kind", mark->kind, "lock", mark->lock, "strategy",
+                                               mark->strategy));
+    }
+    json_object_set_new(summary, "strategies", marks);
     return summary;
 }
 

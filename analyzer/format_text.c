@@ -9,9 +9,27 @@
 #define MOST_LOCKS 10
 #define MOST_STACKS 5
 #define MOST_FRAMES 32
+#define MOST_STRATEGY_MARKS 6
 #define LEAST_STACK_PERCENT 1
 
 #define STACK_INDENT 6
+
+static void write_strategies(FILE *out, const GArray *marks)
+{
+    guint count = 0;
+    for (guint i = 0; i < marks->len; i++) {
+        const struct strategy_mark *mark = &g_array_index(marks, struct strategy_mark, i);
+        bool goes_without_saying = mark->after_ns == 0 && strcmp(mark->strategy, "stock") == 0;
+        if (goes_without_saying || ++count > MOST_STRATEGY_MARKS)
+            continue;
+        fprintf(out, "%-12s%s for %s%s, from %s\n", count == 1 ? "Strategies" : "", mark->strategy,
+                mark->lock ?: mark->kind, mark->lock ? "" : "s",
+                mark->after_ns ? duration_format(mark->after_ns).text : "the start");
+    }
+    if (count > MOST_STRATEGY_MARKS)
+        fprintf(out, "%12sand %s; add --by strategy to compare them\n", "",
+                count_of(count - MOST_STRATEGY_MARKS, "more change", "more changes").text);
+}
 
 static void write_header(FILE *out, const struct profile *profile)
 {
@@ -38,6 +56,7 @@ static void write_header(FILE *out, const struct profile *profile)
                 duration_format(overview->lost_wait_ns).text);
     fputc('\n', out);
 
+    write_strategies(out, profile->strategy_marks);
     g_auto(GStrv) caveats = overview_caveats(overview);
     for (char **caveat = caveats; *caveat; caveat++)
         fprintf(out, "Note        %s\n", *caveat);

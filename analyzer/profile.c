@@ -39,12 +39,14 @@ struct profile *profile_new(const struct grouping *grouping)
     struct profile *profile = g_new0(struct profile, 1);
     profile->grouping = *grouping;
     profile->rows = g_hash_table_new_full(row_hash, row_equal, row_free, NULL);
+    profile->strategy_marks = g_array_new(FALSE, FALSE, sizeof(struct strategy_mark));
     return profile;
 }
 
 void profile_free(struct profile *profile)
 {
     g_hash_table_unref(profile->rows);
+    g_array_unref(profile->strategy_marks);
     g_free(profile);
 }
 
@@ -77,6 +79,8 @@ struct profile *profile_regroup(const struct profile *profile, const struct grou
 {
     struct profile *coarser = profile_new(grouping);
     coarser->overview = profile->overview;
+    g_array_append_vals(coarser->strategy_marks, profile->strategy_marks->data,
+                        profile->strategy_marks->len);
     coarser->waits = profile->waits;
     coarser->wait_ns = profile->wait_ns;
     GHashTableIter rows;

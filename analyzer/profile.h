@@ -19,6 +19,12 @@ struct overview {
     uint64_t exact_waits, exact_wait_ns; /* the server's own counters */
 };
 
+/* A strategy that is in force from some time on: for one lock, or for the others of its kind. */
+struct strategy_mark {
+    uint64_t after_ns; /* the start of the recording */
+    const char *kind, *lock, *strategy;
+};
+
 struct row {
     const struct grouping *grouping;
     struct context context; /* of the row's first wait: only the grouping's keys hold for all */
@@ -31,6 +37,7 @@ struct profile {
     struct grouping grouping;
     uint64_t waits, wait_ns;
     GHashTable *rows;
+    GArray *strategy_marks;
 };
 
 struct profile *profile_new(const struct grouping *grouping);

@@ -264,6 +264,24 @@ static bool on_totals(struct replay *replay, const struct event *event)
            add_checked(replay, &overview->exact_wait_ns, lock->exact_wait_ns);
 }
 
+static bool on_strategy(struct replay *replay, const struct event *event)
+{
+    void *defined_lock;
+    if (!look_up(replay, &replay->locks, event->strategy.lock, &defined_lock) ||
+        !reach_time(replay, event->strategy.time_ns))
+        return false;
+    const struct lock *lock = defined_lock;
+    struct strategy_mark mark = {
+        .after_ns = event->strategy.time_ns - MIN(event->strategy.time_ns, replay->begin_ns),
+        .kind =
+            kind_name(event->strategy.kind == SCHEMA_SPINLOCK ? SCHEMA_SPINLOCK : SCHEMA_LWLOCK),
+        .lock = lock ? lock->name : NULL,
+        .strategy = name_intern(event->strategy.name) ?: name_intern(UNKNOWN_NAME),
+    };
+    g_array_append_val(replay->profile->strategy_marks, mark);
+    return true;
+}
+
 static bool on_failure(struct replay *replay, const struct event *event)
 {
     return fail(replay->error, "%s", event->failure.message);
@@ -290,6 +308,7 @@ bool replay_event(struct replay *replay, const struct event *event, GError **err
         [EVENT_WAIT] = on_wait,
         [EVENT_SHORT_WAITS] = on_short_waits,
         [EVENT_TOTALS] = on_totals,
+        [EVENT_STRATEGY] = on_strategy,
         [EVENT_DISCARDED] = on_discarded,
         [EVENT_FAILURE] = on_failure,
         [EVENT_END] = on_end,

@@ -128,8 +128,11 @@ void wait_before_sleep(void)
     /* A wait that begins with its sleep has only just read the clock. */
     if (wait_now.context.strategy != STRATEGY_STOCK || wait_now.sleep_ns)
         wait_now.step_ns = now_ns();
-    if (!wait_now.has_stack)
-        take_stack();
+    if (wait_now.has_stack)
+        return;
+    /* The process is in the queue already, so this time is no more spinning than the sleep is. */
+    take_stack();
+    wait_now.step_ns -= wait_now.unwind_ns;
 }
 
 void wait_after_sleep(void)

@@ -6,7 +6,7 @@ declare -A PACKAGE_GROUPS=(
              libbabeltrace2-dev liblttng-ust-dev liblttng-ctl-dev lttng-tools libunwind-dev
              libcapstone-dev"
     [demo]=""
-    [test]="bats libcmocka-dev jq babeltrace2 g++ binutils procps bpftrace"
+    [test]="bats libcmocka-dev jq babeltrace2 g++ binutils procps bpftrace spin"
     [lint]="clang-format clang-tidy shellcheck libcmocka-dev g++"
     [bench]="bpftrace jq"
 )

@@ -22,7 +22,8 @@ endef
 
 $(eval $(call extension,lock_probe,$(wildcard tests/extension/probe*.[ch])))
 $(eval $(call extension,throw,tests/extension/throw.cc,-lstdc++))
-TEST_EXTENSIONS := lock_probe throw
+$(eval $(call extension,short_sleeps,tests/extension/short_sleeps.c))
+TEST_EXTENSIONS := lock_probe throw short_sleeps
 
 # To link more into a test, name the objects: $(BUILD)/tests/test_X: $(BUILD)/obj/preload/X.o
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))

@@ -3,17 +3,20 @@
 
 load ../lib/test
 
+SPINS=(stock tas tas-hint ttas ttas-hint adaptive)
+LWLOCKS=(stock hint ttas ttas-hint adaptive)
+
 # Has a lock of each kind been waited for under each of its strategies?
 strategies_were_exercised() {
-    jq -es '[.[].rows[] | "\(.kind) \(.strategy)"] as $seen
-        | ["lwlock stock", "lwlock ttas", "spinlock stock", "spinlock tas", "spinlock tas-hint",
-           "spinlock ttas", "spinlock ttas-hint"] - $seen == []' reports >/dev/null
+    jq -es '$ARGS.positional - [.[].rows[] | "\(.kind) \(.strategy)"] == []' reports \
+        --args "${SPINS[@]/#/spinlock }" "${LWLOCKS[@]/#/lwlock }" >/dev/null
 }
 
+# A process that is waiting keeps its strategy, so quick swaps also mix them.
 swap_strategies() {
-    local spin lwlocks=(stock ttas) turn=0
-    for spin in stock tas tas-hint ttas ttas-hint; do
-        pg_lockscope set --spin "$spin" --lwlock "${lwlocks[turn++ % 2]}" >/dev/null
+    local turn
+    for turn in "${!SPINS[@]}"; do
+        pg_lockscope set --spin "${SPINS[turn]}" --lwlock "${LWLOCKS[turn % ${#LWLOCKS[@]}]}" >/dev/null
         sleep 0.01
     done
 }
@@ -40,5 +43,20 @@ swap_strategies() {
         assert_equal "$(sql "SELECT probe_counter('lwlock'), probe_counter('spinlock')")" \
             "$expected $expected"
     done
+    assert_server_unharmed
+}
+
+@test "an error releases the LWLocks of every strategy, and the limit on them holds" {
+    probe_cluster
+    local strategy
+    for strategy in "${LWLOCKS[@]}"; do
+        pg_lockscope set --lwlock "$strategy"
+        # In one session, which would hang on its own lock, or ignore its timeout, after a leak.
+        timeout 20 psql -X -q -A -t -c "SELECT probe_fail_holding(3)" \
+            -c "SELECT probe_fail_holding(300)" -c "SELECT probe_count('lwlock', 1)" \
+            -c "SET statement_timeout = 10" -c "SELECT pg_sleep(60)" -c "SELECT 1" >errors.log 2>&1
+        assert_match "$(<errors.log)" "failing with 3 holds.*too many LWLocks.*statement timeout"
+    done
+    assert_equal "$(sql "SELECT probe_counter('lwlock')")" "${#LWLOCKS[@]}"
     assert_server_unharmed
 }

@@ -20,3 +20,6 @@ CREATE FUNCTION probe_counter(kind text) RETURNS bigint AS :'library' LANGUAGE c
 
 -- Reads the LWLock's counter in shared mode, and raises an error if it sees a write under way.
 CREATE FUNCTION probe_read(holds int) RETURNS void AS :'library' LANGUAGE c STRICT PARALLEL SAFE;
+
+-- Takes the LWLock in shared mode that many times, and raises an error without releasing it.
+CREATE FUNCTION probe_fail_holding(holds int) RETURNS void AS :'library' LANGUAGE c STRICT;

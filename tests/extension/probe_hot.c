@@ -78,3 +78,12 @@ Datum probe_read(PG_FUNCTION_ARGS)
     }
     PG_RETURN_VOID();
 }
+
+PG_FUNCTION_INFO_V1(probe_fail_holding);
+Datum probe_fail_holding(PG_FUNCTION_ARGS)
+{
+    struct probe *probe = probe_attach();
+    for (int32 hold = 0; hold < PG_GETARG_INT32(0); hold++)
+        LWLockAcquire(&probe->lwlock, LW_SHARED);
+    elog(ERROR, "failing with %d holds", PG_GETARG_INT32(0));
+}

@@ -39,7 +39,7 @@ static void what_is_accepted_comes_out_whole_and_in_order(void **state)
             refused += !fits;
         }
         for (int left = g_rand_int_range(random, 0, 700); left > 0 && tail != ring->head; left--) {
-            union record record;
+            union record record = {0};
             struct stack_record expected = numbered_record(read++);
             assert_true(ring_read(&space, &tail, ring->head, &record));
             assert_int_equal(record.stack.stack.hash, expected.stack.hash);

@@ -54,6 +54,7 @@ void drain_start(const struct live *server)
     lttng_ust_tracepoint(pg_lockscope, begin, SCHEMA_VERSION, g_get_host_name(), version,
                          sysconf(_SC_NPROCESSORS_ONLN), start_ns, g_get_real_time() * 1000,
                          LONG_WAIT_NS);
+    strategy_marks_update(live, start_ns);
     /* Not the untracked processes: those from before may still be running. */
     losses_at_start = count_losses();
     losses_at_start.processes = 0;
@@ -107,7 +108,7 @@ static size_t drain_ring(uint32_t index)
 
 size_t drain_rings(void)
 {
-    strategy_marks_update(live);
+    strategy_marks_update(live, now_ns());
     size_t fullest = 0;
     for (uint32_t index = 0, slots = live_slots(live); index < slots; index++) {
         size_t held = drain_ring(index);

@@ -50,7 +50,9 @@ static int enable_events(void)
     g_strlcpy(channel->name, CHANNEL, sizeof channel->name);
     channel->enabled = true;
     channel->attr.num_subbuf = SUBBUFFERS;
-    channel->attr.subbuf_size = MAX(1u << g_bit_nth_msf(share, -1), SMALLEST_SUBBUFFER_BYTES);
+    channel->attr.subbuf_size = SMALLEST_SUBBUFFER_BYTES;
+    while (channel->attr.subbuf_size * 2 <= share)
+        channel->attr.subbuf_size *= 2;
     channel->attr.switch_timer_interval = FLUSH_INTERVAL_US;
     /* Better that we wait and the rings drop whole waits, than that LTTng drops a definition. */
     lttng_channel_set_blocking_timeout(channel, -1);

@@ -16,10 +16,9 @@ static void mark(uint64_t now, enum lock_kind kind, uint32_t lock, enum strategy
                          strategies[strategy].name);
 }
 
-void strategy_marks_update(const struct live *live)
+void strategy_marks_update(const struct live *live, uint64_t now)
 {
     const struct settings *settings = &live->segment->settings;
-    uint64_t now = now_ns();
     uint32_t version = atomic_load(&settings->version);
     if (version == marked_version && now < next_deadline_ns)
         return;

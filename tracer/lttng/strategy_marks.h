@@ -3,4 +3,4 @@
 #include "tracer/live.h"
 
 /* Marks in the trace each strategy that has changed since the last call. */
-void strategy_marks_update(const struct live *live);
+void strategy_marks_update(const struct live *live, uint64_t now);
