@@ -27,3 +27,6 @@ const struct format *format_of_file(const char *path, GError **error);
 
 /* "text, json, ...", for help and hints. */
 char *format_names(void);
+
+/* Quoted where need be, and never a formula. */
+void csv_write_cell(FILE *out, const char *text);

@@ -3,7 +3,7 @@
 
 #include "analyzer/format.h"
 
-static void write_cell(FILE *out, const char *text)
+void csv_write_cell(FILE *out, const char *text)
 {
     g_autoptr(GString) cell = g_string_new(text);
     /* A spreadsheet would run such a cell as a formula. */
@@ -20,7 +20,7 @@ static void write_row(FILE *out, const struct row *row)
     for (size_t i = 0; i < row->grouping->count; i++) {
         const struct key *key = row->grouping->keys[i];
         g_autofree char *text = key_text(key, &row->context);
-        write_cell(out, key->of(&row->context).bits ? text : "");
+        csv_write_cell(out, key->of(&row->context).bits ? text : "");
         fputc(',', out);
     }
     struct measures measures = row_measures(row);

@@ -16,6 +16,7 @@ static const struct {
     {"set", verb_set, "change how a running server waits"},
     {"record", verb_record, "record a running server's lock waits into a trace"},
     {"report", verb_report, "rank the locks and waiting stacks of a trace"},
+    {"compare", verb_compare, "measure strategies against stock, under load"},
 };
 
 static void print_usage(FILE *out)

@@ -1,13 +1,12 @@
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "analyzer/format.h"
 #include "analyzer/trace.h"
 #include "analyzer/words.h"
 #include "cli/cli.h"
+#include "cli/output.h"
 #include "common/fail.h"
 #include "common/units.h"
 
@@ -64,37 +63,13 @@ static bool choose_keys(const struct format *format, char **lists, struct groupi
            (!format->needed_keys || grouping_add(grouping, format->needed_keys, error));
 }
 
-static bool fail_to_write(GError **error, const char *path, int cause)
-{
-    if (cause == EEXIST)
-        return fail(error, "\"%s\" already exists" HINT "remove it, or give -o another name", path);
-    return fail(error, "cannot write \"%s\": %s" HINT "give -o another place", path,
-                g_strerror(cause));
-}
-
-/* Only spares the user a long read in vain. Nothing is created until there is a report. */
-static bool check_output(const char *path, GError **error)
-{
-    struct stat status;
-    if (lstat(path, &status) == 0)
-        return fail_to_write(error, path, EEXIST);
-    g_autofree char *directory = g_path_get_dirname(path);
-    return access(directory, W_OK) == 0 || fail_to_write(error, path, errno);
-}
-
 static bool write_file(const char *path, format_writer *writer, const struct profile *profile,
                        GError **error)
 {
-    FILE *out = fopen(path, "wx");
-    if (!out)
-        return fail_to_write(error, path, errno);
-    writer(out, profile);
-    bool has_failed = ferror(out);
-    if (fclose(out) == 0 && !has_failed)
-        return true;
-    fail_to_write(error, path, errno);
-    unlink(path);
-    return false;
+    FILE *out = output_create(path, error);
+    if (out)
+        writer(out, profile);
+    return out && output_close(out, path, error);
 }
 
 static void warn_of_caveats(const struct overview *overview)
@@ -112,7 +87,7 @@ static bool report(const char *trace, char **key_lists, const char *format_name,
                                               : &format_text;
     struct grouping grouping = {0};
     if (!format || !choose_keys(format, key_lists, &grouping, error) ||
-        (output && !check_output(output, error)))
+        (output && !output_check(output, error)))
         return false;
 
     g_autoptr(Profile) profile = profile_new(&grouping);

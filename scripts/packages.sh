@@ -4,7 +4,7 @@
 declare -A PACKAGE_GROUPS=(
     [build]="gcc libc6-dev make pkg-config libglib2.0-dev libjansson-dev libdw-dev
              libbabeltrace2-dev liblttng-ust-dev liblttng-ctl-dev lttng-tools libunwind-dev
-             libcapstone-dev"
+             libcapstone-dev libpq-dev"
     [demo]=""
     [test]="bats libcmocka-dev jq babeltrace2 g++ binutils procps bpftrace spin"
     [lint]="clang-format clang-tidy shellcheck libcmocka-dev g++"
@@ -60,7 +60,9 @@ install_packages() {
     done
     ((${#missing[@]})) || return 0
 
-    local install=(apt-get install --no-install-recommends --no-remove "${missing[@]}")
+    # libpq-dev may need a newer libpq5, and apt would then upgrade the server built beside it too.
+    local install=(apt-get install --no-install-recommends --no-remove
+        -o APT::Get::Upgrade-By-Source-Package=false "${missing[@]}")
     echo "Missing packages: ${missing[*]}"
     { can_be_root && confirm "Install them?"; } ||
         die "the missing packages were not installed" "as root, run: ${install[*]}"
