@@ -5,7 +5,9 @@
 #include "preload/hold_time.h"
 
 #include "preload/hash.h"
+#include "preload/system_calls.h"
 
+#define IO_SCORE_MEMORY 6 /* in samples */
 #define WIDEST_GAP_LOG2 12
 #define SAMPLE_INTERVAL_NS 10000000
 
@@ -29,7 +31,7 @@ void hold_sample_begin(const void *lock, uint16_t id)
     /* Timing this hold would lengthen the one that is being timed. */
     if (hold_sample.lock)
         return;
-    hold_sample = (struct hold_sample){lock, id, weight, now};
+    hold_sample = (struct hold_sample){lock, id, weight, file_operations, now};
     self.gate.divert_release = true;
 }
 
@@ -38,5 +40,7 @@ void hold_sample_end(void)
     struct hold_totals *totals = &self.slot->locks[hold_sample.id].holds;
     BUMP(totals->weighted_ns, (now_ns() - hold_sample.start_ns) * hold_sample.weight);
     BUMP(totals->weight, hold_sample.weight);
+    int score = file_operations == hold_sample.file_operations ? 0 : UINT8_MAX;
+    totals->io_score += (score - totals->io_score) / IO_SCORE_MEMORY;
     hold_sample.lock = NULL;
 }

@@ -8,7 +8,7 @@
 extern struct hold_sample {
     const void *lock; /* NULL unless a hold is being timed */
     uint16_t id;
-    uint32_t weight;
+    uint32_t weight, file_operations;
     uint64_t start_ns;
 } hold_sample;
 
@@ -28,6 +28,11 @@ static inline void hold_end(const void *lock)
 {
     if (lock == hold_sample.lock)
         hold_sample_end();
+}
+
+static inline bool is_held_across_io(uint16_t id)
+{
+    return self.slot->locks[id].holds.io_score > UINT8_MAX / 4;
 }
 
 #pragma GCC visibility pop

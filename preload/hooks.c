@@ -19,7 +19,7 @@
 #include "preload/process.h"
 #include "preload/reason.h"
 
-#define EDIT_LIMIT 32
+#define EDIT_LIMIT 48
 #define STUB_AREA_BYTES ((size_t)EDIT_LIMIT * PATCH_STUB_BYTES)
 #define FUNCTION_LIMIT_BYTES 32768
 #define WORDS_PER_IMPORT 2
@@ -65,7 +65,7 @@ static const char *plan_import(struct plan *plan, const struct hook *hook, void 
     void **words[WORDS_PER_IMPORT];
     size_t count = executable_imports(hook->name, words, WORDS_PER_IMPORT);
     if (count == 0)
-        return "the binary does not use it";
+        return hook->optional ? NULL : "the binary does not use it";
     for (size_t i = 0; i < count; i++)
         add_edit(plan, words[i], &hook->replacement, sizeof hook->replacement);
     memcpy(hook->original, &address, sizeof address);

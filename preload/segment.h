@@ -122,6 +122,7 @@ struct lock_totals {
         _Atomic uint64_t weighted_ns, weight;
         uint64_t sampled_at_ns;
         uint16_t gap, gap_log2;
+        uint8_t io_score; /* the recent share of holds that did I/O, out of 255 */
     } holds;
 };
 

@@ -11,6 +11,7 @@
 #include "preload/process.h"
 #include "preload/reason.h"
 #include "preload/spinlock.h"
+#include "preload/system_calls.h"
 #include "preload/wait.h"
 
 static bool active;
@@ -57,7 +58,8 @@ static void enter_child(void)
 
 static const char *activate(void)
 {
-    static const struct hook *const hooks[] = {spinlock_hooks, lwlock_hooks, NULL};
+    static const struct hook *const hooks[] = {spinlock_hooks, lwlock_hooks, system_call_hooks,
+                                               NULL};
     const char *refusal = segment_create();
     if (refusal)
         return refusal;
