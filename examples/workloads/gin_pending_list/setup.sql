@@ -1,0 +1,3 @@
+-- Every insert appends to the index's pending list, under a lock on its one metapage.
+CREATE UNLOGGED TABLE article (tags int[]);
+CREATE INDEX article_tags ON article USING gin (tags) WITH (gin_pending_list_limit = 1048576);

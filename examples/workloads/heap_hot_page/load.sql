@@ -1,0 +1,1 @@
+CALL count_hits(:client_id);

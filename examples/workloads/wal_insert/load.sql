@@ -1,0 +1,1 @@
+SELECT chatter(500);
