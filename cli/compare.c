@@ -122,11 +122,11 @@ static int by_value(const void *left, const void *right)
 static bool read_clients(const struct options *options, const struct pgbench_options *pgbench,
                          struct plan *plan, GError **error)
 {
+    plan->clients = g_array_new(FALSE, FALSE, sizeof(unsigned));
     g_autofree char *line = g_strjoinv(" ", plan->command);
     if (!options->clients != !strstr(line, CLIENTS_PLACEHOLDER))
         return fail(error, "--clients and " CLIENTS_PLACEHOLDER " in the command go together" HINT
                            "as in: --clients 1,8,64 -- pgbench -S -c " CLIENTS_PLACEHOLDER);
-    plan->clients = g_array_new(FALSE, FALSE, sizeof(unsigned));
     if (!options->clients) {
         g_array_append_val(plan->clients, pgbench->clients);
         return true;
@@ -204,16 +204,18 @@ static bool cross_setting(struct plan *plan, const char *text, GError **error)
 static bool read_variants(const struct options *options, struct plan *plan, GError **error)
 {
     static char *none[] = {NULL};
+    plan->rounds = 1;
     plan->variants = g_array_new(FALSE, FALSE, sizeof(struct variant));
     g_array_append_val(plan->variants, (struct variant){.settings = none});
     for (char **setting = options->settings; setting && *setting; setting++)
         if (!cross_setting(plan, *setting, error))
             return false;
     bool varies = plan->variants->len > 1;
+    if (varies)
+        plan->rounds = DEFAULT_RESTARTS;
     if (plan->arm_count == 1 && !varies && plan->clients->len == 1)
         return fail(error, "there is nothing to compare stock with" HINT
                            "name another strategy, or stock twice to see the noise");
-    plan->rounds = varies ? DEFAULT_RESTARTS : 1;
     if (options->restarts && !varies)
         return fail(error, "--restarts is for comparing settings" HINT
                            "add one, as in --setting wal_buffers=16MB,64MB");

@@ -53,22 +53,23 @@ struct pgbench_options pgbench_options(char **command)
     for (int letter;
          (letter = getopt_long((int)g_strv_length(own), own,
                                "-b:c:D:f:F:h:iI:j:lL:M:p:P:R:s:t:T:U:", names, NULL)) != -1;) {
+        const char *value = optarg ? optarg : "";
         options.counts_transactions |= letter == 't';
         options.initializes |= letter == 'i';
         options.aggregates |= letter == AGGREGATE;
         /* A database name may be a connection string. */
         options.names_server |=
             letter == 'h' || letter == 'p' ||
-            (letter == OPERAND && g_regex_match_simple("://|\\b(host|hostaddr|port|service) *=",
-                                                       optarg, G_REGEX_RAW, 0));
+            (letter == OPERAND &&
+             g_regex_match_simple("://|\\b(host|hostaddr|port|service) *=", value, G_REGEX_RAW, 0));
         if (letter == 'c')
-            options.clients = strtoul(optarg, NULL, 10);
+            options.clients = strtoul(value, NULL, 10);
         else if (letter == 'T')
-            options.seconds = strtoul(optarg, NULL, 10);
+            options.seconds = strtoul(value, NULL, 10);
         else if (letter == SAMPLING)
-            options.sampling_rate = g_ascii_strtod(optarg, NULL);
+            options.sampling_rate = g_ascii_strtod(value, NULL);
         else if (letter == LOG_PREFIX)
-            options.log_prefix = optarg;
+            options.log_prefix = value;
         else if (letter == 'l' && !options.log_prefix)
             options.log_prefix = "pgbench_log";
     }

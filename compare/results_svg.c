@@ -7,6 +7,7 @@
 #define WIDTH 960
 #define MARGIN 20
 #define LINE 18
+#define LETTER 7
 #define SCALING_LEFT 90
 #define SCALING_RIGHT 720
 #define SCALING_HEIGHT 280
@@ -18,7 +19,8 @@
 
 struct canvas {
     GString *body;
-    double y; /* how far down it is used */
+    double y;    /* how far down it is used */
+    double left; /* below zero if a label needs the room */
 };
 
 /* Okabe and Ito's colours, which the colour-blind can tell apart. */
@@ -174,6 +176,7 @@ static void draw_ratio_row(struct canvas *canvas, const struct plan *plan,
     g_autofree char *name = point_name(row->point);
     g_autofree char *label = g_strconcat(name, *name ? ": " : "", plan->arms[row->arm].name, NULL);
     draw_text(canvas, RATIOS_LEFT - 12, y, "end", label);
+    canvas->left = MIN(canvas->left, RATIOS_LEFT - MARGIN - LETTER * g_utf8_strlen(label, -1));
     if (!isnan(row->ratio.low))
         draw_line(canvas, axis_place(axis, row->ratio.low, RATIOS_LEFT, RATIOS_RIGHT), y,
                   axis_place(axis, row->ratio.high, RATIOS_LEFT, RATIOS_RIGHT), y,
@@ -219,7 +222,7 @@ static void draw_ratios(struct canvas *canvas, const struct comparison *comparis
 void results_write_svg(FILE *out, const struct comparison *comparison)
 {
     g_autoptr(GString) body = g_string_new(NULL);
-    struct canvas canvas = {body, 0};
+    struct canvas canvas = {.body = body};
     if (comparison->plan.clients->len > 1)
         draw_scalings(&canvas, comparison);
     draw_ratios(&canvas, comparison, false);
@@ -228,8 +231,9 @@ void results_write_svg(FILE *out, const struct comparison *comparison)
     for (guint i = 0; i < comparison->notes->len; i++)
         draw_text(&canvas, MARGIN, canvas.y += LINE, "start", comparison->notes->pdata[i]);
     fprintf(out,
-            "<svg xmlns='http://www.w3.org/2000/svg' width='%d' height='%.0f' "
+            "<svg xmlns='http://www.w3.org/2000/svg' width='%.0f' height='%.0f' "
             "font-family='sans-serif' font-size='12' fill='" INK "'>\n"
-            "<rect width='100%%' height='100%%' fill='white'/>\n%s</svg>\n",
-            WIDTH, canvas.y + MARGIN, body->str);
+            "<rect width='100%%' height='100%%' fill='white'/>\n"
+            "<g transform='translate(%.0f)'>\n%s</g>\n</svg>\n",
+            WIDTH - canvas.left, canvas.y + MARGIN, fabs(canvas.left), body->str);
 }

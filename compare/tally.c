@@ -11,7 +11,7 @@
 #include <glib.h>
 #include <math.h>
 
-#define MOST_BATCHES 30
+#define MOST_BATCHES 20
 #define RESAMPLES 500
 #define RESAMPLING_SEED 1
 

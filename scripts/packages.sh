@@ -6,7 +6,7 @@ declare -A PACKAGE_GROUPS=(
              libbabeltrace2-dev liblttng-ust-dev liblttng-ctl-dev lttng-tools libunwind-dev
              libcapstone-dev libpq-dev"
     [demo]=""
-    [test]="bats libcmocka-dev jq babeltrace2 g++ binutils procps bpftrace spin"
+    [test]="bats libcmocka-dev jq babeltrace2 g++ binutils libxml2-utils procps bpftrace spin"
     [lint]="clang-format clang-tidy shellcheck libcmocka-dev g++"
     [bench]="bpftrace jq"
 )
