@@ -32,6 +32,7 @@ struct run {
     uint64_t started_ns, stopped_ns, shown_ns; /* 0 until then */
     bool is_complete;
     struct recording_news latest;
+    GArray *wanted_names;
     char *reason; /* why it stopped, if the user might wonder */
 };
 
@@ -106,6 +107,10 @@ static void note_news(struct run *run, const struct recording_news *news, GError
         run->latest = *news;
         note_progress(run);
         break;
+    case NEWS_NAMES:
+        if (run->wanted_names->len < RELATION_KEY_LIMIT)
+            g_array_append_vals(run->wanted_names, news->keys, news->key_count);
+        break;
     case NEWS_FINISHED:
         run->latest = *news;
         run->is_complete = true;
@@ -141,11 +146,15 @@ static void follow(struct run *run, GError **error)
     }
 }
 
-static void summarize(const struct run *run)
+static void summarize(const struct run *run, const GError *unnamed)
 {
     fputs(shows_progress_in_place(run) ? "\r\033[K" : "", stderr);
     if (run->reason)
         fprintf(stderr, "Stopped because %s.\n", run->reason);
+    if (unnamed) {
+        g_autofree char *cause = text_printable(unnamed->message);
+        fprintf(stderr, "Relations go by their numbers: %s\n", cause);
+    }
     fputs(run->is_complete ? "Recorded " : "The trace is incomplete, after ", stderr);
     print_counts(run, trace_directory_bytes(run->directory));
     g_autofree char *quoted = g_shell_quote(run->printable_path);
@@ -187,7 +196,9 @@ static void record(struct run *run, struct live *live, const char *tracer, GErro
     live_close(live);
     trace_directory_take_back(run->directory, &live->server);
     if (run->started_ns) {
-        summarize(run);
+        g_autoptr(GError) unnamed = NULL;
+        relation_names_save(&live->server, run->wanted_names, run->directory, &unnamed);
+        summarize(run, unnamed);
     } else {
         trace_directory_empty(run->directory);
         rmdir(run->path);
@@ -208,7 +219,8 @@ static bool read_limits(struct run *run, const char *duration, const char *max_s
 
 int verb_record(int argc, char **argv, GError **error)
 {
-    struct run run = {0};
+    struct run run = {.wanted_names = g_array_new(FALSE, FALSE, sizeof(struct relation_key))};
+    gboolean raw_queries = false;
     struct server_choice choice = {0};
     char *duration = NULL, *max_size = NULL;
     const struct usage usage = {
@@ -223,6 +235,8 @@ int verb_record(int argc, char **argv, GError **error)
                 {"duration", 0, 0, G_OPTION_ARG_FILENAME, &duration, "Stop after this long", "30s"},
                 {"max-size", 0, 0, G_OPTION_ARG_FILENAME, &max_size,
                  "Stop when the trace is this large", DEFAULT_MAX_SIZE},
+                {"raw-queries", 0, 0, G_OPTION_ARG_NONE, &raw_queries,
+                 "Keep literals and comments, and so any secrets in them", NULL},
                 {0}},
         .takes_command = true,
         .server = &choice,
@@ -240,6 +254,7 @@ int verb_record(int argc, char **argv, GError **error)
         return EXIT_FAILURE;
     }
     g_autofree char *tracer = cli_companion(TRACER_PROGRAM, error);
+    run.recording.request.raw_queries = raw_queries;
     if (!run.path)
         run.path = default_path();
     if (tracer)

@@ -16,6 +16,7 @@ struct symbol_table {
     GArray *symbols; /* by start, without aliases */
     GStringChunk *names;
     GString *build_id;
+    uint64_t start;
 };
 
 /* Of several names for one function, the shortest is usually the public one. */
@@ -71,7 +72,9 @@ struct symbol_table *symbol_table_open(int descriptor, const char *path)
 
     struct symbol_table *table = g_new(struct symbol_table, 1);
     *table = (struct symbol_table){g_array_new(FALSE, FALSE, sizeof(struct symbol)),
-                                   g_string_chunk_new(1 << 16), g_string_new(NULL)};
+                                   g_string_chunk_new(1 << 16), g_string_new(NULL), 0};
+    dwfl_module_info(module, NULL, &table->start, NULL, NULL, NULL, NULL, NULL);
+    table->start -= bias;
     const unsigned char *id;
     GElf_Addr id_address;
     for (int i = 0, length = dwfl_module_build_id(module, &id, &id_address); i < length; i++)
@@ -110,4 +113,9 @@ const char *symbol_table_function(const struct symbol_table *table, uint64_t add
 const char *symbol_table_build_id(const struct symbol_table *table)
 {
     return table->build_id->str;
+}
+
+uint64_t symbol_table_start(const struct symbol_table *table)
+{
+    return table->start;
 }

@@ -14,3 +14,6 @@ const char *symbol_table_function(const struct symbol_table *table, uint64_t add
 
 /* In hexadecimal; empty if the file has none. */
 const char *symbol_table_build_id(const struct symbol_table *table);
+
+/* The address that the file gives its own first byte: 0 unless it must be loaded at one place. */
+uint64_t symbol_table_start(const struct symbol_table *table);

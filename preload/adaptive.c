@@ -124,7 +124,7 @@ static void give_way(void)
 
 static bool yield(const struct contest *contest, unsigned times)
 {
-    while (times-- && wait_now.step_ns - wait_now.start_ns < YIELDING_LIMIT_NS) {
+    while (times-- && wait_now.step_ns - wait_now.times.start_ns < YIELDING_LIMIT_NS) {
         give_way();
         if (contest->attempt(contest->lock, contest->mode))
             return true;
@@ -136,7 +136,8 @@ static bool yield(const struct contest *contest, unsigned times)
 static bool stand_back(struct lesson *lesson, bool is_crowded)
 {
     /* While we have the lock to ourselves, the others are standing back about as long as we do. */
-    uint64_t gap_ns = wait_now.start_ns - lesson->last_wait_end_ns, backoff_ns = lesson->backoff_ns;
+    uint64_t gap_ns = wait_now.times.start_ns - lesson->last_wait_end_ns,
+             backoff_ns = lesson->backoff_ns;
     backoff_ns = gap_ns < SATURATED_GAP_NS + 2 * backoff_ns ? 2 * backoff_ns + FIRST_BACKOFF_NS
                                                             : backoff_ns / 2;
     lesson->backoff_ns = backoff_ns < LONGEST_BACKOFF_NS ? backoff_ns : LONGEST_BACKOFF_NS;

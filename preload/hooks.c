@@ -66,6 +66,10 @@ static const char *plan_import(struct plan *plan, const struct hook *hook, void 
     size_t count = executable_imports(hook->name, words, WORDS_PER_IMPORT);
     if (count == 0)
         return hook->optional ? NULL : "the binary does not use it";
+    /* A program that is not position-independent may stand in for the function itself. */
+    char *start, *end;
+    if (executable_part_around(address, &start, &end))
+        address = dlsym(RTLD_NEXT, hook->name);
     for (size_t i = 0; i < count; i++)
         add_edit(plan, words[i], &hook->replacement, sizeof hook->replacement);
     memcpy(hook->original, &address, sizeof address);

@@ -9,6 +9,9 @@
 
 extern const struct hook lwlock_hooks[];
 
+/* After the hooks are in place. */
+void lwlock_hooks_start(void);
+
 /* Takes the lock. Returns false if it had to wait, as LWLockAcquire does. */
 typedef bool lwlock_strategy(struct lwlock *lock, enum lock_mode mode);
 

@@ -13,7 +13,9 @@
 #include "preload/hold_time.h"
 #include "preload/lwlock.h"
 #include "preload/names.h"
+#include "preload/system_calls.h"
 #include "preload/wait.h"
+#include "preload/wakeups.h"
 
 /* What a request has that its entry in the held list does not say. All zero for a gate's. */
 static struct request {
@@ -39,7 +41,7 @@ static void *acquire_address, *acquire_or_wait_address, *wait_for_var_address;
 
 static bool is_awaited_request(void)
 {
-    return wait_now.state == WAIT_PARKED && wait_now.start_ns == awaited.start_ns &&
+    return wait_now.state == WAIT_PARKED && wait_now.times.start_ns == awaited.start_ns &&
            held_top() == awaited.top;
 }
 
@@ -56,26 +58,34 @@ void lwlock_wait_begin(void)
         return;
     uint64_t top = held_top(), site_and_mode = held_entry(top)->site_and_mode;
     struct lwlock *lock = self.gate.acquiring;
-    wait_begin(KIND_LWLOCK, lwlock_id(lock),
-               request.until_free ? MODE_UNTIL_FREE : site_and_mode % 2, !request.function,
-               (struct call){request.function ? request.function : acquire_address,
-                             (const void *)(site_and_mode / 2)});
+    struct call call = {request.function ? request.function : acquire_address,
+                        (const void *)(site_and_mode / 2)};
+    wait_begin(&(struct wait_subject){KIND_LWLOCK, lwlock_id(lock), lock,
+                                      request.until_free ? MODE_UNTIL_FREE : site_and_mode % 2,
+                                      .is_governed = !request.function},
+               call);
     awaited.lock = lock;
     awaited.top = top;
-    awaited.start_ns = wait_now.start_ns;
+    awaited.start_ns = wait_now.times.start_ns;
 }
 
 static int hook_sem_wait(sem_t *semaphore)
 {
     uint64_t top = held_top();
-    if ((uint8_t)top == 0 || !self.gate.acquiring ||
-        held_entry(top)->address != (uintptr_t)self.gate.acquiring)
-        return stock_sem_wait(semaphore);
-    lwlock_wait_begin();
-    wait_before_sleep();
+    bool is_for_lwlock = (uint8_t)top != 0 && self.gate.acquiring &&
+                         held_entry(top)->address == (uintptr_t)self.gate.acquiring;
+    own_semaphore = semaphore;
+    if (is_for_lwlock) {
+        lwlock_wait_begin();
+        wait_before_queueing();
+    }
+    uint8_t outer_class = wait_class_show();
     int result = stock_sem_wait(semaphore);
-    wait_after_sleep();
-    wait_park();
+    POKE(self.slot->wait_class, outer_class);
+    if (is_for_lwlock) {
+        wait_after_queueing(result == 0 ? wakeup_time(semaphore) : NULL);
+        wait_park();
+    }
     return result;
 }
 
@@ -182,7 +192,7 @@ static void hook_release_all(void)
 const struct hook lwlock_hooks[] = {
     {"LWLockAcquire", 2, hook_acquire, &lwlock_strategies[STRATEGY_STOCK], &acquire_address,
      .gate = GATE_ACQUIRE},
-    {"LWLockRelease", 1, hook_release, &stock_release, .gate = GATE_RELEASE},
+    {"LWLockRelease", 1, hook_release, &stock_release, &release_address, .gate = GATE_RELEASE},
     {"LWLockConditionalAcquire", 2, hook_conditional_acquire, .original = &lwlock_try},
     {"LWLockAcquireOrWait", 2, hook_acquire_or_wait, &stock_acquire_or_wait,
      .address = &acquire_or_wait_address},
@@ -195,3 +205,10 @@ const struct hook lwlock_hooks[] = {
     {"sem_wait", 1, hook_sem_wait, &stock_sem_wait, .imported = true},
     {0},
 };
+
+void lwlock_hooks_start(void)
+{
+    struct raw_stack stack;
+    stack_take_site(&stack, (struct call){acquire_address, acquire_address});
+    self.segment->acquire_frame = stack.frames[0];
+}

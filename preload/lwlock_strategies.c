@@ -24,7 +24,7 @@ static bool poll_until_free(const struct lwlock *lock, enum lock_mode mode)
         if (polls % POLLS_PER_STEP != 0)
             continue;
         wait_step();
-        if (wait_now.step_ns - wait_now.start_ns - wait_now.unwind_ns > POLL_LIMIT_NS)
+        if (wait_now.step_ns - wait_now.times.start_ns - wait_now.unwind_ns > POLL_LIMIT_NS)
             return false;
     }
 }

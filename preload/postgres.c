@@ -11,6 +11,9 @@
 #define OLDEST_MAJOR 13
 #define NEWEST_MAJOR 18
 #define WAIT_CLASS_LWLOCK 0x01000000
+#define WAIT_CLASS_SHIFT 24
+#define WAIT_EVENT_IN_PROC_13 684
+#define BUFFER_DESCRIPTOR_BYTES 64
 #define WORKER_NAME_BYTES 96
 
 struct postgres postgres;
@@ -24,16 +27,31 @@ static const char *(*backend_type_description)(int type);
 static const int *my_backend_type;
 static struct background_worker **my_worker;
 
+static const char *const *buffer_descriptors, *const *my_proc;
+static const int *buffer_count;
+static const uint32_t *const *my_wait_event;
+static uint64_t (*my_query_id)(void);
+static int running_state;
+
 static const struct {
     const char *name;
     void *destination;
+    int since_major;
 } symbols[] = {
-    {"finish_spin_delay", &postgres.finish_spin_delay},
-    {"LWLockHeldByMe", &postgres.holds_lwlock},
-    {"GetLWLockIdentifier", &lwlock_identifier},
-    {"GetBackendTypeDesc", &backend_type_description},
-    {"MyBackendType", &my_backend_type},
-    {"MyBgworkerEntry", &my_worker},
+    {"finish_spin_delay", &postgres.finish_spin_delay, 13},
+    {"LWLockHeldByMe", &postgres.holds_lwlock, 13},
+    {"ShmemAddrIsValid", &postgres.is_shared_memory, 13},
+    {"LockTagHashCode", &postgres.lock_tag_hash, 13},
+    {"MyDatabaseId", &postgres.database, 13},
+    {"GetLWLockIdentifier", &lwlock_identifier, 13},
+    {"GetBackendTypeDesc", &backend_type_description, 13},
+    {"MyBackendType", &my_backend_type, 13},
+    {"MyBgworkerEntry", &my_worker, 13},
+    {"MyProc", &my_proc, 13},
+    {"BufferDescriptors", &buffer_descriptors, 13},
+    {"NBuffers", &buffer_count, 13},
+    {"my_wait_event_info", &my_wait_event, 14},
+    {"pgstat_get_my_query_id", &my_query_id, 14},
 };
 
 bool postgres_is_server(int argc, char **argv)
@@ -61,10 +79,11 @@ const char *postgres_resolve(void)
         return reason("PostgreSQL %s is not supported, only %d to %d", postgres.version,
                       OLDEST_MAJOR, NEWEST_MAJOR);
     postgres.exclusive_bit = major >= 18 ? 1 << 18 : 1 << 24;
+    running_state = major >= 18 ? 3 : 2;
 
     for (size_t i = 0; i < sizeof symbols / sizeof *symbols; i++) {
         void *address = dlsym(RTLD_DEFAULT, symbols[i].name);
-        if (!address)
+        if (!address && major >= symbols[i].since_major)
             return reason("the binary does not export %s", symbols[i].name);
         memcpy(symbols[i].destination, &address, sizeof address);
     }
@@ -75,6 +94,32 @@ const char *postgres_tranche_name(uint16_t tranche)
 {
     const char *name = lwlock_identifier(WAIT_CLASS_LWLOCK, tranche);
     return name ? name : "extension";
+}
+
+const struct buffer_tag *postgres_buffer_of(const struct lwlock *lock)
+{
+    size_t index = ((uintptr_t)lock - (uintptr_t)*buffer_descriptors) / BUFFER_DESCRIPTOR_BYTES;
+    if (!*buffer_descriptors || index >= (size_t)*buffer_count)
+        return NULL;
+    return (const struct buffer_tag *)(*buffer_descriptors + index * BUFFER_DESCRIPTOR_BYTES);
+}
+
+bool postgres_state_is_running(int state)
+{
+    int fast_path_state = running_state + 2;
+    return state == running_state || state == fast_path_state;
+}
+
+uint8_t postgres_wait_class(void)
+{
+    if (my_wait_event)
+        return **my_wait_event >> WAIT_CLASS_SHIFT;
+    return *my_proc ? *(const uint32_t *)(*my_proc + WAIT_EVENT_IN_PROC_13) >> WAIT_CLASS_SHIFT : 0;
+}
+
+uint64_t postgres_query_id(void)
+{
+    return my_query_id ? my_query_id() : 0;
 }
 
 int postgres_backend_type(void)

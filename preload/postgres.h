@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "cpu.h"
+#include "preload/segment.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -28,6 +29,9 @@ extern struct postgres {
 
     void (*finish_spin_delay)(struct spin_status *);
     bool (*holds_lwlock)(struct lwlock *);
+    bool (*is_shared_memory)(const void *);
+    uint32_t (*lock_tag_hash)(const struct lock_tag *);
+    const uint32_t *database;
 } postgres;
 
 /* Whether this process is a postgres that was asked to run a server. */
@@ -37,6 +41,17 @@ bool postgres_is_server(int argc, char **argv);
 const char *postgres_resolve(void);
 
 const char *postgres_tranche_name(uint16_t tranche);
+
+/* The page that a buffer's content lock guards, which our pin keeps still. NULL for other locks. */
+const struct buffer_tag *postgres_buffer_of(const struct lwlock *lock);
+
+/* Of a state that is reported for pg_stat_activity. */
+bool postgres_state_is_running(int state);
+
+uint8_t postgres_wait_class(void);
+
+/* 0 where the server computes none. */
+uint64_t postgres_query_id(void);
 
 /* Changes whenever the name does. */
 int postgres_backend_type(void);

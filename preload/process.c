@@ -78,6 +78,13 @@ static void free_if_owner_is_gone(uint32_t index)
         atomic_compare_exchange_strong(owner, &pid, 0);
 }
 
+void process_free_dead_slots(void)
+{
+    for (uint32_t index = 0; index < slot_count; index++)
+        if (&self.segment->spaces[index] != self.space)
+            free_if_owner_is_gone(index);
+}
+
 static bool allocate_slot(uint32_t index)
 {
     struct segment *segment = self.segment;
@@ -131,6 +138,9 @@ void process_enter(void)
     self.pid = getpid();
     settle(claim_slot());
     POKE(self.slot->backend_type, 0);
+    POKE(self.slot->activity, ACTIVITY_UNTOLD);
+    POKE(self.slot->wait_class, CLASS_NONE);
+    POKE(self.slot->releasing_since_ns, 0);
     if (!self.space)
         atomic_fetch_add(&self.segment->untracked_processes, 1);
     else if (PEEK(self.controls->recording))

@@ -22,6 +22,9 @@ const char *segment_create(void);
 void process_enter(void);
 void process_leave(void);
 
+/* Killed processes cannot give their slots back. */
+void process_free_dead_slots(void);
+
 /* Called wherever the time is at hand, so that a setting ends without anybody's help. */
 static inline void process_check_deadline(uint64_t now)
 {

@@ -11,20 +11,47 @@
 
 #include "preload/segment.h"
 
-enum record_type { RECORD_STACK = 1, RECORD_WAIT };
+enum record_type { RECORD_STACK = 1, RECORD_QUERY, RECORD_CONTEXT, RECORD_WAIT, RECORD_RELEASE };
 
 struct record_header {
     uint32_t type;
     uint32_t bytes; /* header included; a multiple of 8 */
 };
 
-/* One wait if wait_ns is not 0, and the short ones that it stands for. */
+/* Both ends of a ring keep a table of this many contexts, and records give a place in it. */
+#define RING_CONTEXTS 64
+
+struct context_record {
+    struct record_header header;
+    uint64_t place;
+    struct wait_context context;
+};
+
+/* One wait if its wait_ns is not 0, and the short ones that it stands for. */
 struct wait_record {
     struct record_header header;
-    struct wait_context context;
-    uint64_t start_ns, wait_ns, sleep_ns;
-    uint32_t short_count, short_ns;
+    uint32_t context, short_count;
+    uint64_t short_ns;
+    struct wait_times times;
 };
+
+struct release_record {
+    struct record_header header;
+    uint32_t context;
+    uint64_t address, time_ns;
+};
+
+/* Sent up to the end of its text. */
+struct query_record {
+    struct record_header header;
+    struct query query;
+};
+
+static inline size_t query_record_bytes(size_t length)
+{
+    return (offsetof(struct query_record, query.text) + length + sizeof(uint64_t)) &
+           -sizeof(uint64_t);
+}
 
 /* Sent without its unused frames. */
 struct stack_record {
@@ -39,26 +66,25 @@ static inline size_t stack_record_bytes(size_t depth)
 
 union record {
     struct record_header header;
+    struct context_record context;
     struct wait_record wait;
+    struct release_record release;
+    struct query_record query;
     struct stack_record stack;
 };
 
 /* The short waits that no sample will stand for any more. */
 static inline struct wait_record unsampled_record(const struct slot *slot, uint16_t lock,
-                                                  uint64_t time_ns)
+                                                  uint64_t time_ns, struct wait_context *context)
 {
     const struct unsampled *unsampled = &slot->locks[lock].unsampled;
+    *context = (struct wait_context){.pid = unsampled->pid,
+                                     .lock = lock,
+                                     .backend_type = PEEK(slot->backend_type),
+                                     .mode = unsampled->mode,
+                                     .strategy = unsampled->strategy};
     return (struct wait_record){
-        .header = {RECORD_WAIT, sizeof(struct wait_record)},
-        .context = {.pid = unsampled->pid,
-                    .lock = lock,
-                    .backend_type = PEEK(slot->backend_type),
-                    .mode = unsampled->mode,
-                    .strategy = unsampled->strategy},
-        .start_ns = time_ns,
-        .short_count = unsampled->count,
-        .short_ns = unsampled->wait_ns,
-    };
+        .short_count = unsampled->count, .short_ns = unsampled->wait_ns, .times.start_ns = time_ns};
 }
 
 /* Rings take no memory until a recording needs them. Either side may call this, at any time. */

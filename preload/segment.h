@@ -29,6 +29,7 @@
 #define SLOT_LIMIT 8192
 #define NAME_LIMIT GATE_LOCK_IDS
 #define CHANGE_LIMIT 16
+#define QUERY_BYTES 1023
 #define STACK_DEPTH_LIMIT 128
 #define RING_BYTES ((size_t)256 << 10)
 #define LARGEST_PAGE_BYTES 65536
@@ -77,12 +78,49 @@ struct raw_stack {
     uint64_t frames[STACK_DEPTH_LIMIT];
 };
 
+/* PostgreSQL's BufferTag and LOCKTAG. */
+struct buffer_tag {
+    uint32_t tablespace, database, file, fork, block;
+};
+struct lock_tag {
+    uint32_t fields[3];
+    uint16_t last_field;
+    uint8_t type, method;
+};
+
+enum target_type { TARGET_PLAIN, TARGET_BUFFER, TARGET_LOCK_TAG };
+
+struct wait_target {
+    uint64_t address;               /* 0 for the spins that do not show it */
+    uint16_t partition, partitions; /* if the lock is in an array */
+    union {
+        struct buffer_tag buffer;
+        struct lock_tag lock_tag;
+    };
+    uint64_t type;
+};
+
 /* What waits have in common. Compared and hashed as bytes, so it has no padding. */
 struct wait_context {
-    uint64_t stack; /* a hash that was sent earlier, or 0 */
-    uint32_t pid;
-    uint16_t lock, backend_type;
-    uint32_t mode, strategy;
+    uint64_t stack, query; /* hashes of what was sent earlier, or 0 */
+    uint64_t query_id;
+    uint32_t pid, database;
+    uint16_t lock, backend_type, mode, strategy;
+    struct wait_target target;
+};
+
+struct wait_times {
+    uint64_t start_ns, wait_ns, sleep_ns;
+    /* Of an LWLock wait's sleep: from being woken to having a CPU, in all and the last time. */
+    uint64_t woken_ns, last_woken_ns;
+    uint32_t wakeups;
+    uint32_t was_queued;
+};
+
+struct query {
+    uint64_t hash;
+    uint8_t is_raw;
+    char text[QUERY_BYTES];
 };
 
 enum wait_state {
@@ -101,8 +139,9 @@ struct present_wait {
     _Atomic uint32_t sequence;
     uint32_t state;
     struct wait_context context;
-    uint64_t start_ns, step_ns, sleep_ns;
+    struct wait_times times; /* as of its last step */
     struct raw_stack stack;
+    struct query query;
 };
 
 struct lock_totals {
@@ -129,14 +168,28 @@ struct lock_totals {
 /* One writer and one reader. Positions count bytes for ever, and records wrap around the end. */
 struct ring {
     _Alignas(CACHE_LINE_BYTES) _Atomic uint64_t head;
-    _Atomic uint64_t lost_waits, lost_wait_ns;
+    _Atomic uint64_t lost_waits, lost_wait_ns, lost_releases;
     _Alignas(CACHE_LINE_BYTES) _Atomic uint64_t tail;
     _Atomic uint8_t allocated;
+};
+
+/* A background process never says whether it is running or idle. */
+enum activity { ACTIVITY_UNTOLD, ACTIVITY_IDLE, ACTIVITY_RUNNING };
+
+/* The top byte of PostgreSQL's wait events. */
+enum wait_class {
+    CLASS_NONE = 0,
+    CLASS_LWLOCK = 1,
+    CLASS_LOCK = 3,
+    CLASS_ACTIVITY = 5,
+    CLASS_IO = 10
 };
 
 struct slot {
     struct ring ring;
     _Atomic uint16_t backend_type; /* in `labels` */
+    _Atomic uint8_t activity, wait_class;
+    _Atomic uint64_t releasing_since_ns; /* while the record of a release is not yet in the ring */
     _Atomic uint64_t runs[KIND_COUNT][STRATEGY_COUNT];
     struct present_wait wait;
     struct held_locks held;
@@ -154,6 +207,7 @@ struct controls {
     _Atomic uint64_t deadline_ns; /* when in_force must be worked out again */
     _Atomic uint32_t recording;   /* the number of the running recording, or 0 */
     _Atomic uint32_t generation;  /* when it changes, processes send their stacks again */
+    _Atomic uint8_t raw_queries;
 };
 
 /* What has been asked for. Each word is a packed `struct setting`, and overrides those before. */
@@ -178,8 +232,9 @@ struct segment {
     char library_version[32];
     char server_version[64];
     _Atomic uint8_t active;
-    char hooks[512];               /* separated by spaces */
+    char hooks[768];               /* separated by spaces */
     char notice[512];              /* why the library is not active, or what it ignored at start */
+    uint64_t acquire_frame;        /* LWLockAcquire, to put above the site of a hold */
     char own_attempt_refusal[128]; /* empty unless the self-check has failed */
 
     struct controls controls;
@@ -191,7 +246,16 @@ struct segment {
     _Atomic int32_t owners[SLOT_LIMIT];
 
     struct name_table locks;
-    struct name_table labels; /* modules and backend types */
+    struct name_table labels; /* modules, backend types and structures */
+
+    /* PostgreSQL's shared memory, by the id of each structure's name. */
+    struct structure {
+        uint64_t start, bytes;
+        uint8_t is_hash;
+    } structures[NAME_LIMIT];
+
+    /* When each semaphore was last posted. This alone is written by one process for another. */
+    _Atomic uint64_t woken_ns[SLOT_LIMIT];
 
     struct slot_space spaces[];
 };

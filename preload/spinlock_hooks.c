@@ -26,7 +26,8 @@ static int hook_s_lock(volatile spin_word *word, const char *file, int line, con
     if (wait_now.state == WAIT_OPEN)
         return spin_strategies[STRATEGY_STOCK](word, file, line, function);
 
-    wait_begin(KIND_SPINLOCK, spinlock_id(function, file, line), MODE_EXCLUSIVE, true,
+    wait_begin(&(struct wait_subject){KIND_SPINLOCK, spinlock_id(function, file, line),
+                                      (const void *)word, .is_governed = true},
                (struct call){s_lock_address, __builtin_return_address(0)});
     enum strategy strategy = wait_now.context.strategy;
     int sleeps = spin_strategies[strategy](word, file, line, function);
@@ -50,8 +51,9 @@ static void hook_perform_spin_delay(struct spin_status *status)
     if (is_first_turn ? lwlock_wait_goes_on() : wait_now.state == WAIT_PARKED)
         wait_resume();
     else
-        wait_begin(KIND_SPINLOCK, spinlock_id(status->function, status->file, status->line),
-                   MODE_EXCLUSIVE, false,
+        wait_begin(&(struct wait_subject){.kind = KIND_SPINLOCK,
+                                          .lock = spinlock_id(status->function, status->file,
+                                                              status->line)},
                    (struct call){spin_delay_address, __builtin_return_address(0)});
     spin_delay(status);
     wait_step();

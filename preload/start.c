@@ -11,8 +11,11 @@
 #include "preload/process.h"
 #include "preload/reason.h"
 #include "preload/spinlock.h"
+#include "preload/statement.h"
 #include "preload/system_calls.h"
+#include "preload/target.h"
 #include "preload/wait.h"
+#include "preload/wakeups.h"
 
 static bool active;
 
@@ -58,8 +61,9 @@ static void enter_child(void)
 
 static const char *activate(void)
 {
-    static const struct hook *const hooks[] = {spinlock_hooks, lwlock_hooks, system_call_hooks,
-                                               NULL};
+    static const struct hook *const hooks[] = {
+        spinlock_hooks,  lwlock_hooks,      wakeup_hooks, target_hooks,
+        statement_hooks, system_call_hooks, NULL};
     const char *refusal = segment_create();
     if (refusal)
         return refusal;
@@ -90,8 +94,12 @@ __attribute__((constructor)) static void start(int argc, char **argv)
         } else {
             active = true;
             names_start();
+            targets_start();
+            lwlock_hooks_start();
             choose_strategies(self.segment);
             process_enter();
+            /* Its loop reports no wait event, and would read as work. */
+            POKE(self.slot->activity, ACTIVITY_IDLE);
             atomic_store(&self.segment->active, true);
         }
     }

@@ -5,18 +5,26 @@ uint32_t file_operations;
 /* All of these take at most five arguments, each in a register, so one signature passes them on. */
 typedef long system_call(long, long, long, long, long);
 
-#define FILE_CALLS(each)                                                                           \
-    each(pread) each(preadv) each(pwrite) each(pwritev) each(fsync) each(fdatasync)                \
-        each(sync_file_range) each(ftruncate) each(posix_fallocate)
+/* clang-format off */
+#define SYSTEM_CALLS(each) \
+    each(pread, true) each(preadv, true) each(pwrite, true) each(pwritev, true) \
+    each(fsync, true) each(fdatasync, true) each(sync_file_range, true) each(ftruncate, true) \
+    each(posix_fallocate, true) each(io_uring_wait_cqes, true) \
+    each(epoll_wait, false) each(select, false) each(nanosleep, false)
+/* clang-format on */
 
-#define DEFINE_HOOK(name)                                                                          \
+#define DEFINE_HOOK(name, is_on_a_file)                                                            \
     static system_call *stock_##name;                                                              \
     static long hook_##name(long first, long second, long third, long fourth, long fifth)          \
     {                                                                                              \
-        file_operations++;                                                                         \
-        return stock_##name(first, second, third, fourth, fifth);                                  \
+        file_operations += (is_on_a_file);                                                         \
+        uint8_t outer = wait_class_show();                                                         \
+        long result = stock_##name(first, second, third, fourth, fifth);                           \
+        POKE(self.slot->wait_class, outer);                                                        \
+        return result;                                                                             \
     }
-FILE_CALLS(DEFINE_HOOK)
+SYSTEM_CALLS(DEFINE_HOOK)
 
-#define LIST_HOOK(name) {#name, 5, hook_##name, &stock_##name, .imported = true, .optional = true},
-const struct hook system_call_hooks[] = {FILE_CALLS(LIST_HOOK){0}};
+#define LIST_HOOK(name, is_on_a_file)                                                              \
+    {#name, 5, hook_##name, &stock_##name, .imported = true, .optional = true},
+const struct hook system_call_hooks[] = {SYSTEM_CALLS(LIST_HOOK){0}};

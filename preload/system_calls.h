@@ -1,9 +1,12 @@
-/* The hooks on the system calls in which the server waits for a disk. */
+/*
+ * The hooks on the system calls in which the server waits. PostgreSQL's wait events lie in its own
+ * shared memory, which no other program can read, so each call shows the current one in the slot.
+ */
 #pragma once
 
-#include <stdint.h>
-
 #include "preload/hooks.h"
+#include "preload/postgres.h"
+#include "preload/process.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -11,5 +14,13 @@ extern const struct hook system_call_hooks[];
 
 /* How many this process has made. */
 extern uint32_t file_operations;
+
+/* Returns what to put back afterwards, in case this is a signal handler. */
+static inline uint8_t wait_class_show(void)
+{
+    uint8_t outer = PEEK(self.slot->wait_class);
+    POKE(self.slot->wait_class, postgres_wait_class());
+    return outer;
+}
 
 #pragma GCC visibility pop

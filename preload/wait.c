@@ -9,16 +9,16 @@
 
 #include "preload/hash.h"
 #include "preload/names.h"
-#include "preload/process.h"
+#include "preload/outbox.h"
+#include "preload/statement.h"
+#include "preload/target.h"
 
 #define SAMPLE_PERIOD_NS 100000
 #define SAMPLE_PERIOD_STEP_NS 200
-#define SENT_STACKS 512
 
 struct wait wait_now;
 
-static struct stack_record taken = {.header.type = RECORD_STACK};
-static uint64_t sent_stacks[SENT_STACKS];
+static struct stack_record taken;
 static bool has_sampled;
 
 static bool is_current(const struct unsampled *unsampled, uint32_t recording)
@@ -26,32 +26,37 @@ static bool is_current(const struct unsampled *unsampled, uint32_t recording)
     return unsampled->recording == recording && unsampled->pid == self.pid;
 }
 
-void wait_begin(enum lock_kind kind, uint16_t lock, enum lock_mode mode, bool is_governed,
-                struct call call)
+void wait_begin(const struct wait_subject *subject, struct call call)
 {
     if (wait_now.state == WAIT_PARKED)
         wait_finish();
     uint64_t now = now_ns();
     process_check_deadline(now);
-    enum strategy strategy = is_governed ? strategy_in_force(kind, lock) : STRATEGY_STOCK;
-    BUMP(self.slot->runs[kind][strategy], 1);
-    wait_now = (struct wait){
-        .state = WAIT_OPEN,
-        .context = {0, self.pid, lock, backend_type_id(), mode, strategy},
-        .call = call,
-        .start_ns = now,
-        .step_ns = now,
-        .stack_due_ns = now + LONG_WAIT_NS,
-    };
-    POKE(self.slot->backend_type, wait_now.context.backend_type);
+    enum strategy strategy =
+        subject->is_governed ? strategy_in_force(subject->kind, subject->lock) : STRATEGY_STOCK;
+    BUMP(self.slot->runs[subject->kind][strategy], 1);
+    /* Part by part: clearing the whole at once compiles to a slow string instruction. */
+    wait_now.state = WAIT_OPEN;
+    wait_now.kind = subject->kind;
+    wait_now.has_stack = false;
+    wait_now.context = (struct wait_context){.pid = self.pid,
+                                             .lock = subject->lock,
+                                             .mode = subject->mode,
+                                             .strategy = strategy,
+                                             .target.address = (uintptr_t)subject->address};
+    wait_now.times = (struct wait_times){.start_ns = now};
+    wait_now.call = call;
+    wait_now.step_ns = now;
+    wait_now.unwind_ns = 0;
+    wait_now.stack_due_ns = now + LONG_WAIT_NS;
 
     /* Any page fault for the totals and the ring should come now, and not under the lock. */
-    struct lock_totals *totals = &self.slot->locks[lock];
+    struct lock_totals *totals = &self.slot->locks[subject->lock];
     BUMP(totals->waits, 0);
     uint32_t recording = PEEK(self.controls->recording);
     if (!recording)
         return;
-    ring_touch(self.space, sizeof(struct wait_record));
+    ring_touch(self.space, sizeof(union record));
 
     const struct unsampled *unsampled = &totals->unsampled;
     uint32_t left = is_current(unsampled, recording) && unsampled->budget_ns > unsampled->wait_ns
@@ -59,40 +64,34 @@ void wait_begin(enum lock_kind kind, uint16_t lock, enum lock_mode mode, bool is
                         : 0;
     if (left < LONG_WAIT_NS)
         wait_now.stack_due_ns = now + left;
-    if (left == 0)
+    /* A short spin may end before its first step. A sleep takes the stack anyway. */
+    if (left == 0 && (subject->kind == KIND_SPINLOCK || strategy != STRATEGY_STOCK))
         wait_step();
 }
 
-/* A process sends each of its stacks once, and its waits then give the hash. */
-static bool send_stack(void)
+static uint64_t elapsed_ns(void)
 {
-    uint64_t hash = taken.stack.hash;
-    uint64_t *sent = &sent_stacks[(hash >> 1) % SENT_STACKS];
-    uint64_t mark = hash ^ (uint64_t)PEEK(self.controls->generation) << 1;
-    if (*sent == mark)
-        return true;
-    taken.header.bytes = stack_record_bytes(taken.stack.depth);
-    if (!ring_write(self.space, &taken, taken.header.bytes))
-        return false;
-    *sent = mark;
-    ring_touch(self.space, sizeof(struct wait_record));
-    return true;
+    return wait_now.step_ns > wait_now.times.start_ns ? wait_now.step_ns - wait_now.times.start_ns
+                                                      : 1;
 }
 
-static void publish(bool with_stack)
+static void publish(bool is_new)
 {
     struct present_wait *present = &self.slot->wait;
     uint32_t sequence = PEEK(present->sequence) | 1;
     POKE(present->sequence, sequence);
     atomic_thread_fence(memory_order_release);
     present->state = wait_now.state;
-    present->context = wait_now.context;
-    present->start_ns = wait_now.start_ns;
-    present->step_ns = wait_now.step_ns;
-    present->sleep_ns = wait_now.sleep_ns;
-    if (with_stack)
+    present->times = wait_now.times;
+    present->times.wait_ns = elapsed_ns();
+    if (is_new) {
+        present->context = wait_now.context;
         memcpy(&present->stack, &taken.stack,
                offsetof(struct raw_stack, frames[taken.stack.depth]));
+        if (present->query.hash != last_query.query.hash)
+            memcpy(&present->query, &last_query.query,
+                   last_query.header.bytes - sizeof last_query.header);
+    }
     atomic_store_explicit(&present->sequence, sequence + 1, memory_order_release);
 }
 
@@ -103,17 +102,35 @@ static void change_state(enum wait_state state)
         publish(false);
 }
 
+void context_add_session(struct wait_context *context)
+{
+    context->backend_type = backend_type_id();
+    context->database = *postgres.database;
+    context->query_id = postgres_query_id();
+    POKE(self.slot->backend_type, context->backend_type);
+}
+
+/* All that takes time to find out, while the process has nothing better to do. */
 static void take_stack(void)
 {
     wait_now.has_stack = true;
     if (!self.space)
         return;
+    struct wait_context *context = &wait_now.context;
+    context_add_session(context);
+    context->query = statement_query()->query.hash;
+    if (wait_now.kind == KIND_LWLOCK)
+        target_describe_lwlock(&context->target, context->lock, wait_now.call.site);
+
     uint64_t before = wait_now.step_ns;
     stack_take(&taken.stack, wait_now.call, &wait_now.step_ns);
     wait_now.unwind_ns = wait_now.step_ns - before;
+    context->stack = taken.stack.hash;
     publish(true);
-    if (PEEK(self.controls->recording))
-        send_stack();
+    if (PEEK(self.controls->recording)) {
+        outbox_stack(&taken);
+        outbox_query(&last_query);
+    }
 }
 
 void wait_step(void)
@@ -126,11 +143,11 @@ void wait_step(void)
 void wait_before_sleep(void)
 {
     /* A wait that begins with its sleep has only just read the clock. */
-    if (wait_now.context.strategy != STRATEGY_STOCK || wait_now.sleep_ns)
+    if (wait_now.context.strategy != STRATEGY_STOCK || wait_now.times.sleep_ns)
         wait_now.step_ns = now_ns();
     if (wait_now.has_stack)
         return;
-    /* The process is in the queue already, so this time is no more spinning than the sleep is. */
+    /* The process has given up spinning, so this time goes with the sleep. */
     take_stack();
     wait_now.step_ns -= wait_now.unwind_ns;
 }
@@ -138,8 +155,30 @@ void wait_before_sleep(void)
 void wait_after_sleep(void)
 {
     uint64_t now = now_ns();
-    wait_now.sleep_ns += now > wait_now.step_ns ? now - wait_now.step_ns : 1;
+    wait_now.times.sleep_ns += now > wait_now.step_ns ? now - wait_now.step_ns : 1;
     wait_now.step_ns = now;
+}
+
+void wait_before_queueing(void)
+{
+    bool is_published = wait_now.has_stack;
+    wait_now.times.was_queued = true;
+    wait_before_sleep();
+    if (is_published)
+        publish(false);
+}
+
+void wait_after_queueing(const _Atomic uint64_t *woken_ns)
+{
+    uint64_t asleep_ns = wait_now.step_ns, woken = woken_ns ? PEEK(*woken_ns) : 0;
+    wait_after_sleep();
+    if (!woken_ns)
+        return;
+    /* The wake-up may have come before the sleep. */
+    woken = woken < asleep_ns ? asleep_ns : woken;
+    wait_now.times.last_woken_ns = wait_now.step_ns > woken ? wait_now.step_ns - woken : 0;
+    wait_now.times.woken_ns += wait_now.times.last_woken_ns;
+    wait_now.times.wakeups++;
 }
 
 void wait_park(void)
@@ -155,8 +194,7 @@ void wait_resume(void)
 
 static bool is_long(void)
 {
-    return wait_now.sleep_ns ||
-           wait_now.step_ns - wait_now.start_ns - wait_now.unwind_ns >= LONG_WAIT_NS;
+    return wait_now.times.sleep_ns || elapsed_ns() >= LONG_WAIT_NS + wait_now.unwind_ns;
 }
 
 bool wait_stop_clock(void)
@@ -165,38 +203,33 @@ bool wait_stop_clock(void)
     return wait_now.has_stack || !is_long();
 }
 
-static void send_wait(const struct wait_record *record)
-{
-    if (ring_write(self.space, record, sizeof *record))
-        return;
-    BUMP(self.slot->ring.lost_waits, (record->wait_ns != 0) + record->short_count);
-    BUMP(self.slot->ring.lost_wait_ns, record->wait_ns + record->short_ns);
-}
-
 static void send_unsampled(uint16_t lock)
 {
-    struct wait_record record = unsampled_record(self.slot, lock, now_ns());
+    struct wait_context context;
+    struct wait_record record = unsampled_record(self.slot, lock, now_ns(), &context);
     struct unsampled *unsampled = &self.slot->locks[lock].unsampled;
     unsampled->count = unsampled->wait_ns = 0;
     if (record.short_count)
-        send_wait(&record);
+        outbox_wait(&context, &record);
 }
 
 /* Returns whether this wait is the sample, and if so moves the others into its record. */
 static bool sample_short_wait(struct wait_record *record, uint32_t recording)
 {
-    const struct wait_context *context = &record->context;
+    const struct wait_context *context = &wait_now.context;
     struct unsampled *unsampled = &self.slot->locks[context->lock].unsampled;
-    if (!is_current(unsampled, recording))
+    if (!is_current(unsampled, recording)) {
         *unsampled = (struct unsampled){.recording = recording, .pid = self.pid};
-    else if (unsampled->strategy != context->strategy)
+        POKE(self.slot->backend_type, backend_type_id());
+    } else if (unsampled->strategy != context->strategy) {
         send_unsampled(context->lock);
+    }
     has_sampled = true;
     unsampled->mode = context->mode;
     unsampled->strategy = context->strategy;
     if (!wait_now.has_stack) {
         unsampled->count++;
-        unsampled->wait_ns += record->wait_ns;
+        unsampled->wait_ns += record->times.wait_ns;
         return false;
     }
     record->short_count = unsampled->count;
@@ -210,31 +243,33 @@ static bool sample_short_wait(struct wait_record *record, uint32_t recording)
     return true;
 }
 
+static void record_wait(uint32_t recording)
+{
+    struct wait_record record = {.times = wait_now.times};
+    record.times.wait_ns = elapsed_ns();
+    if (!is_long() && !sample_short_wait(&record, recording))
+        return;
+    struct wait_context context = wait_now.context;
+    if (!wait_now.has_stack) {
+        stack_take_site(&taken.stack, wait_now.call);
+        context_add_session(&context);
+    }
+    /* Sent already, unless the recording has begun since. */
+    context.stack = outbox_stack(&taken);
+    if (context.query == last_query.query.hash)
+        context.query = outbox_query(&last_query);
+    outbox_wait(&context, &record);
+}
+
 void wait_finish(void)
 {
-    uint64_t wait_ns =
-        wait_now.step_ns > wait_now.start_ns ? wait_now.step_ns - wait_now.start_ns : 1;
     struct lock_totals *totals = &self.slot->locks[wait_now.context.lock];
     BUMP(totals->waits, 1);
-    BUMP(totals->wait_ns, wait_ns);
-
-    uint32_t recording = PEEK(self.controls->recording);
-    if (recording) {
-        struct wait_record record = {
-            .header = {RECORD_WAIT, sizeof record},
-            .context = wait_now.context,
-            .start_ns = wait_now.start_ns,
-            .wait_ns = wait_ns,
-            .sleep_ns = wait_now.sleep_ns,
-        };
-        if (is_long() || sample_short_wait(&record, recording)) {
-            if (!wait_now.has_stack)
-                stack_take_site(&taken.stack, wait_now.call);
-            record.context.stack = send_stack() ? taken.stack.hash : 0;
-            send_wait(&record);
-        }
-    }
+    BUMP(totals->wait_ns, elapsed_ns());
     change_state(WAIT_NONE);
+    uint32_t recording = PEEK(self.controls->recording);
+    if (recording)
+        record_wait(recording);
 }
 
 void waits_forget(void)

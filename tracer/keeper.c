@@ -1,7 +1,6 @@
 /* The keeper of a recording's helpers; recording.h says why there is one. */
 #include <errno.h>
 #include <fcntl.h>
-#include <grp.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -36,7 +35,7 @@ static struct {
 static void await_event(uint64_t deadline_ns)
 {
     struct pollfd sources[] = {{keeper.signals, POLLIN, 0},
-                               {keeper.asked_to_stop ? -1 : TRACER_CHANNEL_FD, POLLIN, 0}};
+                               {keeper.asked_to_stop ? -1 : TRACER_CHANNEL_FD, POLLRDHUP, 0}};
     uint64_t left_ms = (deadline_ns - MIN(deadline_ns, now_ns())) / NS_PER_MS + 1;
     poll(sources, G_N_ELEMENTS(sources), deadline_ns == NO_DEADLINE ? -1 : (int)left_ms);
     keeper.asked_to_stop |= sources[1].revents != 0;
@@ -119,7 +118,7 @@ static bool helper_failed(const char *name, const char *how, GError **error)
                 has_log ? ": " : "", has_log ? log : "");
 }
 
-static bool supervise(const struct server *server, const char *daemon_path, GError **error)
+static bool supervise(const char *daemon_path, GError **error)
 {
     char *daemon[] = {"lttng-sessiond", "--no-kernel", "--sig-parent", NULL};
     keeper.daemon = start_helper(daemon_path, daemon);
@@ -131,8 +130,7 @@ static bool supervise(const struct server *server, const char *daemon_path, GErr
     if (keeper.asked_to_stop)
         return true;
 
-    g_autofree char *postmaster = g_strdup_printf("%d", server->pid);
-    char *tracer[] = {TRACER_PROGRAM, postmaster, NULL};
+    char *tracer[] = {TRACER_PROGRAM, NULL};
     keeper.tracer = start_helper(NULL, tracer);
     while (keeper.tracer > 0 && keeper.daemon > 0 && !keeper.asked_to_stop)
         await_event(NO_DEADLINE);
@@ -150,8 +148,7 @@ static bool settle_in(const struct server *server, GError **error)
     setsid();
     prctl(PR_SET_NAME, "lockscope-keep");
     umask(077);
-    if (geteuid() == 0 &&
-        (setgroups(0, NULL) != 0 || setgid(server->gid) != 0 || setuid(server->uid) != 0))
+    if (geteuid() == 0 && !server_become_user(server))
         return fail(error, "cannot become the server's user: %s", g_strerror(errno));
     prctl(PR_SET_CHILD_SUBREAPER, true);
 
@@ -170,7 +167,7 @@ void keeper_main(const struct server *server, const char *daemon_path)
 {
     g_autoptr(GError) error = NULL;
     if (settle_in(server, &error)) {
-        supervise(server, daemon_path, &error);
+        supervise(daemon_path, &error);
         end_helper(&keeper.daemon, DAEMON_EXIT_NS);
         kill_remaining_children();
         trace_directory_empty(AT_FDCWD);
@@ -179,7 +176,7 @@ void keeper_main(const struct server *server, const char *daemon_path)
         /* In case the tracer could not say so itself. */
         struct live live = {.server = *server};
         if (live_map(&live, TRACER_SEGMENT_FD, NULL))
-            atomic_store(&live.segment->controls.recording, 0);
+            live_switch_recording(&live, 0, false);
     }
     if (error)
         recording_send_failure(error);

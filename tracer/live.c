@@ -120,6 +120,12 @@ bool live_is_claimed(const struct live *live, enum live_job job)
     return fcntl(live->descriptor, F_OFD_GETLK, &byte) == 0 && byte.l_type != F_UNLCK;
 }
 
+uint32_t live_switch_recording(const struct live *live, uint32_t recording, bool raw_queries)
+{
+    atomic_store(&live->segment->controls.raw_queries, raw_queries);
+    return atomic_exchange(&live->segment->controls.recording, recording);
+}
+
 uint32_t live_slots(const struct live *live)
 {
     uint32_t allocated = atomic_load(&live->segment->slots_allocated);
@@ -171,15 +177,33 @@ void live_totals(const struct live *live, struct wait_totals totals[NAME_LIMIT])
     memset(totals, 0, NAME_LIMIT * sizeof *totals);
     uint32_t lock_count = live_lock_count(live);
     for (uint32_t index = 0, slots = live_slots(live); index < slots; index++) {
-        const struct lock_totals *own = live->segment->spaces[index].slot.locks;
+        const struct slot *slot = &live->segment->spaces[index].slot;
+        const struct lock_totals *own = slot->locks;
         for (uint32_t lock = 0; lock < lock_count; lock++) {
             totals[lock].waits += PEEK(own[lock].waits);
             totals[lock].wait_ns += PEEK(own[lock].wait_ns);
+            totals[lock].acquisitions += PEEK(slot->held.acquisitions[lock]) & ACQUISITION;
+            totals[lock].weighted_hold_ns += PEEK(own[lock].holds.weighted_ns);
+            totals[lock].hold_weight += PEEK(own[lock].holds.weight);
         }
         struct present_wait wait;
         if (live_present_wait(live, index, &wait) && wait.state == WAIT_PARKED) {
             totals[wait.context.lock].waits++;
-            totals[wait.context.lock].wait_ns += wait.step_ns - wait.start_ns;
+            totals[wait.context.lock].wait_ns += wait.times.wait_ns;
         }
     }
+}
+
+/* A parked wait that goes on drops out of the totals until it ends, so they can step back. */
+struct wait_totals wait_totals_since(struct wait_totals now, struct wait_totals earlier)
+{
+    return (struct wait_totals){
+        now.waits - MIN(now.waits, earlier.waits), now.wait_ns - MIN(now.wait_ns, earlier.wait_ns),
+        now.acquisitions - earlier.acquisitions, now.weighted_hold_ns - earlier.weighted_hold_ns,
+        now.hold_weight - earlier.hold_weight};
+}
+
+uint64_t wait_totals_mean_hold_ns(struct wait_totals totals)
+{
+    return totals.hold_weight ? totals.weighted_hold_ns / totals.hold_weight : 0;
 }

@@ -25,6 +25,9 @@ enum live_job { JOB_RECORD, JOB_COMPARE };
 bool live_claim(const struct live *live, enum live_job job);
 bool live_is_claimed(const struct live *live, enum live_job job);
 
+/* A recording has a number of its own; 0 is none. Returns the one that was on. */
+uint32_t live_switch_recording(const struct live *live, uint32_t recording, bool raw_queries);
+
 /* How many slots have ever had an owner. */
 uint32_t live_slots(const struct live *live);
 
@@ -42,8 +45,14 @@ char *live_lock_name(const struct live *live, uint32_t id, enum lock_kind *kind)
 bool live_present_wait(const struct live *live, uint32_t index, struct present_wait *wait);
 
 struct wait_totals {
-    uint64_t waits, wait_ns;
+    uint64_t waits, wait_ns, acquisitions;
+    uint64_t weighted_hold_ns, hold_weight;
 };
+
+struct wait_totals wait_totals_since(struct wait_totals now, struct wait_totals earlier);
+
+/* 0 if no hold was sampled. */
+uint64_t wait_totals_mean_hold_ns(struct wait_totals totals);
 
 /* The exact counters of every lock, since the server started. */
 void live_totals(const struct live *live, struct wait_totals totals[NAME_LIMIT]);

@@ -2,17 +2,20 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/symbol_table.h"
 #include "preload/hash.h"
+#include "tracer/proc.h"
 
 struct modules {
     const struct live *live;
     struct module {
         char *path;
         struct symbol_table *symbols;
-    } by_id[NAME_LIMIT];
+        uint64_t inode; /* of one that we have found */
+    } by_id[MODULE_ID_LIMIT];
 };
 
 /* The file at a path may have been upgraded since it was loaded, and would give wrong names. */
@@ -60,7 +63,7 @@ struct modules *modules_open(const struct live *live)
 
 void modules_free(struct modules *modules)
 {
-    for (uint32_t id = 0; id < NAME_LIMIT; id++) {
+    for (uint32_t id = 0; id < MODULE_ID_LIMIT; id++) {
         g_free(modules->by_id[id].path);
         symbol_table_free(modules->by_id[id].symbols);
     }
@@ -71,7 +74,7 @@ struct frame_place modules_locate(struct modules *modules, uint64_t frame)
 {
     struct frame_place place = {.path = "", .build_id = "", .function = ""};
     uint32_t id = frame >> FRAME_MODULE_SHIFT;
-    const struct module *module = id < NAME_LIMIT ? load(modules, id) : NULL;
+    const struct module *module = id < MODULE_ID_LIMIT ? load(modules, id) : NULL;
     if (!module || !module->path)
         return place;
     place.module = id;
@@ -84,4 +87,41 @@ struct frame_place modules_locate(struct modules *modules, uint64_t frame)
         place.build_id = symbol_table_build_id(module->symbols);
     }
     return place;
+}
+
+/* By its inode, which an upgrade changes. */
+static uint32_t id_of_mapped(struct modules *modules, const struct mapping *mapping)
+{
+    uint32_t id = NAME_LIMIT;
+    struct module *all = modules->by_id;
+    while (id < MODULE_ID_LIMIT && all[id].path &&
+           (all[id].inode != mapping->inode || strcmp(all[id].path, mapping->path) != 0))
+        id++;
+    if (id == MODULE_ID_LIMIT || all[id].path)
+        return id % MODULE_ID_LIMIT;
+    all[id] = (struct module){g_strdup(mapping->path), .inode = mapping->inode};
+    g_autofree char *inside = g_strconcat("root", mapping->path, NULL);
+    const char *names[] = {"exe", inside};
+    for (size_t i = 0; i < G_N_ELEMENTS(names) && !all[id].symbols; i++) {
+        struct stat status;
+        int file = server_open(&modules->live->server, names[i], O_RDONLY);
+        if (file >= 0 && fstat(file, &status) == 0 && status.st_ino == mapping->inode)
+            all[id].symbols = symbol_table_open(file, mapping->path);
+        else
+            close(file);
+    }
+    return id;
+}
+
+uint64_t modules_frame_at(struct modules *modules, uint32_t pid, uint64_t address)
+{
+    struct server process = modules->live->server;
+    process.pid = server_outer_pid(&process, (pid_t)pid);
+    struct mapping mapping;
+    if (!proc_mapping_at(server_open(&process, "maps", O_RDONLY), address, &mapping))
+        return 0;
+    uint64_t id = id_of_mapped(modules, &mapping);
+    const struct symbol_table *symbols = modules->by_id[id].symbols;
+    uint64_t offset = address - mapping.file_start + (symbols ? symbol_table_start(symbols) : 0);
+    return id ? id << FRAME_MODULE_SHIFT | offset : 0;
 }

@@ -3,6 +3,9 @@
 
 #include "tracer/live.h"
 
+/* Above the ids in the segment come those of files that we have found ourselves. */
+#define MODULE_ID_LIMIT (2 * NAME_LIMIT)
+
 struct modules;
 
 struct frame_place {
@@ -16,3 +19,6 @@ struct modules *modules_open(const struct live *live);
 void modules_free(struct modules *modules);
 
 struct frame_place modules_locate(struct modules *modules, uint64_t frame);
+
+/* The frame for a return address in a live process, which is given as the server knows it. */
+uint64_t modules_frame_at(struct modules *modules, uint32_t pid, uint64_t address);

@@ -1,5 +1,6 @@
 #include "tracer/proc.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -26,6 +27,9 @@ bool proc_status(pid_t pid, struct process_status *status)
         .uid = strtoul(field(text, "\nUid:\t"), NULL, 10),
         .gid = strtoul(field(text, "\nGid:\t"), NULL, 10),
     };
+    char *pids = (char *)field(text, "\nNSpid:");
+    for (status->inner_pid = pid; *pids == '\t';)
+        status->inner_pid = (pid_t)strtol(pids, &pids, 10);
     const char *name = field(text, "Name:\t");
     g_strlcpy(status->name, name, MIN(strcspn(name, "\n") + 1, sizeof status->name));
     return true;
@@ -53,4 +57,30 @@ GArray *proc_all(void)
             g_array_append_val(pids, pid);
     }
     return pids;
+}
+
+bool proc_mapping_at(int maps, uint64_t address, struct mapping *mapping)
+{
+    FILE *lines = fdopen(maps, "r");
+    g_autofree char *line = NULL;
+    size_t size = 0;
+    bool is_found = false;
+    *mapping = (struct mapping){0};
+    while (lines && !is_found && getline(&line, &size, lines) > 0) {
+        enum { RANGE, RIGHTS, OFFSET, DEVICE, INODE, PATH, FIELDS };
+        g_auto(GStrv) fields = g_strsplit(line, " ", FIELDS);
+        if (g_strv_length(fields) < FIELDS)
+            continue;
+        char *dash;
+        uint64_t start = strtoull(fields[RANGE], &dash, 16),
+                 inode = strtoull(fields[INODE], NULL, 10);
+        if (inode != mapping->inode)
+            mapping->file_start = start - strtoull(fields[OFFSET], NULL, 16);
+        mapping->inode = inode;
+        g_strlcpy(mapping->path, g_strstrip(fields[PATH]), sizeof mapping->path);
+        is_found = address >= start && address < strtoull(dash + 1, NULL, 16);
+    }
+    if (lines)
+        fclose(lines);
+    return is_found && mapping->inode;
 }

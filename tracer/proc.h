@@ -3,12 +3,14 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 struct process_status {
     char name[16];
     char state;
     pid_t parent;
+    pid_t inner_pid; /* by which it knows itself, which differs inside a container */
     uid_t uid;
     gid_t gid;
 };
@@ -20,3 +22,12 @@ char **proc_arguments(pid_t pid);
 
 /* The pid_t of every process. */
 GArray *proc_all(void);
+
+struct mapping {
+    uint64_t file_start; /* where the file's first byte is mapped */
+    uint64_t inode;
+    char path[PATH_MAX];
+};
+
+/* Takes the descriptor of a `maps` file. False unless a file is mapped at the address. */
+bool proc_mapping_at(int maps, uint64_t address, struct mapping *mapping);

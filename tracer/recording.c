@@ -39,7 +39,10 @@ bool recording_start(struct recording *recording, const struct live *live, int t
 
     /* If the keeper is killed, its children become ours. */
     prctl(PR_SET_CHILD_SUBREAPER, true);
-    *recording = (struct recording){fork(), ends[0]};
+    recording->request.postmaster = live->server.pid;
+    recording->channel = ends[0];
+    send(recording->channel, &recording->request, sizeof recording->request, 0);
+    recording->keeper = fork();
     if (recording->keeper == 0) {
         int descriptors[] = {ends[1], live->descriptor, trace_directory, tracer};
         keep_only(descriptors, G_N_ELEMENTS(descriptors));
@@ -55,6 +58,7 @@ bool recording_read_news(const struct recording *recording, struct recording_new
 {
     bool has_news = recv(recording->channel, news, sizeof *news, 0) == sizeof *news;
     news->text[sizeof news->text - 1] = '\0';
+    news->key_count = MIN(news->key_count, G_N_ELEMENTS(news->keys));
     return has_news;
 }
 
@@ -73,16 +77,15 @@ void recording_reap(struct recording *recording)
     }
 }
 
-void recording_send_news(const struct recording_news *news)
+bool recording_send_news(const struct recording_news *news, bool may_block)
 {
-    /* A caller that is suspended must not hold the tracer up. */
-    send(TRACER_CHANNEL_FD, news, sizeof *news,
-         MSG_NOSIGNAL | (news->type == NEWS_PROGRESS ? MSG_DONTWAIT : 0));
+    return send(TRACER_CHANNEL_FD, news, sizeof *news,
+                MSG_NOSIGNAL | (may_block ? 0 : MSG_DONTWAIT)) > 0;
 }
 
 void recording_send_failure(const GError *error)
 {
     struct recording_news news = {.type = NEWS_FAILED};
     g_strlcpy(news.text, error->message, sizeof news.text);
-    recording_send_news(&news);
+    recording_send_news(&news, true);
 }

@@ -14,24 +14,35 @@
 #pragma once
 
 #include "tracer/live.h"
+#include "tracer/relation_names.h"
 
 #define TRACER_PROGRAM "pg_lockscope-tracer"
 
-/* Where the tracer finds its descriptors. Its one argument is the postmaster's pid. */
+/* Where the tracer finds its descriptors. Its request is the first message on the channel. */
 enum { TRACER_CHANNEL_FD = 3, TRACER_SEGMENT_FD, TRACER_TRACE_FD, TRACER_PROGRAM_FD };
 
+struct recording_request {
+    pid_t postmaster;
+    bool raw_queries;
+};
+
 struct recording_news {
-    enum { NEWS_STARTED, NEWS_PROGRESS, NEWS_FINISHED, NEWS_FAILED } type;
+    enum { NEWS_STARTED, NEWS_PROGRESS, NEWS_NAMES, NEWS_FINISHED, NEWS_FAILED } type;
     uint64_t waits, lost_waits;
-    char text[1024]; /* the error, or why the tracer finished unasked */
+    size_t key_count;
+    union {
+        char text[1024];              /* the error, or why the tracer finished unasked */
+        struct relation_key keys[80]; /* whose names the trace needs */
+    };
 };
 
 struct recording {
+    struct recording_request request;
     pid_t keeper;
     int channel; /* readable when there is news */
 };
 
-/* The caller holds the claim on JOB_RECORD. The server's user must be able to write the trace. */
+/* The caller has filled in the request, and holds the claim on JOB_RECORD. */
 bool recording_start(struct recording *recording, const struct live *live, int trace_directory,
                      const char *tracer_path, GError **error);
 
@@ -44,6 +55,6 @@ void recording_stop(const struct recording *recording);
 void recording_reap(struct recording *recording);
 
 /* For the helpers. */
-void recording_send_news(const struct recording_news *news);
+bool recording_send_news(const struct recording_news *news, bool may_block);
 void recording_send_failure(const GError *error);
 G_NORETURN void keeper_main(const struct server *server, const char *daemon_path);

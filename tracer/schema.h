@@ -19,3 +19,26 @@ enum schema_kind { SCHEMA_LWLOCK, SCHEMA_SPINLOCK };
 
 /* The mode asked for. UNTIL_FREE is LWLockWaitForVar, which does not take the lock. */
 enum schema_mode { SCHEMA_EXCLUSIVE, SCHEMA_SHARED, SCHEMA_UNTIL_FREE };
+
+#define SCHEMA_NO_BLOCK 0xffffffffu
+
+/* What an active process can be doing. A lock is a heavyweight one; CPU includes waiting for one.
+ */
+enum schema_doing {
+    SCHEMA_ON_CPU,
+    SCHEMA_IN_LWLOCK,
+    SCHEMA_IN_SPINLOCK,
+    SCHEMA_IN_LOCK,
+    SCHEMA_IN_IO,
+    SCHEMA_IN_OTHER,
+    SCHEMA_DOINGS
+};
+
+/*
+ * Beside the CTF files, if the recorder could connect. Names come later than the waits that need
+ * them, and a reader can have this first. A relation that was not found is left out.
+ *
+ *   {"databases": [{"oid": 5, "name": "postgres"}],
+ *    "relations": [{"database": 5, "number": 16390, "is_file": true, "name": "click_at"}]}
+ */
+#define SCHEMA_NAMES_FILE "names.json"

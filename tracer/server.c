@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <grp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -190,4 +191,26 @@ bool server_find(const struct server_choice *choice, struct server *server, GErr
     if (pgdata && *pgdata)
         return find_by_directory(pgdata, "PGDATA", server, error);
     return find_only(server, error);
+}
+
+pid_t server_outer_pid(const struct server *server, pid_t inner_pid)
+{
+    struct process_status status;
+    if (!proc_status(server->pid, &status))
+        return 0;
+    if (status.inner_pid == server->pid)
+        return inner_pid;
+    g_autoptr(GArray) pids = proc_all();
+    for (guint i = 0; i < pids->len; i++) {
+        pid_t pid = g_array_index(pids, pid_t, i);
+        if (proc_status(pid, &status) && status.inner_pid == inner_pid &&
+            (status.parent == server->pid || pid == server->pid))
+            return pid;
+    }
+    return 0;
+}
+
+bool server_become_user(const struct server *server)
+{
+    return setgroups(0, NULL) == 0 && setgid(server->gid) == 0 && setuid(server->uid) == 0;
 }

@@ -23,3 +23,9 @@ bool server_find(const struct server_choice *choice, struct server *server, GErr
 /* These reach below the server's /proc directory as its user, who may where root may not. */
 int server_open(const struct server *server, const char *name, int flags);
 char *server_read_link(const struct server *server, const char *name);
+
+/* Our number for a process of the server, which may be in a container. 0 if it is gone. */
+pid_t server_outer_pid(const struct server *server, pid_t inner_pid);
+
+/* For good. Only root can. */
+bool server_become_user(const struct server *server);

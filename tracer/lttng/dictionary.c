@@ -2,39 +2,44 @@
 
 #include "preload/hash.h"
 #include "tracer/lttng/events.h"
+#include "tracer/lttng/wanted_names.h"
 #include "tracer/modules.h"
-#include "tracer/schema.h"
+#include "tracer/target.h"
 
 #define CONTEXT_CACHE_SIZE (1u << 16)
+#define TARGET_CACHE_SIZE (1u << 14)
 
 /*
- * To bound memory, a table of stacks that reaches this size is set aside, and processes are asked
- * to send theirs again. The old table still serves the records that were already on their way.
+ * To bound memory, a table of stacks and queries that reaches this size is set aside, and processes
+ * are asked to send theirs again. The old table still serves the records already on their way.
  */
-#define STACKS_PER_GENERATION (1u << 15)
+#define HASHES_PER_GENERATION (1u << 15)
 
 static const struct live *live;
 static struct modules *modules;
+static bool keeps_raw_queries;
 
-static bool lock_is_defined[NAME_LIMIT], module_is_defined[NAME_LIMIT];
-static GHashTable *frames, *stacks, *earlier_stacks; /* 64-bit keys, held in the pointer */
-static uint32_t last_frame_id, last_stack_id;
+static bool lock_is_defined[NAME_LIMIT], module_is_defined[MODULE_ID_LIMIT];
+static GHashTable *frames, *hashes, *earlier_hashes; /* 64-bit keys, held in the pointer */
+static uint32_t last_frame_id, last_stack_id, last_query_id;
 
-/* A context's id is its place here, plus one. A collision simply defines the id anew. */
+/* The id of each is its place here, plus one. A collision simply defines the id anew. */
 static struct wait_context contexts[CONTEXT_CACHE_SIZE];
+static struct wait_target targets[TARGET_CACHE_SIZE];
 
 static void start_generation(void)
 {
-    g_clear_pointer(&earlier_stacks, g_hash_table_unref);
-    earlier_stacks = stacks ? stacks : g_hash_table_new(NULL, NULL);
-    stacks = g_hash_table_new(NULL, NULL);
+    g_clear_pointer(&earlier_hashes, g_hash_table_unref);
+    earlier_hashes = hashes ? hashes : g_hash_table_new(NULL, NULL);
+    hashes = g_hash_table_new(NULL, NULL);
     g_hash_table_remove_all(frames);
     atomic_fetch_add(&live->segment->controls.generation, 1);
 }
 
-void dictionary_start(const struct live *server)
+void dictionary_start(const struct live *server, bool wants_raw_queries)
 {
     live = server;
+    keeps_raw_queries = wants_raw_queries;
     modules = modules_open(live);
     frames = g_hash_table_new(NULL, NULL);
     start_generation();
@@ -52,6 +57,22 @@ static uint32_t add(GHashTable *table, uint64_t key, uint32_t *last_id)
     return *last_id;
 }
 
+static bool make_room_for(uint64_t hash)
+{
+    if (hash == 0 || find(hashes, hash))
+        return false;
+    if (g_hash_table_size(hashes) >= HASHES_PER_GENERATION ||
+        g_hash_table_size(frames) >= SCHEMA_ID_LIMIT / 4)
+        start_generation();
+    return true;
+}
+
+static uint32_t id_of(uint64_t key)
+{
+    uint32_t id = find(hashes, key);
+    return id ? id : find(earlier_hashes, key);
+}
+
 static uint32_t frame_id(uint64_t frame)
 {
     uint32_t id = find(frames, frame);
@@ -67,24 +88,29 @@ static uint32_t frame_id(uint64_t frame)
     return id;
 }
 
+/* Stacks and queries share a table, and the lowest bit of a key tells them apart. */
+#define STACK_KEY(hash) ((hash) ? (hash) | 1 : 0)
+#define QUERY_KEY(hash) ((hash) & ~UINT64_C(1))
+
 void dictionary_add_stack(const struct raw_stack *stack)
 {
-    if (find(stacks, stack->hash))
+    if (!make_room_for(STACK_KEY(stack->hash)))
         return;
-    if (g_hash_table_size(stacks) >= STACKS_PER_GENERATION ||
-        g_hash_table_size(frames) >= SCHEMA_ID_LIMIT / 4)
-        start_generation();
     uint32_t frame_ids[STACK_DEPTH_LIMIT];
     for (uint16_t i = 0; i < stack->depth; i++)
         frame_ids[i] = frame_id(stack->frames[i]);
-    uint32_t id = add(stacks, stack->hash, &last_stack_id);
+    uint32_t id = add(hashes, STACK_KEY(stack->hash), &last_stack_id);
     lttng_ust_tracepoint(pg_lockscope, stack, id, stack->truncated, frame_ids, stack->depth);
 }
 
-static uint32_t stack_id(uint64_t hash)
+void dictionary_add_query(const struct query *query)
 {
-    uint32_t id = find(stacks, hash);
-    return id ? id : find(earlier_stacks, hash);
+    /* An earlier recording may have left raw text behind. */
+    if ((query->is_raw && !keeps_raw_queries) || !make_room_for(QUERY_KEY(query->hash)))
+        return;
+    g_autofree char *text = g_strndup(query->text, sizeof query->text);
+    uint32_t id = add(hashes, QUERY_KEY(query->hash), &last_query_id);
+    lttng_ust_tracepoint(pg_lockscope, query, id, text);
 }
 
 uint32_t dictionary_lock(uint32_t lock)
@@ -100,6 +126,23 @@ uint32_t dictionary_lock(uint32_t lock)
     return lock;
 }
 
+static uint32_t target_id(const struct wait_target *target)
+{
+    if (!target->address)
+        return 0;
+    uint32_t place = hash_bytes(0, target, sizeof *target) % TARGET_CACHE_SIZE;
+    if (memcmp(&targets[place], target, sizeof *target) != 0) {
+        targets[place] = *target;
+        struct target_description described = target_describe(live, target);
+        lttng_ust_tracepoint(pg_lockscope, target, place + 1, target->address, target->partitions,
+                             &described);
+        if (described.relation)
+            wanted_names_add(
+                (struct relation_key){described.database, described.relation, described.is_file});
+    }
+    return place + 1;
+}
+
 static enum schema_mode schema_mode(uint32_t mode)
 {
     return mode == MODE_SHARED       ? SCHEMA_SHARED
@@ -107,17 +150,47 @@ static enum schema_mode schema_mode(uint32_t mode)
                                      : SCHEMA_EXCLUSIVE;
 }
 
+static void define_context(uint32_t id, const struct wait_context *context)
+{
+    g_autofree char *type = live_name(&live->segment->labels, context->backend_type, NULL);
+    struct context_fields fields = {
+        .lock = dictionary_lock(context->lock),
+        .mode = schema_mode(context->mode),
+        .target = target_id(&context->target),
+        .stack = id_of(STACK_KEY(context->stack)),
+        .query = id_of(QUERY_KEY(context->query)),
+        .query_id = context->query_id,
+        .pid = context->pid,
+        .database = context->database,
+        .backend_type = type ? type : "",
+        .strategy = context->strategy < STRATEGY_COUNT ? strategies[context->strategy].name : "",
+    };
+    lttng_ust_tracepoint(pg_lockscope, context, id, &fields);
+    if (context->database)
+        wanted_names_add((struct relation_key){.database = context->database});
+}
+
 uint32_t dictionary_context(const struct wait_context *context)
 {
     uint32_t place = hash_bytes(0, context, sizeof *context) % CONTEXT_CACHE_SIZE;
+    if (context->pid == 0)
+        return 0;
     if (memcmp(&contexts[place], context, sizeof *context) != 0) {
         contexts[place] = *context;
-        uint32_t lock = dictionary_lock(context->lock);
-        g_autofree char *type = live_name(&live->segment->labels, context->backend_type, NULL);
-        lttng_ust_tracepoint(pg_lockscope, context, place + 1, lock, schema_mode(context->mode),
-                             stack_id(context->stack), context->pid, type ? type : "",
-                             context->strategy < STRATEGY_COUNT ? strategies[context->strategy].name
-                                                                : "");
+        define_context(place + 1, context);
     }
     return place + 1;
+}
+
+uint32_t dictionary_holder(const struct holder *holder)
+{
+    struct raw_stack stack = {.depth = 2, .truncated = true};
+    stack.frames[0] = live->segment->acquire_frame;
+    stack.frames[1] = modules_frame_at(modules, holder->pid, holder->site);
+    stack.hash = hash_bytes(0, stack.frames, stack.depth * sizeof *stack.frames);
+    dictionary_add_stack(&stack);
+    return dictionary_context(&(struct wait_context){.stack = stack.hash,
+                                                     .pid = holder->pid,
+                                                     .backend_type = holder->backend_type,
+                                                     .mode = holder->mode});
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "preload/ring.h"
-#include "tracer/live.h"
+#include "tracer/holders.h"
 #include "tracer/schema.h"
 
 static inline enum schema_kind schema_kind(enum lock_kind kind)
@@ -10,9 +10,13 @@ static inline enum schema_kind schema_kind(enum lock_kind kind)
     return kind == KIND_SPINLOCK ? SCHEMA_SPINLOCK : SCHEMA_LWLOCK;
 }
 
-void dictionary_start(const struct live *live);
+void dictionary_start(const struct live *live, bool wants_raw_queries);
 
 void dictionary_add_stack(const struct raw_stack *stack);
+void dictionary_add_query(const struct query *query);
 
 uint32_t dictionary_lock(uint32_t lock);
 uint32_t dictionary_context(const struct wait_context *context);
+
+/* A context whose stack is only where the holder took its lock. */
+uint32_t dictionary_holder(const struct holder *holder);

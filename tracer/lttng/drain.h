@@ -8,7 +8,7 @@ struct drain_counts {
 };
 
 /* Switches the server's recording on. */
-void drain_start(const struct live *live);
+void drain_start(const struct live *live, bool raw_queries);
 
 /* Empties every ring once. Returns how many bytes the fullest one held. */
 size_t drain_rings(void);

@@ -2,12 +2,14 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "common/fail.h"
 #include "common/units.h"
 #include "tracer/lttng/drain.h"
 #include "tracer/lttng/session.h"
+#include "tracer/lttng/wanted_names.h"
 #include "tracer/proc.h"
 #include "tracer/recording.h"
 
@@ -29,7 +31,9 @@ static void send_counts(struct recording_news *news, struct drain_counts counts)
 {
     news->waits = counts.waits;
     news->lost_waits = counts.lost_waits;
-    recording_send_news(news);
+    /* A caller that is suspended must not hold the tracer up. */
+    wanted_names_send(news->type == NEWS_FINISHED);
+    recording_send_news(news, news->type == NEWS_FINISHED);
 }
 
 static bool is_running(const struct server *server)
@@ -58,13 +62,13 @@ static const char *drain_until_the_end(const struct live *live)
     return "";
 }
 
-static bool record(pid_t postmaster, GError **error)
+static bool record(const struct recording_request *request, GError **error)
 {
-    struct live live = {.server = {postmaster, geteuid(), getegid()}};
+    struct live live = {.server = {request->postmaster, geteuid(), getegid()}};
     if (!live_map(&live, TRACER_SEGMENT_FD, error) || !session_start(TRACER_TRACE_FD, error))
         return false;
-    drain_start(&live);
-    recording_send_news(&(struct recording_news){.type = NEWS_STARTED});
+    drain_start(&live, request->raw_queries);
+    recording_send_news(&(struct recording_news){.type = NEWS_STARTED}, true);
 
     struct recording_news last = {.type = NEWS_FINISHED};
     g_strlcpy(last.text, drain_until_the_end(&live), sizeof last.text);
@@ -75,15 +79,16 @@ static bool record(pid_t postmaster, GError **error)
     return true;
 }
 
-int main(int argc, char **argv)
+int main(void)
 {
-    if (argc != 2 || !g_getenv("LTTNG_HOME")) {
+    struct recording_request request;
+    if (recv(TRACER_CHANNEL_FD, &request, sizeof request, MSG_DONTWAIT) != sizeof request) {
         fputs(TRACER_PROGRAM " is a part of `pg_lockscope record`\n", stderr);
         return EXIT_FAILURE;
     }
     sigaction(SIGTERM, &(struct sigaction){.sa_handler = note_stop, .sa_flags = SA_RESTART}, NULL);
     g_autoptr(GError) error = NULL;
-    if (!record((pid_t)strtol(argv[1], NULL, 10), &error))
+    if (!record(&request, &error))
         recording_send_failure(error);
     return EXIT_SUCCESS;
 }

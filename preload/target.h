@@ -1,0 +1,17 @@
+/* Which one of its kind a lock is, and what it guards. */
+#pragma once
+
+#include "preload/hooks.h"
+#include "preload/segment.h"
+
+#pragma GCC visibility push(hidden)
+
+extern const struct hook target_hooks[];
+
+/* After the hooks are in place, and the built-in tranches have their names. */
+void targets_start(void);
+
+/* Fills in all but the address. `site` is where the lock was asked for. */
+void target_describe_lwlock(struct wait_target *target, uint16_t id, const void *site);
+
+#pragma GCC visibility pop

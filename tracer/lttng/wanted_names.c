@@ -1,0 +1,31 @@
+#include "tracer/lttng/wanted_names.h"
+
+#include <string.h>
+
+#include "preload/hash.h"
+#include "tracer/recording.h"
+
+static GHashTable *seen;
+static struct relation_key keys[RELATION_KEY_LIMIT];
+static size_t count, sent;
+
+void wanted_names_add(struct relation_key key)
+{
+    if (!seen)
+        seen = g_hash_table_new(NULL, NULL);
+    if (count < RELATION_KEY_LIMIT &&
+        g_hash_table_add(seen, GSIZE_TO_POINTER(hash_bytes(0, &key, sizeof key))))
+        keys[count++] = key;
+}
+
+void wanted_names_send(bool is_last)
+{
+    while (sent < count) {
+        struct recording_news news = {.type = NEWS_NAMES};
+        news.key_count = MIN(count - sent, G_N_ELEMENTS(news.keys));
+        memcpy(news.keys, keys + sent, news.key_count * sizeof *keys);
+        if (!recording_send_news(&news, is_last))
+            return;
+        sent += news.key_count;
+    }
+}
