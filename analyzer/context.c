@@ -43,6 +43,12 @@ const char *mode_name(enum schema_kind kind, enum schema_mode mode)
     return kind == SCHEMA_SPINLOCK ? NULL : names[mode];
 }
 
+const char *stack_site(const struct call_stack *stack)
+{
+    const char *caller = stack && stack->depth > 1 ? stack->frames[1] : NULL;
+    return g_strcmp0(caller, TRUNCATED_FRAME) == 0 ? NULL : caller;
+}
+
 static guint stack_hash(const void *key)
 {
     const struct call_stack *stack = key;

@@ -7,12 +7,20 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "analyzer/target.h"
 #include "tracer/schema.h"
 
 /* Function names, innermost first. */
 struct call_stack {
     size_t depth;
     const char *frames[];
+};
+
+/* How a stretch of a wait was spent. */
+enum stretch_state {
+    STATE_UNKNOWN, /* spinning, or asleep behind a holder that the trace does not tell */
+    STATE_HELD,    /* behind a known holder */
+    STATE_WOKEN,   /* woken, but without a CPU yet */
 };
 
 struct context {
@@ -23,9 +31,20 @@ struct context {
     uint64_t pid;
     const char *backend_type;
     const char *strategy;
+    struct target target;
+    const char *query;
+    int64_t query_id;
+    bool is_unfinished;
+
+    /* These are of one stretch of the wait. */
+    enum stretch_state state;
+    uint64_t holder_pid;
+    const struct call_stack *holder_stack;
+    const char *holder_query;
 };
 
 #define UNKNOWN_NAME "[unknown]"
+#define OTHERS_NAME "[others]"
 #define TRUNCATED_FRAME "[truncated]"
 
 /* The one door for names: what comes out is printable and of bounded length. NULL if empty. */
@@ -38,6 +57,9 @@ const char *kind_name(enum schema_kind kind);
 
 /* NULL for a spinlock, which has no modes. */
 const char *mode_name(enum schema_kind kind, enum schema_mode mode);
+
+/* The function that asked for the lock or released it; NULL if unknown, as the stack may be. */
+const char *stack_site(const struct call_stack *stack);
 
 /* The frames must be interned names. NULL if there are none. */
 const struct call_stack *stack_intern(const char *const *frames, size_t depth);

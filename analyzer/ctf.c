@@ -161,7 +161,9 @@ static bool send_event(struct decoder *decoder, const bt_event *source)
 
 static void send_discarded(struct decoder *decoder, uint64_t count)
 {
-    event_send(decoder->pipe, &(struct event){.type = EVENT_DISCARDED, .discarded.count = count});
+    struct event event = {.type = EVENT_DISCARDED,
+                          .discarded = {count, g_hash_table_size(decoder->lossy_streams)}};
+    event_send(decoder->pipe, &event);
 }
 
 /*

@@ -6,15 +6,24 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#include "analyzer/target.h"
+#include "tracer/schema.h"
+
 enum event_type {
     EVENT_BEGIN,
     EVENT_PROGRESS,
+    EVENT_ACTIVITY,
     EVENT_LOCK,
     EVENT_MODULE,
     EVENT_FRAME,
     EVENT_STACK,
+    EVENT_QUERY,
+    EVENT_TARGET,
     EVENT_CONTEXT,
     EVENT_WAIT,
+    EVENT_QUEUED_WAIT,
+    EVENT_UNFINISHED_WAIT,
+    EVENT_RELEASE,
     EVENT_SHORT_WAITS,
     EVENT_TOTALS,
     EVENT_STRATEGY,
@@ -38,11 +47,15 @@ struct event {
         struct {
             uint64_t format_version;
             const char *host, *server_version;
-            uint64_t cpus, time_ns, unix_time_ns, threshold_ns;
+            uint64_t cpus, time_ns, unix_time_ns, threshold_ns, cache_line_bytes, raw_queries;
         } begin;
         struct {
-            uint64_t time_ns, lost_waits, lost_wait_ns, untracked_processes, final;
+            uint64_t time_ns, lost_waits, lost_wait_ns, lost_releases, untracked_processes;
+            uint64_t settled_ns, open_since_ns, final;
         } progress;
+        struct {
+            uint64_t ns[SCHEMA_DOINGS];
+        } activity;
         struct {
             uint64_t id, kind;
             const char *name;
@@ -60,17 +73,29 @@ struct event {
             struct id_list frames;
         } stack;
         struct {
-            uint64_t id, lock, mode, stack, pid;
+            uint64_t id;
+            const char *text;
+        } query;
+        struct {
+            uint64_t id;
+            struct raw_target raw;
+        } target;
+        struct {
+            uint64_t id, lock, mode, target, stack, query, query_id, pid, database;
             const char *backend_type, *strategy;
         } context;
         struct {
             uint64_t context, start_ns, wait_ns, sleep_ns;
+            uint64_t woken_ns, last_woken_ns, beaten, was_queued; /* 0 if the event lacks them */
         } wait;
+        struct {
+            uint64_t context, address, time_ns;
+        } release;
         struct {
             uint64_t context, time_ns, count, wait_ns;
         } short_waits;
         struct {
-            uint64_t lock, waits, wait_ns;
+            uint64_t lock, waits, wait_ns, acquisitions, hold_ns;
         } totals;
         struct {
             uint64_t time_ns, kind, lock;
@@ -78,6 +103,7 @@ struct event {
         } strategy;
         struct {
             uint64_t count; /* 0 for the end of a stretch whose losses were already counted */
+            uint64_t open_gaps; /* streams that may lack events from here on */
         } discarded;
         struct {
             const char *message;
@@ -87,7 +113,7 @@ struct event {
 
 enum field_type { FIELD_NUMBER, FIELD_TEXT, FIELD_IDS };
 
-#define EVENT_MAX_FIELDS 7
+#define EVENT_MAX_FIELDS 11
 
 struct event_layout {
     const char *name; /* in the trace, without the provider; NULL if it is the decoder's */

@@ -20,7 +20,11 @@ static void write_row(FILE *out, const struct row *row)
     for (size_t i = 0; i < row->grouping->count; i++) {
         const struct key *key = row->grouping->keys[i];
         g_autofree char *text = key_text(key, &row->context);
-        csv_write_cell(out, key->of(&row->context).bits ? text : "");
+        const char *cell = key->of(&row->context).bits ? text : "";
+        if (key_is_numeric(key))
+            fputs(cell, out);
+        else
+            csv_write_cell(out, cell);
         fputc(',', out);
     }
     struct measures measures = row_measures(row);

@@ -12,10 +12,12 @@ static json_t *value_json(const struct key *key, const struct context *context)
     union value value = key->of(context);
     if (!value.bits)
         return json_null();
-    if (key->type == VALUE_NAME)
-        return json_string(value.name);
-    if (key->type == VALUE_NUMBER)
-        return number(value.number);
+    if (key_is_numeric(key))
+        return json_integer(value.number - (key->type == VALUE_BLOCK));
+    if (key->type != VALUE_STACK) {
+        g_autofree char *text = key_text(key, context);
+        return json_string(text);
+    }
     json_t *frames = json_array();
     for (size_t i = 0; i < value.stack->depth; i++)
         json_array_append_new(frames, json_string(value.stack->frames[i]));
@@ -81,6 +83,7 @@ static json_t *summary_json(const struct profile *profile)
                                                mark->strategy));
     }
     json_object_set_new(summary, "strategies", marks);
+    json_object_set_new(summary, "findings", json_array());
     return summary;
 }
 
@@ -108,4 +111,5 @@ const struct format format_json = {
     .default_keys = "lock,kind",
     .write = write_json,
     .tells_caveats = true,
+    .needs_details = true,
 };

@@ -126,9 +126,7 @@ static bool write_lock(FILE *out, const struct row *lock, const GPtrArray *stack
 
 static void write_locks_and_stacks(FILE *out, const struct profile *profile)
 {
-    struct grouping by_lock = {0};
-    grouping_add(&by_lock, LOCK_KEYS, NULL);
-    g_autoptr(Profile) lock_profile = profile_regroup(profile, &by_lock);
+    g_autoptr(Profile) lock_profile = profile_regroup_by(profile, LOCK_KEYS);
     write_table(out, lock_profile);
 
     g_autoptr(GPtrArray) locks = profile_ranking(lock_profile);
@@ -150,4 +148,5 @@ const struct format format_text = {
     .write = write_table,
     .write_default = write_locks_and_stacks,
     .tells_caveats = true,
+    .needs_details = true,
 };

@@ -96,6 +96,11 @@ void histogram_add(struct histogram *histogram, uint64_t ns, uint64_t count)
     widen(histogram, ns, ns, count);
 }
 
+void histogram_count(struct histogram *histogram, uint64_t ns, uint64_t count)
+{
+    widen(histogram, ns, ns, count);
+}
+
 void histogram_merge(struct histogram *into, const struct histogram *from)
 {
     for (uint32_t i = 0; i < from->used; i++)
@@ -111,6 +116,8 @@ void histogram_clear(struct histogram *histogram)
 
 uint64_t histogram_percentile(const struct histogram *histogram, unsigned percent)
 {
+    if (!histogram->used)
+        return 0;
     uint64_t rank = (histogram->count * percent + 99) / 100;
     if (rank <= 1)
         return histogram->min_ns;

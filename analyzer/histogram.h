@@ -20,6 +20,10 @@ struct histogram {
 
 /* The caller keeps ns within INT64_MAX, and the total count within HISTOGRAM_MAX_COUNT. */
 void histogram_add(struct histogram *histogram, uint64_t ns, uint64_t count);
+
+/* Cheaper, for a histogram that needs only its count and extremes. Its percentiles are 0. */
+void histogram_count(struct histogram *histogram, uint64_t ns, uint64_t count);
+
 void histogram_merge(struct histogram *into, const struct histogram *from);
 void histogram_clear(struct histogram *histogram);
 

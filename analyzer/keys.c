@@ -5,57 +5,62 @@
 #include "common/fail.h"
 #include "common/text.h"
 
-static union value lock_of(const struct context *context)
-{
-    return (union value){.name = context->lock};
-}
+static const char *const state_names[] = {[STATE_HELD] = "held", [STATE_WOKEN] = "woken"};
+static const char *const outcome_names[] = {"finished", "unfinished"};
 
-static union value kind_of(const struct context *context)
-{
-    return (union value){.name = context->kind};
-}
-
-static union value mode_of(const struct context *context)
-{
-    return (union value){.name = context->mode};
-}
-
-static union value site_of(const struct context *context)
-{
-    const struct call_stack *stack = context->stack;
-    const char *caller = stack && stack->depth > 1 ? stack->frames[1] : NULL;
-    return (union value){.name = g_strcmp0(caller, TRUNCATED_FRAME) == 0 ? NULL : caller};
-}
-
-static union value stack_of(const struct context *context)
-{
-    return (union value){.stack = context->stack};
-}
-
-static union value pid_of(const struct context *context)
-{
-    return (union value){.number = context->pid};
-}
-
-static union value backend_type_of(const struct context *context)
-{
-    return (union value){.name = context->backend_type};
-}
-
-static union value strategy_of(const struct context *context)
-{
-    return (union value){.name = context->strategy};
-}
+#define READER(key, member, expression)                                                            \
+    static union value key##_of(const struct context *context)                                     \
+    {                                                                                              \
+        return (union value){.member = (expression)};                                              \
+    }
+READER(lock, name, context->lock)
+READER(kind, name, context->kind)
+READER(mode, name, context->mode)
+READER(instance, instance, context->target.instance)
+READER(address, bits, context->target.address)
+READER(object, name, context->target.object)
+READER(database, name, context->target.database)
+READER(relation, name, context->target.relation)
+READER(fork, name, context->target.fork)
+READER(block, bits, context->target.block_plus_one)
+READER(site, name, stack_site(context->stack))
+READER(stack, stack, context->stack)
+READER(query, name, context->query)
+READER(query_id, number, context->query_id)
+READER(pid, bits, context->pid)
+READER(backend_type, name, context->backend_type)
+READER(strategy, name, context->strategy)
+READER(outcome, name, outcome_names[context->is_unfinished])
+READER(state, name, state_names[context->state])
+READER(holder, bits, context->holder_pid)
+READER(holder_site, name, stack_site(context->holder_stack))
+READER(holder_stack, stack, context->holder_stack)
+READER(holder_query, name, context->holder_query)
 
 static const struct key keys[] = {
-    {"lock", VALUE_NAME, lock_of},
-    {"kind", VALUE_NAME, kind_of},
-    {"mode", VALUE_NAME, mode_of},
-    {"site", VALUE_NAME, site_of},
-    {"stack", VALUE_STACK, stack_of},
-    {"pid", VALUE_NUMBER, pid_of},
-    {"backend_type", VALUE_NAME, backend_type_of},
-    {"strategy", VALUE_NAME, strategy_of},
+    {"lock", VALUE_NAME, lock_of, false},
+    {"kind", VALUE_NAME, kind_of, false},
+    {"mode", VALUE_NAME, mode_of, false},
+    {"instance", VALUE_INSTANCE, instance_of, false},
+    {"address", VALUE_ADDRESS, address_of, false},
+    {"object", VALUE_NAME, object_of, false},
+    {"database", VALUE_NAME, database_of, false},
+    {"relation", VALUE_NAME, relation_of, false},
+    {"fork", VALUE_NAME, fork_of, false},
+    {"block", VALUE_BLOCK, block_of, false},
+    {"site", VALUE_NAME, site_of, false},
+    {"stack", VALUE_STACK, stack_of, false},
+    {"query", VALUE_QUERY, query_of, false},
+    {"query_id", VALUE_NUMBER, query_id_of, false},
+    {"pid", VALUE_NUMBER, pid_of, false},
+    {"backend_type", VALUE_NAME, backend_type_of, false},
+    {"strategy", VALUE_NAME, strategy_of, false},
+    {"outcome", VALUE_NAME, outcome_of, false},
+    {"state", VALUE_NAME, state_of, true},
+    {"holder", VALUE_NUMBER, holder_of, true},
+    {"holder_site", VALUE_NAME, holder_site_of, true},
+    {"holder_stack", VALUE_STACK, holder_stack_of, true},
+    {"holder_query", VALUE_QUERY, holder_query_of, true},
 };
 G_STATIC_ASSERT(G_N_ELEMENTS(keys) <= GROUPING_CAPACITY);
 G_STATIC_ASSERT(sizeof(void *) == sizeof(uint64_t));
@@ -76,12 +81,20 @@ static const struct key *key_find(const char *name)
     return NULL;
 }
 
-static void grouping_add_key(struct grouping *grouping, const struct key *key)
+bool grouping_has(const struct grouping *grouping, const char *key_name)
 {
     for (size_t i = 0; i < grouping->count; i++)
-        if (grouping->keys[i] == key)
-            return;
-    grouping->keys[grouping->count++] = key;
+        if (strcmp(grouping->keys[i]->name, key_name) == 0)
+            return true;
+    return false;
+}
+
+bool grouping_splits_waits(const struct grouping *grouping)
+{
+    for (size_t i = 0; i < grouping->count; i++)
+        if (grouping->keys[i]->splits_waits)
+            return true;
+    return false;
 }
 
 bool grouping_add(struct grouping *grouping, const char *list, GError **error)
@@ -95,10 +108,16 @@ bool grouping_add(struct grouping *grouping, const char *list, GError **error)
         const struct key *key = key_find(*name);
         if (!key)
             return fail(error, "unknown key \"%.60s\"" HINT "the keys are %s", *name, choices);
-        grouping_add_key(grouping, key);
+        if (!grouping_has(grouping, key->name))
+            grouping->keys[grouping->count++] = key;
         found = true;
     }
     return found || fail(error, "the list of keys is empty" HINT "the keys are %s", choices);
+}
+
+bool key_is_numeric(const struct key *key)
+{
+    return key->type == VALUE_NUMBER || key->type == VALUE_BLOCK;
 }
 
 char *key_text(const struct key *key, const struct context *context)
@@ -106,10 +125,14 @@ char *key_text(const struct key *key, const struct context *context)
     union value value = key->of(context);
     if (!value.bits)
         return g_strdup(UNKNOWN_NAME);
-    if (key->type == VALUE_NAME)
+    if (key->type == VALUE_NAME || key->type == VALUE_QUERY)
         return g_strdup(value.name);
-    if (key->type == VALUE_NUMBER)
-        return g_strdup_printf("%" PRIu64, value.number);
+    if (key_is_numeric(key))
+        return g_strdup_printf("%" PRId64, value.number - (key->type == VALUE_BLOCK));
+    if (key->type == VALUE_ADDRESS)
+        return g_strdup_printf("0x%" PRIx64, value.bits);
+    if (key->type == VALUE_INSTANCE)
+        return instance_text(value.instance);
     GString *text = g_string_new(value.stack->frames[0]);
     for (size_t i = 1; i < value.stack->depth; i++)
         g_string_append(g_string_append(text, CALLED_BY), value.stack->frames[i]);

@@ -6,13 +6,22 @@
 
 #include "analyzer/context.h"
 
-enum value_type { VALUE_NAME, VALUE_NUMBER, VALUE_STACK };
+enum value_type {
+    VALUE_NAME,
+    VALUE_QUERY, /* a name that may be long */
+    VALUE_NUMBER,
+    VALUE_BLOCK, /* the number, plus one */
+    VALUE_ADDRESS,
+    VALUE_INSTANCE,
+    VALUE_STACK
+};
 
 /* Whatever the type, values are equal if their bits are, and unknown if those are zero. */
 union value {
     uint64_t bits;
     const char *name;
-    uint64_t number;
+    int64_t number;
+    struct instance instance;
     const struct call_stack *stack;
 };
 
@@ -20,9 +29,10 @@ struct key {
     const char *name;
     enum value_type type;
     union value (*of)(const struct context *context);
+    bool splits_waits; /* one wait may have several values, one after the other */
 };
 
-#define GROUPING_CAPACITY 16
+#define GROUPING_CAPACITY 32
 
 struct grouping {
     size_t count;
@@ -32,8 +42,13 @@ struct grouping {
 /* Appends the keys of a list such as "lock, Backend-Type" that the grouping lacks. */
 bool grouping_add(struct grouping *grouping, const char *list, GError **error);
 
+bool grouping_has(const struct grouping *grouping, const char *key_name);
+bool grouping_splits_waits(const struct grouping *grouping);
+
 /* "lock, kind, ...", for help and hints. */
 char *key_names(void);
+
+bool key_is_numeric(const struct key *key);
 
 /* A key's value on one line; UNKNOWN_NAME if it has none. */
 char *key_text(const struct key *key, const struct context *context);

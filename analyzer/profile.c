@@ -2,6 +2,19 @@
 
 #include <string.h>
 
+uint64_t overview_active_ns(const struct overview *overview)
+{
+    uint64_t active_ns = 0;
+    for (size_t i = 0; i < SCHEMA_DOINGS; i++)
+        active_ns += overview->activity_ns[i];
+    return active_ns;
+}
+
+uint64_t overview_locked_ns(const struct overview *overview)
+{
+    return overview->activity_ns[SCHEMA_IN_LWLOCK] + overview->activity_ns[SCHEMA_IN_SPINLOCK];
+}
+
 static guint row_hash(const void *key)
 {
     const struct row *row = key;
@@ -40,13 +53,40 @@ struct profile *profile_new(const struct grouping *grouping)
     profile->grouping = *grouping;
     profile->rows = g_hash_table_new_full(row_hash, row_equal, row_free, NULL);
     profile->strategy_marks = g_array_new(FALSE, FALSE, sizeof(struct strategy_mark));
+    profile->exact_totals = g_array_new(FALSE, TRUE, sizeof(struct exact_totals));
+    profile->unfinished_waits = g_array_new(FALSE, FALSE, sizeof(struct unfinished_wait));
     return profile;
+}
+
+static struct grouping grouping_of(const char *keys)
+{
+    struct grouping grouping = {0};
+    grouping_add(&grouping, keys, NULL);
+    return grouping;
+}
+
+void profile_add_details(struct profile *profile)
+{
+    static const char *const keys[DETAILS] = {
+        [DETAIL_TARGETS] = "lock,kind,mode,stack,instance,address,object,database,relation",
+        [DETAIL_QUERIES] = "lock,kind,query,query_id",
+        [DETAIL_HOLDERS] = "lock,kind,site,state,holder_stack,holder_query",
+    };
+    for (size_t i = 0; i < DETAILS; i++) {
+        struct grouping grouping = grouping_of(keys[i]);
+        profile->details[i] = profile_new(&grouping);
+        profile->details[i]->is_detail = true;
+    }
 }
 
 void profile_free(struct profile *profile)
 {
     g_hash_table_unref(profile->rows);
     g_array_unref(profile->strategy_marks);
+    g_array_unref(profile->exact_totals);
+    g_array_unref(profile->unfinished_waits);
+    for (size_t i = 0; i < DETAILS; i++)
+        g_clear_pointer(&profile->details[i], profile_free);
     g_free(profile);
 }
 
@@ -61,38 +101,78 @@ struct row *profile_row(struct profile *profile, const struct context *context)
     return row;
 }
 
+bool profile_count(struct profile *profile, const struct amount *amount)
+{
+    if (amount->count > HISTOGRAM_MAX_COUNT - profile->waits ||
+        amount->wait_ns > INT64_MAX - profile->wait_ns)
+        return false;
+    profile->waits += amount->count;
+    profile->wait_ns += amount->wait_ns;
+    return true;
+}
+
+void profile_charge(const struct profile *profile, struct row *row, const struct amount *amount)
+{
+    row->wait_ns += amount->wait_ns;
+    row->sleep_ns += amount->sleep_ns;
+    row->woken_ns += amount->woken_ns;
+    row->beaten += amount->beaten;
+    row->unfinished += amount->unfinished;
+    /* Rounded down, the mean is never longer than the longest of the waits. */
+    uint64_t mean_ns = amount->count == 1 ? amount->wait_ns : amount->wait_ns / amount->count;
+    if (profile->is_detail)
+        histogram_count(&row->lengths, mean_ns, amount->count);
+    else
+        histogram_add(&row->lengths, mean_ns, amount->count);
+}
+
 bool profile_add(struct profile *profile, struct row *row, uint64_t count, uint64_t wait_ns,
                  uint64_t sleep_ns)
 {
-    if (count > HISTOGRAM_MAX_COUNT - profile->waits || wait_ns > INT64_MAX - profile->wait_ns)
+    struct amount amount = {.count = count, .wait_ns = wait_ns, .sleep_ns = MIN(sleep_ns, wait_ns)};
+    if (!profile_count(profile, &amount))
         return false;
-    profile->waits += count;
-    profile->wait_ns += wait_ns;
-    row->wait_ns += wait_ns;
-    row->sleep_ns += MIN(sleep_ns, wait_ns);
-    /* Rounded down, the mean is never longer than the longest of the waits. */
-    histogram_add(&row->lengths, count == 1 ? wait_ns : wait_ns / count, count);
+    profile_charge(profile, row, &amount);
     return true;
+}
+
+static void row_merge(struct row *into, const struct row *from)
+{
+    into->wait_ns += from->wait_ns;
+    into->sleep_ns += from->sleep_ns;
+    into->woken_ns += from->woken_ns;
+    into->beaten += from->beaten;
+    into->unfinished += from->unfinished;
+    histogram_merge(&into->lengths, &from->lengths);
+}
+
+static void append_all(GArray *to, const GArray *from)
+{
+    g_array_append_vals(to, from->data, from->len);
 }
 
 struct profile *profile_regroup(const struct profile *profile, const struct grouping *grouping)
 {
     struct profile *coarser = profile_new(grouping);
     coarser->overview = profile->overview;
-    g_array_append_vals(coarser->strategy_marks, profile->strategy_marks->data,
-                        profile->strategy_marks->len);
+    append_all(coarser->strategy_marks, profile->strategy_marks);
+    append_all(coarser->exact_totals, profile->exact_totals);
+    append_all(coarser->unfinished_waits, profile->unfinished_waits);
     coarser->waits = profile->waits;
     coarser->wait_ns = profile->wait_ns;
     GHashTableIter rows;
     g_hash_table_iter_init(&rows, profile->rows);
     for (void *next; g_hash_table_iter_next(&rows, &next, NULL);) {
         const struct row *from = next;
-        struct row *into = profile_row(coarser, &from->context);
-        into->wait_ns += from->wait_ns;
-        into->sleep_ns += from->sleep_ns;
-        histogram_merge(&into->lengths, &from->lengths);
+        row_merge(profile_row(coarser, &from->context), from);
     }
     return coarser;
+}
+
+struct profile *profile_regroup_by(const struct profile *profile, const char *keys)
+{
+    struct grouping grouping = grouping_of(keys);
+    return profile_regroup(profile, &grouping);
 }
 
 /* Ties go by name, so that a trace always gives the same report. */
@@ -132,5 +212,8 @@ struct measures row_measures(const struct row *row)
         {"p50_ns", histogram_percentile(&row->lengths, 50)},
         {"p99_ns", histogram_percentile(&row->lengths, 99)},
         {"max_ns", row->lengths.max_ns},
+        {"woken_ns", row->woken_ns},
+        {"beaten", row->beaten},
+        {"unfinished", row->unfinished},
     }};
 }

@@ -17,6 +17,21 @@ struct overview {
     uint64_t untracked_processes;
     bool has_exact;
     uint64_t exact_waits, exact_wait_ns; /* the server's own counters */
+    uint64_t cache_line_bytes;           /* 0 if unknown */
+    bool has_raw_queries, has_damaged_names;
+    uint64_t lost_releases;
+    uint64_t activity_ns[SCHEMA_DOINGS]; /* how active processes spent their time, as sampled */
+};
+
+uint64_t overview_active_ns(const struct overview *overview);
+
+/* Of that, the time in spinlocks and LWLocks. */
+uint64_t overview_locked_ns(const struct overview *overview);
+
+/* The server's own counters for one lock. The last two are 0 if unknown; hold_ns is a mean. */
+struct exact_totals {
+    const char *lock, *kind;
+    uint64_t waits, wait_ns, acquisitions, hold_ns;
 };
 
 /* A strategy that is in force from some time on: for one lock, or for the others of its kind. */
@@ -25,11 +40,37 @@ struct strategy_mark {
     const char *kind, *lock, *strategy;
 };
 
+/*
+ * Under a key that splits waits, a row has the parts of waits that fall to it: a wait counts in
+ * each row that has a part, with that part's length. Times and `beaten` still add up.
+ */
 struct row {
     const struct grouping *grouping;
     struct context context; /* of the row's first wait: only the grouping's keys hold for all */
     uint64_t wait_ns, sleep_ns;
+    uint64_t woken_ns; /* of the sleep: woken, but without a CPU yet */
+    uint64_t beaten;   /* how often a waiter woke only to sleep again */
+    uint64_t unfinished;
     struct histogram lengths; /* its count is the row's */
+};
+
+/*
+ * The same waits in small groupings of their own, as all these keys at once would make too many
+ * rows. Regroup them as needed. Their rows have a count and a longest wait, but no percentiles.
+ * When rows get too many, the lightest give up their block, query and the like for OTHERS_NAME,
+ * and their object is cut to its first word.
+ */
+enum detail {
+    DETAIL_TARGETS, /* lock, kind, mode, stack, instance, address, object, database, relation */
+    DETAIL_QUERIES, /* lock, kind, query, query_id */
+    DETAIL_HOLDERS, /* lock, kind, site, state, holder_stack, holder_query */
+    DETAILS
+};
+
+/* A wait that was open when the recording ended. Its context has the last holder, if known. */
+struct unfinished_wait {
+    struct context context;
+    uint64_t wait_ns;
 };
 
 struct profile {
@@ -37,13 +78,18 @@ struct profile {
     struct grouping grouping;
     uint64_t waits, wait_ns;
     GHashTable *rows;
-    GArray *strategy_marks;
+    GArray *strategy_marks, *exact_totals, *unfinished_waits;
+    struct profile *details[DETAILS]; /* NULL without profile_add_details; they have only rows */
+    bool is_detail;
 };
 
 struct profile *profile_new(const struct grouping *grouping);
 void profile_free(struct profile *profile);
 typedef struct profile Profile; /* g_autoptr needs a name of one word */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
+
+/* Call it before there are waits. Text and JSON reports of a trace always have details. */
+void profile_add_details(struct profile *profile);
 
 /* The row that a context belongs to. It lives as long as the profile: look it up once. */
 struct row *profile_row(struct profile *profile, const struct context *context);
@@ -55,14 +101,26 @@ struct row *profile_row(struct profile *profile, const struct context *context);
 bool profile_add(struct profile *profile, struct row *row, uint64_t count, uint64_t wait_ns,
                  uint64_t sleep_ns);
 
+/* Some waits, or a part of one; the fields are a row's. */
+struct amount {
+    uint64_t count, wait_ns, sleep_ns, woken_ns, beaten, unfinished;
+};
+
+/* The two halves of profile_add: a wait is counted once, and may then be charged in parts. */
+bool profile_count(struct profile *profile, const struct amount *amount);
+void profile_charge(const struct profile *profile, struct row *row, const struct amount *amount);
+
 /* The same waits, grouped by some of the profile's keys. */
 struct profile *profile_regroup(const struct profile *profile, const struct grouping *grouping);
+
+/* The same, with a list of keys that is known to be right. */
+struct profile *profile_regroup_by(const struct profile *profile, const char *keys);
 
 /* The rows that have waits, by falling wait_ns. The rows stay the profile's. */
 GPtrArray *profile_ranking(const struct profile *profile);
 
 /* The numbers of a row, as machine-readable formats name them. */
-#define ROW_MEASURES 7
+#define ROW_MEASURES 10
 struct measures {
     struct {
         const char *name;

@@ -1,90 +1,36 @@
 #include "analyzer/replay.h"
 
-#include <inttypes.h>
-
+#include "analyzer/definitions.h"
 #include "common/fail.h"
-
-struct lock {
-    const char *name;
-    enum schema_kind kind;
-    uint64_t exact_waits, exact_wait_ns;
-};
-
-/* What the ids of one kind of definition stand for. An entry is NULL until it is defined. */
-struct table {
-    const char *noun;
-    GPtrArray *entries;
-};
 
 struct replay {
     struct profile *profile;
     struct overview *overview;
-    struct table locks, modules, frames, stacks;
-    struct table rows; /* by context id */
-    struct lock unknown_lock;
+    struct definitions *definitions;
+    struct feed *feed;
     bool has_begun;
     uint64_t begin_ns;
     uint64_t ring_lost_waits, discarded_events;
+    uint64_t active_ns, beaten, acquisitions; /* summed only to see that any part of them fits */
     GError **error;
 };
 
-/* Stand in the tables for what is defined, but empty. */
-static const struct call_stack no_stack;
-static const char no_path[] = "";
-
-struct replay *replay_new(struct profile *profile)
+struct replay *replay_new(struct profile *profile, const struct catalog *catalog)
 {
     struct replay replay = {
         .profile = profile,
         .overview = &profile->overview,
-        .locks = {"lock", g_ptr_array_new_with_free_func(g_free)},
-        .modules = {"module", g_ptr_array_new()},
-        .frames = {"frame", g_ptr_array_new()},
-        .stacks = {"stack", g_ptr_array_new()},
-        .rows = {"context", g_ptr_array_new()},
+        .definitions = definitions_new(catalog),
+        .feed = feed_new(profile),
     };
     return g_memdup2(&replay, sizeof replay);
 }
 
 void replay_free(struct replay *replay)
 {
-    g_ptr_array_unref(replay->locks.entries);
-    g_ptr_array_unref(replay->modules.entries);
-    g_ptr_array_unref(replay->frames.entries);
-    g_ptr_array_unref(replay->stacks.entries);
-    g_ptr_array_unref(replay->rows.entries);
+    feed_free(replay->feed);
+    definitions_free(replay->definitions);
     g_free(replay);
-}
-
-/* Where the definition of an id goes; NULL if there can be no such id. */
-static void **place_for(struct replay *replay, struct table *table, uint64_t id)
-{
-    if (id == 0 || id >= SCHEMA_ID_LIMIT) {
-        fail_damaged(replay->error, "it defines %s %" PRIu64 ", which is out of range", table->noun,
-                     id);
-        return NULL;
-    }
-    if (id >= table->entries->len)
-        g_ptr_array_set_size(table->entries, (int)id + 1);
-    return &table->entries->pdata[id];
-}
-
-static bool define(struct replay *replay, struct table *table, uint64_t id, const void *meaning)
-{
-    void **place = place_for(replay, table, id);
-    if (place)
-        *place = (void *)meaning;
-    return place != NULL;
-}
-
-/* *meaning is NULL for unknown: id 0, or one whose definition LTTng may have dropped. */
-static bool look_up(struct replay *replay, const struct table *table, uint64_t id, void **meaning)
-{
-    *meaning = id < table->entries->len ? table->entries->pdata[id] : NULL;
-    if (*meaning || id == 0 || (replay->overview->lttng_losses && id < SCHEMA_ID_LIMIT))
-        return true;
-    return fail_damaged(replay->error, "it uses %s %" PRIu64 " without defining it", table->noun,
-                        id);
 }
 
 /* Numbers that end in a report must fit JSON's signed integers. */
@@ -121,7 +67,9 @@ static bool on_begin(struct replay *replay, const struct event *event)
     struct overview *overview = replay->overview;
     overview->host = name_intern(event->begin.host);
     overview->server_version = name_intern(event->begin.server_version);
+    overview->has_raw_queries = event->begin.raw_queries;
     return add_checked(replay, &overview->cpus, event->begin.cpus) &&
+           add_checked(replay, &overview->cache_line_bytes, event->begin.cache_line_bytes) &&
            add_checked(replay, &overview->unix_time_ns, event->begin.unix_time_ns) &&
            add_checked(replay, &overview->threshold_ns, event->begin.threshold_ns);
 }
@@ -132,150 +80,111 @@ static bool on_progress(struct replay *replay, const struct event *event)
     overview->complete = event->progress.final;
     overview->lost_wait_ns = event->progress.lost_wait_ns;
     overview->untracked_processes = event->progress.untracked_processes;
+    overview->lost_releases = event->progress.lost_releases;
     replay->ring_lost_waits = event->progress.lost_waits;
-    return check_size(replay,
-                      MAX(overview->lost_wait_ns, overview->untracked_processes) <= INT64_MAX) &&
+    return check_size(replay, (overview->lost_wait_ns | overview->untracked_processes |
+                               overview->lost_releases) <= INT64_MAX) &&
            count_lost(replay) && reach_time(replay, event->progress.time_ns);
 }
 
-/* A context's new definition may be among the dropped, and its waits would go to the old row. */
+static bool on_activity(struct replay *replay, const struct event *event)
+{
+    for (size_t i = 0; i < SCHEMA_DOINGS; i++) {
+        if (!add_checked(replay, &replay->active_ns, event->activity.ns[i]))
+            return false;
+        replay->overview->activity_ns[i] += event->activity.ns[i];
+    }
+    return true;
+}
+
 static bool on_discarded(struct replay *replay, const struct event *event)
 {
     replay->overview->lttng_losses += event->discarded.count > 0;
-    g_ptr_array_set_size(replay->rows.entries, 0);
+    definitions_distrust(replay->definitions);
     return add_checked(replay, &replay->discarded_events, event->discarded.count) &&
            count_lost(replay);
 }
 
-static bool on_lock(struct replay *replay, const struct event *event)
+static bool on_definition(struct replay *replay, const struct event *event)
 {
-    if (event->lock.kind > SCHEMA_SPINLOCK)
-        return fail_damaged(replay->error, "a lock is of kind %" PRIu64, event->lock.kind);
-    void **place = place_for(replay, &replay->locks, event->lock.id);
-    if (!place)
-        return false;
-    struct lock defined = {.name = name_intern(event->lock.name),
-                           .kind = (enum schema_kind)event->lock.kind};
-    struct lock *lock = *place;
-    /* A lock that is only defined again keeps its totals, for the next ones to replace. */
-    if (!lock)
-        *place = g_memdup2(&defined, sizeof defined);
-    else if (lock->name != defined.name || lock->kind != defined.kind)
-        *lock = defined;
-    return true;
-}
-
-static bool on_module(struct replay *replay, const struct event *event)
-{
-    return define(replay, &replay->modules, event->module.id,
-                  name_intern(event->module.path) ?: no_path);
-}
-
-static bool on_frame(struct replay *replay, const struct event *event)
-{
-    void *module;
-    return look_up(replay, &replay->modules, event->frame.module, &module) &&
-           define(replay, &replay->frames, event->frame.id,
-                  frame_name(event->frame.function, module == no_path ? NULL : module,
-                             event->frame.offset));
-}
-
-static bool on_stack(struct replay *replay, const struct event *event)
-{
-    size_t depth = event->stack.frames.count;
-    g_autofree const char **names = g_new(const char *, depth + 1);
-    for (size_t i = 0; i < depth; i++) {
-        void *name;
-        if (!look_up(replay, &replay->frames, event->stack.frames.ids[i], &name))
-            return false;
-        names[i] = name ?: name_intern(UNKNOWN_NAME);
-    }
-    if (event->stack.truncated)
-        names[depth++] = name_intern(TRUNCATED_FRAME);
-    return define(replay, &replay->stacks, event->stack.id,
-                  stack_intern(names, depth) ?: &no_stack);
-}
-
-static bool on_context(struct replay *replay, const struct event *event)
-{
-    if (event->context.mode > SCHEMA_UNTIL_FREE)
-        return fail_damaged(replay->error, "a wait is in mode %" PRIu64, event->context.mode);
-    void *defined_lock, *stack;
-    if (!look_up(replay, &replay->locks, event->context.lock, &defined_lock) ||
-        !look_up(replay, &replay->stacks, event->context.stack, &stack) ||
-        !check_size(replay, event->context.pid <= UINT32_MAX))
-        return false;
-    struct context context = {
-        .stack = stack == &no_stack ? NULL : stack,
-        .pid = event->context.pid,
-        .backend_type = name_intern(event->context.backend_type),
-        .strategy = name_intern(event->context.strategy),
-    };
-    const struct lock *lock = defined_lock;
-    if (lock) {
-        context.lock = lock->name;
-        context.kind = kind_name(lock->kind);
-        context.mode = mode_name(lock->kind, (enum schema_mode)event->context.mode);
-    }
-    return define(replay, &replay->rows, event->context.id, profile_row(replay->profile, &context));
-}
-
-static bool add_waits(struct replay *replay, uint64_t context, uint64_t count, uint64_t wait_ns,
-                      uint64_t sleep_ns)
-{
-    void *row;
-    if (!look_up(replay, &replay->rows, context, &row))
-        return false;
-    if (!row)
-        row = profile_row(replay->profile, &(struct context){0});
-    return check_size(replay,
-                      count > 0 && profile_add(replay->profile, row, count, wait_ns, sleep_ns));
+    return definitions_add(replay->definitions, event, replay->error);
 }
 
 static bool on_wait(struct replay *replay, const struct event *event)
 {
     uint64_t end_ns = event->wait.start_ns;
-    return add_checked(replay, &end_ns, event->wait.wait_ns) && reach_time(replay, end_ns) &&
-           add_waits(replay, event->wait.context, 1, event->wait.wait_ns, event->wait.sleep_ns);
+    struct amount amount = {
+        .count = 1,
+        .wait_ns = event->wait.wait_ns,
+        .sleep_ns = MIN(event->wait.sleep_ns, event->wait.wait_ns),
+        .beaten = event->wait.beaten,
+        .unfinished = event->type == EVENT_UNFINISHED_WAIT,
+    };
+    amount.woken_ns = MIN(event->wait.woken_ns, amount.sleep_ns);
+    struct party *waiter =
+        definitions_party(replay->definitions, event->wait.context, replay->error);
+    return waiter && add_checked(replay, &end_ns, amount.wait_ns) && reach_time(replay, end_ns) &&
+           add_checked(replay, &replay->beaten, amount.beaten) &&
+           check_size(replay, feed_waits(replay->feed, waiter, &amount));
+}
+
+static bool on_release(struct replay *replay, const struct event *event)
+{
+    return definitions_party(replay->definitions, event->release.context, replay->error);
 }
 
 static bool on_short_waits(struct replay *replay, const struct event *event)
 {
-    if (event->short_waits.count == 0 && event->short_waits.wait_ns == 0)
+    struct amount amount = {.count = event->short_waits.count,
+                            .wait_ns = event->short_waits.wait_ns};
+    if (amount.count == 0 && amount.wait_ns == 0)
         return true;
-    return reach_time(replay, event->short_waits.time_ns) &&
-           add_waits(replay, event->short_waits.context, event->short_waits.count,
-                     event->short_waits.wait_ns, 0);
+    struct party *waiter =
+        definitions_party(replay->definitions, event->short_waits.context, replay->error);
+    return waiter && reach_time(replay, event->short_waits.time_ns) &&
+           check_size(replay, amount.count > 0 && feed_waits(replay->feed, waiter, &amount));
 }
 
 static bool on_totals(struct replay *replay, const struct event *event)
 {
-    void *defined_lock;
-    if (!look_up(replay, &replay->locks, event->totals.lock, &defined_lock))
+    struct defined_lock *lock =
+        definitions_lock(replay->definitions, event->totals.lock, replay->error);
+    if (!lock)
         return false;
-    struct lock *lock = defined_lock ?: &replay->unknown_lock;
+    GArray *all = replay->profile->exact_totals;
+    if (!lock->totals_place)
+        lock->totals_place = g_array_set_size(all, all->len + 1)->len;
+    struct exact_totals *totals = &g_array_index(all, struct exact_totals, lock->totals_place - 1);
     struct overview *overview = replay->overview;
     overview->has_exact = true;
-    overview->exact_waits -= lock->exact_waits;
-    overview->exact_wait_ns -= lock->exact_wait_ns;
-    lock->exact_waits = event->totals.waits;
-    lock->exact_wait_ns = event->totals.wait_ns;
-    return add_checked(replay, &overview->exact_waits, lock->exact_waits) &&
-           add_checked(replay, &overview->exact_wait_ns, lock->exact_wait_ns);
+    overview->exact_waits -= totals->waits;
+    overview->exact_wait_ns -= totals->wait_ns;
+    replay->acquisitions -= totals->acquisitions;
+    *totals = (struct exact_totals){
+        .lock = lock->name,
+        .kind = lock->name ? kind_name(lock->kind) : NULL,
+        .waits = event->totals.waits,
+        .wait_ns = event->totals.wait_ns,
+        .acquisitions = event->totals.acquisitions,
+        .hold_ns = event->totals.hold_ns,
+    };
+    return add_checked(replay, &overview->exact_waits, totals->waits) &&
+           add_checked(replay, &overview->exact_wait_ns, totals->wait_ns) &&
+           add_checked(replay, &replay->acquisitions, totals->acquisitions) &&
+           check_size(replay, totals->hold_ns <= INT64_MAX);
 }
 
 static bool on_strategy(struct replay *replay, const struct event *event)
 {
-    void *defined_lock;
-    if (!look_up(replay, &replay->locks, event->strategy.lock, &defined_lock) ||
-        !reach_time(replay, event->strategy.time_ns))
+    const struct defined_lock *lock =
+        definitions_lock(replay->definitions, event->strategy.lock, replay->error);
+    if (!lock || !reach_time(replay, event->strategy.time_ns))
         return false;
-    const struct lock *lock = defined_lock;
     struct strategy_mark mark = {
         .after_ns = event->strategy.time_ns - MIN(event->strategy.time_ns, replay->begin_ns),
         .kind =
             kind_name(event->strategy.kind == SCHEMA_SPINLOCK ? SCHEMA_SPINLOCK : SCHEMA_LWLOCK),
-        .lock = lock ? lock->name : NULL,
+        .lock = lock->name,
         .strategy = name_intern(event->strategy.name) ?: name_intern(UNKNOWN_NAME),
     };
     g_array_append_val(replay->profile->strategy_marks, mark);
@@ -300,12 +209,18 @@ bool replay_event(struct replay *replay, const struct event *event, GError **err
     static bool (*const handlers[EVENT_TYPES])(struct replay *, const struct event *) = {
         [EVENT_BEGIN] = on_begin,
         [EVENT_PROGRESS] = on_progress,
-        [EVENT_LOCK] = on_lock,
-        [EVENT_MODULE] = on_module,
-        [EVENT_FRAME] = on_frame,
-        [EVENT_STACK] = on_stack,
-        [EVENT_CONTEXT] = on_context,
+        [EVENT_ACTIVITY] = on_activity,
+        [EVENT_LOCK] = on_definition,
+        [EVENT_MODULE] = on_definition,
+        [EVENT_FRAME] = on_definition,
+        [EVENT_STACK] = on_definition,
+        [EVENT_QUERY] = on_definition,
+        [EVENT_TARGET] = on_definition,
+        [EVENT_CONTEXT] = on_definition,
         [EVENT_WAIT] = on_wait,
+        [EVENT_QUEUED_WAIT] = on_wait,
+        [EVENT_UNFINISHED_WAIT] = on_wait,
+        [EVENT_RELEASE] = on_release,
         [EVENT_SHORT_WAITS] = on_short_waits,
         [EVENT_TOTALS] = on_totals,
         [EVENT_STRATEGY] = on_strategy,

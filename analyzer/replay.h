@@ -1,4 +1,4 @@
-/* Follows a trace's events: keeps what each id means, and adds the waits to a profile. */
+/* Follows a trace's events: checks their numbers, and adds what they tell to a profile. */
 #pragma once
 
 #include "analyzer/events.h"
@@ -6,7 +6,8 @@
 
 struct replay;
 
-struct replay *replay_new(struct profile *profile);
+/* `catalog` may be NULL. */
+struct replay *replay_new(struct profile *profile, const struct catalog *catalog);
 void replay_free(struct replay *replay);
 
 /* Fails if the event breaks the rules of tracer/schema.h. */

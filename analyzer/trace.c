@@ -55,10 +55,11 @@ static G_NORETURN void run_decoder(const char *directory, int descriptor)
     _exit(EXIT_SUCCESS);
 }
 
-static bool follow_decoder(FILE *pipe, struct profile *profile, trace_progress *progress,
+static bool follow_decoder(FILE *pipe, const char *path, struct profile *profile, trace_progress *progress,
                            void *data, GError **error)
 {
-    struct replay *replay = replay_new(profile);
+    struct catalog *catalog = catalog_read(path, &profile->overview.has_damaged_names);
+    struct replay *replay = replay_new(profile, catalog);
     struct event_storage storage = {0};
     struct event event = {0};
     bool ok = true;
@@ -71,10 +72,11 @@ static bool follow_decoder(FILE *pipe, struct profile *profile, trace_progress *
     }
     event_storage_clear(&storage);
     replay_free(replay);
+    g_clear_pointer(&catalog, catalog_free);
     return ok;
 }
 
-static bool read_ctf(const char *directory, struct profile *profile, trace_progress *progress,
+static bool read_ctf(const char *path, const char *directory, struct profile *profile, trace_progress *progress,
                      void *data, GError **error)
 {
     int ends[2];
@@ -89,7 +91,7 @@ static bool read_ctf(const char *directory, struct profile *profile, trace_progr
     close(ends[1]);
     FILE *pipe = open_buffered(ends[0], "r");
     if (ok) {
-        ok = follow_decoder(pipe, profile, progress, data, error);
+        ok = follow_decoder(pipe, path, profile, progress, data, error);
         kill(decoder, SIGKILL);
         waitpid(decoder, NULL, 0);
     }
@@ -101,7 +103,7 @@ bool trace_read(const char *path, struct profile *profile, trace_progress *progr
                 GError **error)
 {
     g_autofree char *directory = locate_ctf(path, error);
-    if (directory && read_ctf(directory, profile, progress, data, error))
+    if (directory && read_ctf(path, directory, profile, progress, data, error))
         return true;
     g_prefix_error(error, "cannot read the trace \"%s\": ", path);
     return false;

@@ -91,6 +91,8 @@ static bool report(const char *trace, char **key_lists, const char *format_name,
         return false;
 
     g_autoptr(Profile) profile = profile_new(&grouping);
+    if (format->needs_details)
+        profile_add_details(profile);
     if (!read_with_progress(trace, profile, error))
         return false;
     if (!format->tells_caveats)

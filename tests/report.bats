@@ -5,7 +5,7 @@ load lib/test
 
 CTF=trace/ust/uid/26/64-bit
 BEGIN='begin format_version=1 host=db1 server_version=15.4 cpus=8 time_ns=1000'
-BEGIN+=' unix_time_ns=1700000000000000000 threshold_ns=2000'
+BEGIN+=' unix_time_ns=1700000000000000000 threshold_ns=2000 cache_line_bytes=64 raw_queries=0'
 
 # raw_trace LINE...
 raw_trace() {
@@ -15,7 +15,8 @@ raw_trace() {
 
 # These print an event. context ID LOCK STACK [MODE [PID]]
 context() {
-    echo "context id=$1 lock=$2 mode=${4:-0} stack=$3 pid=${5:-41} backend_type=client strategy=stock"
+    echo "context id=$1 lock=$2 mode=${4:-0} stack=$3 pid=${5:-41} backend_type=client strategy=stock" \
+        target=0 query=0 query_id=0 database=0
 }
 
 # waited CONTEXT NS [SLEEP_NS]
@@ -23,10 +24,15 @@ waited() {
     echo "wait context=$1 start_ns=2000 wait_ns=$2 sleep_ns=${3:-0}"
 }
 
+# totals LOCK WAITS NS [ACQUISITIONS HOLD_NS]
+totals() {
+    echo "totals lock=$1 waits=$2 wait_ns=$3 acquisitions=${4:-0} hold_ns=${5:-0}"
+}
+
 # ending [FINAL [LOST_WAITS [UNTRACKED_PROCESSES]]]
 ending() {
     echo "progress time_ns=2000001000 lost_waits=${2:-0} lost_wait_ns=$((${2:-0} * 1000))" \
-        "untracked_processes=${3:-0} final=${1:-1}"
+        "untracked_processes=${3:-0} final=${1:-1}" lost_releases=0 settled_ns=0 open_since_ns=0
 }
 
 # make_trace LINE...: a whole trace, in which context 1 is an LWLock's and 2 a spinlock's.
@@ -56,21 +62,22 @@ mixed_trace() {
         {lock: "WALWrite", kind: "lwlock", mode: "shared", site: "XLogFlush", pid: 41,
          stack: ["LWLockAcquire", "XLogFlush", "postgres+0xff"], backend_type: "client",
          strategy: "stock", count: 2, wait_ns: 4000000, spin_ns: 1000000, sleep_ns: 3000000,
-         p50_ns: 1000000, p99_ns: 3000000, max_ns: 3000000,
+         p50_ns: 1000000, p99_ns: 3000000, max_ns: 3000000, woken_ns: 0, beaten: 0, unfinished: 0,
          histogram: [{from_ns: 1000000, to_ns: 2000000, count: 1},
                      {from_ns: 2000000, to_ns: 5000000, count: 1}]},
         {lock: "Reserve (xlog.c:12)", kind: "spinlock", mode: null, site: null, pid: 42,
          stack: null, backend_type: "client", strategy: "stock", count: 1000, wait_ns: 300999,
          spin_ns: 300999, sleep_ns: 0, p50_ns: 300, p99_ns: 300, max_ns: 300,
+         woken_ns: 0, beaten: 0, unfinished: 0,
          histogram: [{from_ns: 200, to_ns: 500, count: 1000}]}]'
 }
 
 @test "csv and folded have the same waits" {
     mixed_trace
     assert_equal "$(pg_lockscope report trace --format csv)" \
-        "lock,kind,count,wait_ns,spin_ns,sleep_ns,p50_ns,p99_ns,max_ns
-WALWrite,lwlock,2,4000000,1000000,3000000,1000000,3000000,3000000
-Reserve (xlog.c:12),spinlock,1000,300999,300999,0,300,300,300"
+        "lock,kind,count,wait_ns,spin_ns,sleep_ns,p50_ns,p99_ns,max_ns,woken_ns,beaten,unfinished
+WALWrite,lwlock,2,4000000,1000000,3000000,1000000,3000000,3000000,0,0,0
+Reserve (xlog.c:12),spinlock,1000,300999,300999,0,300,300,300,0,0,0"
     assert_equal "$(pg_lockscope report trace --format ' Folded' --by PID)" \
         "41;postgres+0xff;XLogFlush;LWLockAcquire;WALWrite 4000000
 42;[unknown];Reserve (xlog.c:12) 300999"
@@ -119,9 +126,9 @@ Reserve (xlog.c:12),spinlock,1000,300999,300999,0,300,300,300"
 }
 
 @test "a new definition holds from there on, and totals replace earlier ones" {
-    make_trace 'totals lock=1 waits=1 wait_ns=10' 'totals lock=1 waits=2 wait_ns=30' \
+    make_trace "$(totals 1 1 10)" "$(totals 1 2 30)" \
         'lock id=1 kind=0 name=ProcArray' "$(waited 1 30)" "$(context 1 1 1)" "$(waited 1 20)" \
-        'totals lock=1 waits=1 wait_ns=20' 'novelty field=1' 'other:event'
+        "$(totals 1 1 20)" 'novelty field=1' 'other:event'
     assert_json "$(report_json trace lock)" '[.rows[] | .lock, .wait_ns]
         == ["WALWrite", 30, "ProcArray", 20] and .exact_waits == 3 and .exact_wait_ns == 50'
 }
@@ -152,7 +159,7 @@ Reserve (xlog.c:12),spinlock,1000,300999,300999,0,300,300,300"
         "$(context 1 1 1)" "$(waited 1 5)"
     assert_json "$(report_json trace lock)" '.rows[0].lock == "=cmd|\"a\",b;?[2J \ufffd 70"'
     assert_equal "$(pg_lockscope report trace --format csv --by lock,stack,site | tail -n 1)" \
-        "\"'=cmd|\"\"a\"\",b;?[2J � 70\",\"' @x;y\",,1,5,5,0,5,5,5"
+        "\"'=cmd|\"\"a\"\",b;?[2J � 70\",\"' @x;y\",,1,5,5,0,5,5,5,0,0,0"
     assert_equal "$(pg_lockscope report trace --format folded)" ' @x:y;=cmd|"a",b:?[2J �_70 5'
     pg_lockscope report trace -o report.txt
     grep -F 'b;?[2J � 70' report.txt
@@ -210,7 +217,7 @@ Reserve (xlog.c:12),spinlock,1000,300999,300999,0,300,300,300"
         'stack id=1 truncated=0 frames=[9]' 'stack id=1 truncated=0 frames=1' \
         'frame id=1 module=9 offset=0 function=' "$(waited 1 18446744073709551615)" \
         'short_waits context=1 time_ns=0 count=0 wait_ns=1' \
-        'totals lock=1 waits=9223372036854775808 wait_ns=1'; do
+        "$(totals 1 9223372036854775808 1)"; do
         make_trace "$line"
         assert_refused damaged pg_lockscope report trace
     done

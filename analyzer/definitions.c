@@ -1,0 +1,212 @@
+#include "analyzer/definitions.h"
+
+#include <inttypes.h>
+
+/* What the ids of one kind of definition stand for. An entry is NULL until it is defined. */
+struct table {
+    const char *noun;
+    GPtrArray *entries;
+};
+
+struct definitions {
+    const struct catalog *catalog;
+    struct table locks, modules, frames, stacks, queries, targets, parties;
+    struct defined_lock unknown_lock;
+    struct party *unknown_party;
+    bool may_have_gaps;
+    GError **error;
+};
+
+/* Stand in the tables for what is defined, but empty. */
+static const struct call_stack no_stack;
+static const char no_text[] = "";
+
+struct definitions *definitions_new(const struct catalog *catalog)
+{
+    struct definitions all = {
+        .catalog = catalog,
+        .locks = {"lock", g_ptr_array_new_with_free_func(g_free)},
+        .modules = {"module", g_ptr_array_new()},
+        .frames = {"frame", g_ptr_array_new()},
+        .stacks = {"stack", g_ptr_array_new()},
+        .queries = {"query", g_ptr_array_new()},
+        .targets = {"target", g_ptr_array_new_with_free_func(g_free)},
+        .parties = {"context", g_ptr_array_new_with_free_func(party_release)},
+        .unknown_party = party_new(&(struct context){0}),
+    };
+    return g_memdup2(&all, sizeof all);
+}
+
+void definitions_free(struct definitions *all)
+{
+    struct table *tables[] = {&all->locks,   &all->modules, &all->frames, &all->stacks,
+                              &all->queries, &all->targets, &all->parties};
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+        g_ptr_array_unref(tables[i]->entries);
+    party_release(all->unknown_party);
+    g_free(all);
+}
+
+/* Where the definition of an id goes; NULL if there can be no such id. */
+static void **place_for(struct definitions *all, struct table *table, uint64_t id)
+{
+    if (id == 0 || id >= SCHEMA_ID_LIMIT) {
+        fail_damaged(all->error, "it defines %s %" PRIu64 ", which is out of range", table->noun, id);
+        return NULL;
+    }
+    if (id >= table->entries->len)
+        g_ptr_array_set_size(table->entries, (int)id + 1);
+    return &table->entries->pdata[id];
+}
+
+static bool define(struct definitions *all, struct table *table, uint64_t id, const void *meaning)
+{
+    void **place = place_for(all, table, id);
+    if (place)
+        *place = (void *)meaning;
+    return place != NULL;
+}
+
+/* *meaning is NULL for unknown: id 0, or one whose definition LTTng may have dropped. */
+static bool look_up(struct definitions *all, const struct table *table, uint64_t id, void **meaning)
+{
+    *meaning = id < table->entries->len ? table->entries->pdata[id] : NULL;
+    if (*meaning || id == 0 || (all->may_have_gaps && id < SCHEMA_ID_LIMIT))
+        return true;
+    return fail_damaged(all->error, "it uses %s %" PRIu64 " without defining it", table->noun, id);
+}
+
+static bool on_lock(struct definitions *all, const struct event *event)
+{
+    if (event->lock.kind > SCHEMA_SPINLOCK)
+        return fail_damaged(all->error, "a lock is of kind %" PRIu64, event->lock.kind);
+    void **place = place_for(all, &all->locks, event->lock.id);
+    if (!place)
+        return false;
+    struct defined_lock defined = {.name = name_intern(event->lock.name),
+                                   .kind = (enum schema_kind)event->lock.kind};
+    struct defined_lock *lock = *place;
+    /* A lock that is only defined again keeps its totals, for the next ones to replace. */
+    if (!lock)
+        *place = g_memdup2(&defined, sizeof defined);
+    else if (lock->name != defined.name || lock->kind != defined.kind)
+        *lock = defined;
+    return true;
+}
+
+static bool on_frame(struct definitions *all, const struct event *event)
+{
+    void *module;
+    return look_up(all, &all->modules, event->frame.module, &module) &&
+           define(all, &all->frames, event->frame.id,
+                  frame_name(event->frame.function, module == no_text ? NULL : module,
+                             event->frame.offset));
+}
+
+static bool on_stack(struct definitions *all, const struct event *event)
+{
+    size_t depth = event->stack.frames.count;
+    g_autofree const char **names = g_new(const char *, depth + 1);
+    for (size_t i = 0; i < depth; i++) {
+        void *name;
+        if (!look_up(all, &all->frames, event->stack.frames.ids[i], &name))
+            return false;
+        names[i] = name ?: name_intern(UNKNOWN_NAME);
+    }
+    if (event->stack.truncated)
+        names[depth++] = name_intern(TRUNCATED_FRAME);
+    return define(all, &all->stacks, event->stack.id, stack_intern(names, depth) ?: &no_stack);
+}
+
+static bool on_target(struct definitions *all, const struct event *event)
+{
+    void **place = place_for(all, &all->targets, event->target.id);
+    if (!place)
+        return false;
+    if (!*place)
+        *place = g_new(struct target, 1);
+    *(struct target *)*place = target_named(&event->target.raw, all->catalog);
+    return true;
+}
+
+static bool on_context(struct definitions *all, const struct event *event)
+{
+    if (event->context.mode > SCHEMA_UNTIL_FREE)
+        return fail_damaged(all->error, "a wait is in mode %" PRIu64, event->context.mode);
+    if (event->context.pid > UINT32_MAX)
+        return fail_damaged(all->error, "a process has the id %" PRIu64, event->context.pid);
+    void *defined_lock, *stack, *query, *target, **place;
+    if (!look_up(all, &all->locks, event->context.lock, &defined_lock) ||
+        !look_up(all, &all->stacks, event->context.stack, &stack) ||
+        !look_up(all, &all->queries, event->context.query, &query) ||
+        !look_up(all, &all->targets, event->context.target, &target))
+        return false;
+    place = place_for(all, &all->parties, event->context.id);
+    if (!place)
+        return false;
+    struct context context = {
+        .stack = stack == &no_stack ? NULL : stack,
+        .pid = event->context.pid,
+        .backend_type = name_intern(event->context.backend_type),
+        .strategy = name_intern(event->context.strategy),
+        .query = query == no_text ? NULL : query,
+        .query_id = (int64_t)event->context.query_id,
+    };
+    const struct defined_lock *lock = defined_lock;
+    if (lock) {
+        context.lock = lock->name;
+        context.kind = kind_name(lock->kind);
+        context.mode = mode_name(lock->kind, (enum schema_mode)event->context.mode);
+    }
+    if (target)
+        context.target = *(const struct target *)target;
+    if (!context.target.database)
+        context.target.database = catalog_database(all->catalog, event->context.database);
+    party_release(*place);
+    *place = party_new(&context);
+    return true;
+}
+
+bool definitions_add(struct definitions *all, const struct event *event, GError **error)
+{
+    all->error = error;
+    switch (event->type) {
+    case EVENT_LOCK:
+        return on_lock(all, event);
+    case EVENT_MODULE:
+        return define(all, &all->modules, event->module.id,
+                      name_intern(event->module.path) ?: no_text);
+    case EVENT_FRAME:
+        return on_frame(all, event);
+    case EVENT_STACK:
+        return on_stack(all, event);
+    case EVENT_QUERY:
+        return define(all, &all->queries, event->query.id, name_intern(event->query.text) ?: no_text);
+    case EVENT_TARGET:
+        return on_target(all, event);
+    default:
+        return on_context(all, event);
+    }
+}
+
+/* Only these two have ids that are reused within a short time. */
+void definitions_distrust(struct definitions *all)
+{
+    all->may_have_gaps = true;
+    g_ptr_array_set_size(all->parties.entries, 0);
+    g_ptr_array_set_size(all->targets.entries, 0);
+}
+
+struct defined_lock *definitions_lock(struct definitions *all, uint64_t id, GError **error)
+{
+    void *lock;
+    all->error = error;
+    return look_up(all, &all->locks, id, &lock) ? lock ?: &all->unknown_lock : NULL;
+}
+
+struct party *definitions_party(struct definitions *all, uint64_t context, GError **error)
+{
+    void *party;
+    all->error = error;
+    return look_up(all, &all->parties, context, &party) ? party ?: all->unknown_party : NULL;
+}
