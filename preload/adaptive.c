@@ -117,9 +117,8 @@ static bool spin(const struct contest *contest, uint64_t duration_ns)
 
 static void give_way(void)
 {
-    wait_before_sleep();
     sched_yield();
-    wait_after_sleep();
+    wait_after_yield();
 }
 
 static bool yield(const struct contest *contest, unsigned times)

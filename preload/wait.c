@@ -181,6 +181,17 @@ void wait_after_queueing(const _Atomic uint64_t *woken_ns)
     wait_now.times.wakeups++;
 }
 
+void wait_after_yield(void)
+{
+    uint64_t before = wait_now.step_ns;
+    wait_now.step_ns = now_ns();
+    if (wait_now.step_ns - before >= LONG_WAIT_NS)
+        wait_now.times.sleep_ns += wait_now.step_ns - before;
+    /* The wait is probably over, and then only a recording has a use for its stack. */
+    if (!wait_now.has_stack && wait_now.step_ns >= wait_now.stack_due_ns && PEEK(self.controls->recording))
+        take_stack();
+}
+
 void wait_park(void)
 {
     change_state(WAIT_PARKED);
@@ -200,7 +211,7 @@ static bool is_long(void)
 bool wait_stop_clock(void)
 {
     wait_now.step_ns = now_ns();
-    return wait_now.has_stack || !is_long();
+    return wait_now.has_stack || !is_long() || !PEEK(self.controls->recording);
 }
 
 static void send_unsampled(uint16_t lock)

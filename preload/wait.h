@@ -41,10 +41,13 @@ void wait_after_sleep(void);
 void wait_before_queueing(void);
 void wait_after_queueing(const _Atomic uint64_t *woken_ns);
 
+/* Many yields return at once, so only a long one counts as sleep. */
+void wait_after_yield(void);
+
 void wait_park(void);
 void wait_resume(void);
 
-/* The lock has been had. Returns false if the wait grew long unseen, and so has no stack yet. */
+/* The lock has been had. Returns false if the wait grew long unseen, and a recording lacks its stack. */
 bool wait_stop_clock(void);
 
 /* Counts and records the wait, up to its last step. */
