@@ -36,9 +36,10 @@ struct held_locks {
 
 struct gate_state {
     struct held_locks *held;
-    const _Atomic uint8_t *divert_acquire; /* by lock id */
-    void *acquiring;                       /* the lock of the latest request */
-    const void *release_site;              /* the return address of the latest release */
+    const _Atomic uint8_t *strategies; /* by lock id; any but the one in `passes` diverts */
+    void *acquiring;                   /* the lock of the latest request */
+    const void *release_site;          /* the return address of the latest release */
     uint8_t divert_release;
+    uint8_t passes[GATE_LOCK_IDS];
     uint16_t lock_ids[UINT16_MAX + 1]; /* by tranche; 0 diverts */
 };

@@ -4,10 +4,10 @@
 
 #include "common/fail.h"
 #include "common/units.h"
-#include "compare/connection.h"
 #include "compare/interrupt.h"
 #include "compare/results.h"
 #include "compare/visit.h"
+#include "tracer/connection.h"
 
 struct point *comparison_point(const struct comparison *comparison, size_t variant, size_t clients)
 {

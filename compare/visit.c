@@ -12,10 +12,10 @@
 #include "compare/visit.h"
 
 #include "common/fail.h"
-#include "compare/backends.h"
-#include "compare/connection.h"
 #include "compare/interrupt.h"
 #include "compare/load.h"
+#include "tracer/backends.h"
+#include "tracer/connection.h"
 
 #define LEASE_NS (2 * NS_PER_S)
 #define RENEWAL_NS (200 * NS_PER_MS)

@@ -64,6 +64,7 @@ void lwlock_wait_begin(void)
                                       request.until_free ? MODE_UNTIL_FREE : site_and_mode % 2,
                                       .is_governed = !request.function},
                call);
+    self.gate.passes[wait_now.context.lock] = STRATEGY_STOCK;
     awaited.lock = lock;
     awaited.top = top;
     awaited.start_ns = wait_now.times.start_ns;
@@ -92,8 +93,11 @@ static int hook_sem_wait(sem_t *semaphore)
 static bool hook_acquire(struct lwlock *lock, enum lock_mode mode)
 {
     uint16_t id = lwlock_id(lock);
+    enum strategy strategy = strategy_in_force(KIND_LWLOCK, id);
+    if (self.gate.passes[id] != strategy)
+        self.gate.passes[id] = STRATEGY_STOCK;
     held_push(lock, mode, __builtin_return_address(0));
-    bool was_free = lwlock_strategies[strategy_in_force(KIND_LWLOCK, id)](lock, mode);
+    bool was_free = lwlock_strategies[strategy](lock, mode);
     if (wait_now.state == WAIT_OPEN) {
         wait_stop_clock();
         wait_park();

@@ -1,5 +1,6 @@
 #include "preload/adaptive.h"
 #include "preload/lwlock.h"
+#include "preload/names.h"
 #include "preload/own_attempt.h"
 #include "preload/process.h"
 #include "preload/wait.h"
@@ -7,6 +8,7 @@
 /* About what a sleep and its wake-up cost. */
 #define POLL_LIMIT_NS 4000
 #define POLLS_PER_STEP 8
+#define QUIET_ACQUISITIONS 1024
 
 static bool stock(struct lwlock *lock, enum lock_mode mode)
 {
@@ -70,8 +72,15 @@ static bool attempt(void *lock, enum lock_mode mode)
 
 static bool lwlock_adaptive(struct lwlock *lock, enum lock_mode mode)
 {
-    if (attempt(lock, mode))
+    static uint16_t quiet_acquisitions[NAME_LIMIT];
+    uint16_t id = lwlock_id(lock);
+    if (attempt(lock, mode)) {
+        /* Nothing is cheaper than the gate, so that has the lock until its next wait. */
+        if (++quiet_acquisitions[id] % QUIET_ACQUISITIONS == 0)
+            self.gate.passes[id] = STRATEGY_ADAPTIVE;
         return true;
+    }
+    quiet_acquisitions[id] = 0;
     lwlock_wait_begin();
     if (!adaptive_acquire(&(struct contest){lock, mode, attempt, KIND_LWLOCK}))
         stock(lock, mode);

@@ -129,7 +129,7 @@ static void settle(struct slot_space *space)
     self.slot = space ? &space->slot : &private_slot;
     self.controls = space ? &self.segment->controls : &stock_controls;
     self.gate.held = &self.slot->held;
-    self.gate.divert_acquire = self.controls->in_force;
+    self.gate.strategies = self.controls->in_force;
     held_clear();
 }
 

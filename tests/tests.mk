@@ -82,3 +82,4 @@ lint-tidy/%:
 	@output=$$(clang-tidy --quiet $* -- $(call tidy_flags,$*) 2>&1) || { echo "$$output"; false; }
 
 $(BUILD)/tests/test_patch_x86_64: $(call objects,arch/x86_64/*.c)
+$(BUILD)/tests/test_scrub: $(BUILD)/obj/preload/scrub.o

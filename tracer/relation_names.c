@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #include "common/fail.h"
-#include "compare/connection.h"
+#include "tracer/connection.h"
 #include "tracer/schema.h"
 
 #define CONNECT_TIMEOUT "2"

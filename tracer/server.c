@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "common/fail.h"
+#include "tracer/backends.h"
 #include "tracer/proc.h"
 
 /* Does nothing unless we are root. */
@@ -200,11 +201,11 @@ pid_t server_outer_pid(const struct server *server, pid_t inner_pid)
         return 0;
     if (status.inner_pid == server->pid)
         return inner_pid;
-    g_autoptr(GArray) pids = proc_all();
+    g_autoptr(GArray) pids = backends_list(server);
+    g_array_append_val(pids, server->pid);
     for (guint i = 0; i < pids->len; i++) {
         pid_t pid = g_array_index(pids, pid_t, i);
-        if (proc_status(pid, &status) && status.inner_pid == inner_pid &&
-            (status.parent == server->pid || pid == server->pid))
+        if (proc_status(pid, &status) && status.inner_pid == inner_pid)
             return pid;
     }
     return 0;

@@ -7,11 +7,12 @@
 #define OFFSET(type, field, offset) _Static_assert(offsetof(struct type, field) == (offset), #field)
 
 OFFSET(gate_state, held, 0);
-OFFSET(gate_state, divert_acquire, 8);
+OFFSET(gate_state, strategies, 8);
 OFFSET(gate_state, acquiring, 16);
 OFFSET(gate_state, release_site, 24);
 OFFSET(gate_state, divert_release, 32);
-OFFSET(gate_state, lock_ids, 34);
+OFFSET(gate_state, passes, 33);
+OFFSET(gate_state, lock_ids, 546);
 OFFSET(held_locks, top, 0);
 OFFSET(held_locks, entries, 16);
 OFFSET(held_locks, acquisitions, 4112);
@@ -25,11 +26,12 @@ __asm__(
     "acquire_gate:\n"
     "   movabs $0, %r11\n"
     "   movzwl (%rdi), %eax\n"
-    "   movzwl 34(%r11,%rax,2), %eax\n"         /* lock_ids[tranche] */
+    "   movzwl 546(%r11,%rax,2), %eax\n"        /* lock_ids[tranche] */
     "   test %eax, %eax\n"
     "   jz acquire_gate - .GATE_EXIT_BYTES\n"
     "   mov 8(%r11), %rcx\n"
-    "   cmpb $0, (%rcx,%rax)\n"                 /* divert_acquire[id] */
+    "   movzbl (%rcx,%rax), %ecx\n"             /* strategies[id] */
+    "   cmp 33(%r11,%rax), %cl\n"               /* passes[id] */
     "   jne acquire_gate - .GATE_EXIT_BYTES\n"
     "   mov (%r11), %r10\n"
     "   mov 4112(%r10,%rax,8), %rcx\n"          /* acquisitions[id] */

@@ -1,4 +1,4 @@
-#include "compare/backends.h"
+#include "tracer/backends.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -26,16 +26,6 @@ GArray *backends_list(const struct server *server)
     for (pid_t pid; (pid = (pid_t)strtol(at, &at, 10));)
         g_array_append_val(pids, pid);
     return pids;
-}
-
-pid_t backends_inner_pid(pid_t pid)
-{
-    g_autofree char *text = read_proc(pid, "status");
-    char *at = strstr(text, "\nNSpid:");
-    if (at)
-        for (at += strlen("\nNSpid:"); *at == '\t';)
-            pid = (pid_t)strtol(at, &at, 10);
-    return pid;
 }
 
 /* Unlike /proc/PID/stat, which counts in ticks, this can tell short slices apart. */

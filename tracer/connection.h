@@ -1,4 +1,4 @@
-/* Reaching the chosen server as a client, to count its transactions. */
+/* Reaching the chosen server as a client. */
 #pragma once
 
 #include "common/units.h"

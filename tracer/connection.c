@@ -1,4 +1,4 @@
-#include "compare/connection.h"
+#include "tracer/connection.h"
 
 #include <fcntl.h>
 #include <libpq-fe.h>
@@ -10,7 +10,8 @@
 
 #include "common/fail.h"
 #include "common/text.h"
-#include "compare/backends.h"
+#include "tracer/backends.h"
+#include "tracer/proc.h"
 
 #define TIMEOUT_S 5
 
@@ -73,7 +74,8 @@ static bool is_new_child(const struct server *server, const GArray *earlier, pid
     g_autoptr(GArray) present = backends_list(server);
     for (guint i = 0; i < present->len; i++) {
         pid_t pid = g_array_index(present, pid_t, i);
-        if (!contains(earlier, pid) && backends_inner_pid(pid) == inner_pid)
+        struct process_status status;
+        if (!contains(earlier, pid) && proc_status(pid, &status) && status.inner_pid == inner_pid)
             return true;
     }
     return false;
@@ -90,7 +92,7 @@ PGconn *connection_open(const struct server *server, GError **error)
     g_autofree char *cause = last_error(connection);
     if (PQstatus(connection) != CONNECTION_OK)
         fail(error,
-             "cannot connect to count the server's transactions: %s" HINT
+             "cannot connect to the server: %s" HINT
              "set PGUSER, PGDATABASE and the like as for psql; any role will do",
              cause);
     else if (!is_new_child(server, earlier, PQbackendPID(connection)))
