@@ -30,9 +30,12 @@ CORE := $(BUILD)/obj/core.a
 .PHONY: all install uninstall clean
 all: $(LIBRARY) $(TOOL) $(TRACER)
 
+# Inlining across files shortens a wait by its calls, and by the frames that it must unwind.
+$(call objects,preload/*.c) $(LIBRARY): private WHOLE_PROGRAM := -flto=auto
+
 $(LIBRARY_OBJECTS): $(BUILD)/obj/%.o: %.c Makefile
 	@mkdir -p $(@D)
-	$(CC) $(LIBRARY_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+	$(CC) $(LIBRARY_FLAGS) $(WHOLE_PROGRAM) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
 $(BUILD)/obj/%.o: %.c Makefile
 	@mkdir -p $(@D)
@@ -40,7 +43,7 @@ $(BUILD)/obj/%.o: %.c Makefile
 
 # Bound at load, so that no hook ever enters the dynamic linker.
 $(LIBRARY): $(LIBRARY_OBJECTS)
-	$(CC) -shared $(CFLAGS) $(LDFLAGS) -Wl,-z,now,-z,defs,-z,nodelete $^ -o $@
+	$(CC) -shared $(WHOLE_PROGRAM) $(CFLAGS) $(LDFLAGS) -Wl,-z,now,-z,defs,-z,nodelete $^ -o $@
 
 $(CORE): $(CORE_OBJECTS)
 	rm -f $@

@@ -70,7 +70,8 @@ void lwlock_wait_begin(void)
     awaited.start_ns = wait_now.times.start_ns;
 }
 
-static int hook_sem_wait(sem_t *semaphore)
+/* Flattened, since each frame of ours has to be unwound too. */
+static __attribute__((flatten)) int hook_sem_wait(sem_t *semaphore)
 {
     uint64_t top = held_top();
     bool is_for_lwlock = (uint8_t)top != 0 && self.gate.acquiring &&

@@ -19,6 +19,10 @@
 /* Anything longer was a preemption, not the unwinder. */
 #define LONGEST_UNWIND_NS 250000
 
+/* A stack that was seen before is quick to take, hardly more than reading the clock again. */
+#define SEEN_STACKS 256
+#define REPEATS_PER_TIMING 16
+
 static int (*unwind)(void **frames, int limit);
 
 static struct module {
@@ -71,29 +75,42 @@ static const struct module *module_of(const void *address)
     return added ? &modules[module_count - 1] : NULL;
 }
 
-static inline void push_frame(struct raw_stack *stack, const void *address)
+static inline uint64_t frame_in(const struct module *module, const void *address)
 {
-    const struct module *module = holds(&modules[0], address) ? &modules[0] : module_of(address);
-    uint64_t frame = 0;
-    if (module && module->id)
-        frame =
-            (uint64_t)module->id << FRAME_MODULE_SHIFT | ((uintptr_t)address - module->load_bias);
-    stack->frames[stack->depth++] = frame;
-    stack->hash = hash_word(stack->hash, frame) | 1;
+    return (uint64_t)module->id << FRAME_MODULE_SHIFT | ((uintptr_t)address - module->load_bias);
 }
 
-static void push_call(struct raw_stack *stack, struct call call, bool truncated)
+/* The frames run from the call's site outwards. */
+static void fill(struct raw_stack *stack, const void *function, void *const *frames, int count,
+                 bool truncated)
 {
-    stack->depth = 0;
-    stack->hash = stack->truncated = truncated;
+    const struct module program = modules[0];
     /* Readers step back from a return address, so the entry is given like one. */
-    push_frame(stack, (const char *)call.function + 1);
-    push_frame(stack, call.site);
+    uint64_t frame = stack->frames[0] = frame_in(&program, (const char *)function + 1);
+    uint64_t hash = frame + truncated;
+    size_t depth = 1;
+    for (int next = 0; next < count && depth < STACK_DEPTH_LIMIT; next++) {
+        const void *address = frames[next];
+        if (holds(&program, address)) {
+            frame = frame_in(&program, address);
+        } else if (holds(&own_module, address) && next > 0) {
+            continue;
+        } else {
+            const struct module *module = module_of(address);
+            frame = module && module->id ? frame_in(module, address) : 0;
+        }
+        stack->frames[depth++] = frame;
+        /* The multiplications are off the chain from one frame to the next, and so overlap. */
+        hash = (hash << 7 | hash >> 57) + hash_word(depth, frame);
+    }
+    stack->depth = depth;
+    stack->truncated = truncated;
+    stack->hash = hash_word(hash, depth) | 1;
 }
 
 void stack_take_site(struct raw_stack *stack, struct call call)
 {
-    push_call(stack, call, true);
+    fill(stack, call.function, (void *const *)&call.site, 1, true);
 }
 
 static void take_whole(struct raw_stack *stack, struct call call)
@@ -101,14 +118,13 @@ static void take_whole(struct raw_stack *stack, struct call call)
     void *frames[HOOK_FRAME_LIMIT + STACK_DEPTH_LIMIT];
     int caller_errno = errno;
     errno = 0; /* libunwind retries for as long as it finds EINTR here */
-    int count = unwind(frames, HOOK_FRAME_LIMIT + STACK_DEPTH_LIMIT);
-    int next = 0;
-    while (next < count && frames[next] != call.site)
-        next++;
-    push_call(stack, call, next == count || count - next >= STACK_DEPTH_LIMIT);
-    for (next++; next < count && stack->depth < STACK_DEPTH_LIMIT; next++)
-        if (!holds(&own_module, frames[next]))
-            push_frame(stack, frames[next]);
+    int count = unwind(frames, HOOK_FRAME_LIMIT + STACK_DEPTH_LIMIT), site = 0;
+    while (site < count && frames[site] != call.site)
+        site++;
+    if (site < count)
+        fill(stack, call.function, frames + site, count - site, count - site >= STACK_DEPTH_LIMIT);
+    else
+        stack_take_site(stack, call);
     errno = caller_errno;
 }
 
@@ -116,15 +132,23 @@ void stack_take(struct raw_stack *stack, struct call call, uint64_t *now)
 {
     /* Each unwinding pushes this time forward, and it may not get too far ahead. */
     static uint64_t paid_off_ns;
+    static uint32_t seen_hashes[SEEN_STACKS], repeats;
     uint64_t before = *now;
     if (paid_off_ns > before + (uint64_t)UNWIND_ALLOWANCE_NS * UNWIND_TIME_SHARE) {
         stack_take_site(stack, call);
         return;
     }
     take_whole(stack, call);
+
+    uint32_t *seen = &seen_hashes[(stack->hash >> 32) % SEEN_STACKS];
+    bool is_repeat = *seen == (uint32_t)stack->hash;
+    *seen = stack->hash;
+    if (is_repeat && ++repeats % REPEATS_PER_TIMING != 0)
+        return;
     *now = now_ns();
     uint64_t spent = *now - before < LONGEST_UNWIND_NS ? *now - before : LONGEST_UNWIND_NS;
-    paid_off_ns = (paid_off_ns > before ? paid_off_ns : before) + spent * UNWIND_TIME_SHARE;
+    paid_off_ns = (paid_off_ns > before ? paid_off_ns : before) +
+                  spent * (is_repeat ? REPEATS_PER_TIMING : 1) * UNWIND_TIME_SHARE;
 }
 
 const char *stack_start(void)
@@ -135,7 +159,7 @@ const char *stack_start(void)
     if (!unwind)
         return reason("cannot load the unwinder: %s", dlerror());
 
-    /* The program first, where push_frame looks first. */
+    /* The program first, where fill looks first. */
     const struct module *program = module_of(postgres.finish_spin_delay);
     const struct module *own = module_of(stack_start);
     if (!program || !own)

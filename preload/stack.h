@@ -15,8 +15,8 @@ struct call {
 const char *stack_start(void);
 
 /*
- * Fills in the stack from the call outwards. *now is the time before, and then after. A process
- * that has spent its allowance on unwinding gets what stack_take_site gives.
+ * Fills in the stack from the call outwards. *now is the time before, and after if that took long.
+ * A process that has spent its allowance on unwinding gets what stack_take_site gives.
  */
 void stack_take(struct raw_stack *stack, struct call call, uint64_t *now);
 

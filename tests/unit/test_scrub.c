@@ -9,8 +9,9 @@
 static void check(const char *statement, const char *expected)
 {
     char out[200];
-    assert_int_equal(scrub_statement(statement, out, sizeof out), strlen(out));
+    size_t length = scrub_statement(statement, out, sizeof out);
     assert_string_equal(out, expected);
+    assert_int_equal(length, strlen(expected));
 }
 
 static void literals_and_comments_go(G_GNUC_UNUSED void **state)
