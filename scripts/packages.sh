@@ -8,7 +8,7 @@ declare -A PACKAGE_GROUPS=(
     [demo]=""
     [test]="bats libcmocka-dev jq babeltrace2 g++ binutils libxml2-utils procps bpftrace spin"
     [lint]="clang-format clang-tidy shellcheck libcmocka-dev g++"
-    [bench]="bpftrace jq"
+    [bench]="bpftrace jq procps"
 )
 
 # group_packages GROUP...

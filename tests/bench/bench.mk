@@ -1,6 +1,6 @@
 # `make bench` runs every benchmark; `make bench BENCH=cost` runs one.
 
-BENCH ?= cost connections memory strategies resolution
+BENCH ?= cost connections memory recording strategies resolution
 
 $(eval $(call extension,bench,tests/bench/bench.c))
 $(eval $(call extension,no_sleep,tests/bench/no_sleep.c))
@@ -12,5 +12,5 @@ bench:
 	@$(MAKE) -s $(SUBMAKE_FLAGS) bench-build
 	@for name in $(BENCH); do BUILD=$(BUILD) tests/bench/$$name.sh || exit; done
 
-bench-build: all
+bench-build: all $(BUILD)/tests/slice_recording
 	@$(MAKE) $(BENCH_EXTENSIONS:%=$(BUILD)/extensions/$(call servers,default_version)/%.so)

@@ -3,7 +3,7 @@
 # shellcheck source=tests/bench/lib.sh
 source "${0%/*}/lib.sh"
 
-ROUNDS=${ROUNDS:-61}
+ROUNDS=${ROUNDS:-301}
 names=(stock preloaded recording)
 for name in "${names[@]}" bpftrace; do
     contestant "$name"
@@ -11,7 +11,7 @@ for name in "${names[@]}" bpftrace; do
 done
 
 connection_rate() {
-    pgbench -n -S -C -t 60 | awk '/^tps/ { print $3 }'
+    pgbench -n -S -C -t 15 | awk '/^tps/ { print $3 }'
 }
 
 echo "pgbench -S -C, connections a second, and the ratio to stock (target: at least 0.97)"

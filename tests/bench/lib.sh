@@ -30,6 +30,21 @@ contestant() {
     if [[ $1 == recording ]]; then start_recorder trace; fi
 }
 
+# fresh_server [WORKLOAD]: in the place of the last one.
+fresh_server() {
+    if [[ ${CLUSTER:-} ]]; then scratch_remove "$CLUSTER" && cd "$SCRATCH"; fi
+    PATH=$ORIGINAL_PATH
+    cluster_create
+    cluster_configure "autovacuum = off"
+    workload_configure "${1:-none}"
+    cluster_start
+}
+
+# WORKLOAD limits a benchmark to some of them.
+workload_names() {
+    echo "${WORKLOAD:-$(basename -a "$WORKLOADS"/*/)}"
+}
+
 no_sleep_library() {
     echo "$INSTALLED/extensions/$(default_version)/no_sleep.so"
 }

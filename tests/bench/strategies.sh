@@ -17,15 +17,6 @@ measure() {
         title, $1, $2, $3, $4, $5, $6 }' figure
 }
 
-fresh_server() {
-    if [[ ${CLUSTER:-} ]]; then scratch_remove "$CLUSTER" && cd "$SCRATCH"; fi
-    PATH=$ORIGINAL_PATH
-    cluster_create
-    cluster_configure "autovacuum = off"
-    workload_configure "${1:-none}"
-    cluster_start
-}
-
 echo "One hot lock, 5,000 holds a call, $CLIENTS clients (target: 2x, or the one-client rate)"
 fresh_server
 extension_create "$SOURCE/tests/extension/lock_probe.sql"
@@ -43,11 +34,10 @@ for clients in 1 2 "$CLIENTS"; do
 done
 
 echo "Workloads, $CLIENTS clients (target: geometric mean 1.35x, best 2x, none below 0.97x)"
-for directory in "$WORKLOADS"/*/; do
-    name=$(basename "$directory")
+for name in $(workload_names); do
     fresh_server "$name"
     workload_prepare "$name"
-    measure "$name" "$CLIENTS" -f "$directory/load.sql"
+    measure "$name" "$CLIENTS" -f "$WORKLOADS/$name/load.sql"
     cat figure >>figures/workloads
 done
 awk '{ all += log($2); n++ } $6 >= 50 { bound += log($2); m++ }
