@@ -7,14 +7,42 @@
 #include "common/text.h"
 
 #define LONGEST_NAME_BYTES 1024
+#define BYTES_TO_INTERN 64 /* beside the name's own */
 
-const char *name_intern(const char *text)
+static bool is_plain(const char *text)
+{
+    size_t length = 0;
+    while (g_ascii_isprint(text[length]))
+        length++;
+    return !text[length] && length <= LONGEST_NAME_BYTES;
+}
+
+const char *name_intern_within(const char *text, size_t *room_bytes)
 {
     if (!*text)
         return NULL;
-    g_autofree char *bounded = g_strndup(text, strnlen(text, LONGEST_NAME_BYTES));
-    g_autofree char *printable = text_printable(bounded);
-    return g_intern_string(printable);
+    g_autofree char *printable = NULL;
+    if (!is_plain(text)) {
+        g_autofree char *bounded = g_strndup(text, strnlen(text, LONGEST_NAME_BYTES));
+        text = printable = text_printable(bounded);
+    }
+    const char *known = g_quark_to_string(g_quark_try_string(text));
+    size_t bytes = strlen(text) + BYTES_TO_INTERN;
+    if (known || bytes > *room_bytes)
+        return known;
+    *room_bytes -= bytes;
+    return g_intern_string(text);
+}
+
+const char *name_intern(const char *text)
+{
+    return name_intern_within(text, &(size_t){SIZE_MAX});
+}
+
+const char *name_first_word(const char *text)
+{
+    g_autofree char *word = text ? g_strndup(text, strcspn(text, " ")) : NULL;
+    return word ? name_intern(word) : NULL;
 }
 
 const char *frame_name(const char *function, const char *module, uint64_t offset)

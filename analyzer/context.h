@@ -50,6 +50,12 @@ struct context {
 /* The one door for names: what comes out is printable and of bounded length. NULL if empty. */
 const char *name_intern(const char *text);
 
+/* The same, but a new name takes its size from *room_bytes, and is NULL if there is too little. */
+const char *name_intern_within(const char *text, size_t *room_bytes);
+
+/* Interned; NULL for NULL. */
+const char *name_first_word(const char *text);
+
 /* The function, or else "module+0xoffset". The module is a path, and may be NULL. */
 const char *frame_name(const char *function, const char *module, uint64_t offset);
 

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#define ROOM_FOR_TEXTS_BYTES (16 << 20)
+
 /* What the ids of one kind of definition stand for. An entry is NULL until it is defined. */
 struct table {
     const char *noun;
@@ -13,6 +15,7 @@ struct definitions {
     struct table locks, modules, frames, stacks, queries, targets, parties;
     struct defined_lock unknown_lock;
     struct party *unknown_party;
+    size_t query_room_bytes, object_room_bytes;
     bool may_have_gaps;
     GError **error;
 };
@@ -21,8 +24,9 @@ struct definitions {
 static const struct call_stack no_stack;
 static const char no_text[] = "";
 
-struct definitions *definitions_new(const struct catalog *catalog)
+struct definitions *definitions_new(const struct catalog *catalog, const struct grouping *keys)
 {
+    bool wants_queries = grouping_has(keys, "query") || grouping_has(keys, "holder_query");
     struct definitions all = {
         .catalog = catalog,
         .locks = {"lock", g_ptr_array_new_with_free_func(g_free)},
@@ -33,6 +37,8 @@ struct definitions *definitions_new(const struct catalog *catalog)
         .targets = {"target", g_ptr_array_new_with_free_func(g_free)},
         .parties = {"context", g_ptr_array_new_with_free_func(party_release)},
         .unknown_party = party_new(&(struct context){0}),
+        .query_room_bytes = wants_queries ? SIZE_MAX : ROOM_FOR_TEXTS_BYTES,
+        .object_room_bytes = grouping_has(keys, "object") ? SIZE_MAX : ROOM_FOR_TEXTS_BYTES,
     };
     return g_memdup2(&all, sizeof all);
 }
@@ -118,6 +124,13 @@ static bool on_stack(struct definitions *all, const struct event *event)
     return define(all, &all->stacks, event->stack.id, stack_intern(names, depth) ?: &no_stack);
 }
 
+static bool on_query(struct definitions *all, const struct event *event)
+{
+    const char *text = event->query.text;
+    return define(all, &all->queries, event->query.id,
+                  *text ? name_intern_within(text, &all->query_room_bytes) ?: name_intern(OTHERS_NAME) : no_text);
+}
+
 static bool on_target(struct definitions *all, const struct event *event)
 {
     void **place = place_for(all, &all->targets, event->target.id);
@@ -125,7 +138,10 @@ static bool on_target(struct definitions *all, const struct event *event)
         return false;
     if (!*place)
         *place = g_new(struct target, 1);
-    *(struct target *)*place = target_named(&event->target.raw, all->catalog);
+    struct raw_target raw = event->target.raw;
+    if (*raw.object && !name_intern_within(raw.object, &all->object_room_bytes))
+        raw.object = name_first_word(raw.object) ?: "";
+    *(struct target *)*place = target_named(&raw, all->catalog);
     return true;
 }
 
@@ -181,7 +197,7 @@ bool definitions_add(struct definitions *all, const struct event *event, GError 
     case EVENT_STACK:
         return on_stack(all, event);
     case EVENT_QUERY:
-        return define(all, &all->queries, event->query.id, name_intern(event->query.text) ?: no_text);
+        return on_query(all, event);
     case EVENT_TARGET:
         return on_target(all, event);
     default:

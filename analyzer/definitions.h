@@ -6,8 +6,11 @@
 
 struct definitions;
 
-/* `catalog` may be NULL. */
-struct definitions *definitions_new(const struct catalog *catalog);
+/*
+ * `catalog` may be NULL. Raw queries and advisory locks can all differ, so unless `keys` has a use
+ * for every one, only the first many are kept.
+ */
+struct definitions *definitions_new(const struct catalog *catalog, const struct grouping *keys);
 void definitions_free(struct definitions *definitions);
 
 /* Takes an event that defines an id. Fails if it breaks the rules of tracer/schema.h. */

@@ -1,51 +1,378 @@
 #include "analyzer/feed.h"
 
+#include <string.h>
+
+#include "analyzer/releases.h"
+
 #define MOST_PROFILES (1 + DETAILS)
+#define MOST_RELEASES (1u << 20)
+#define MOST_PENDING_WAITS (1u << 18)
+#define DETAIL_ROWS (1u << 14)
+#define ROW_CACHE_BITS 15
+
+/* After NO_HOLDER, among the holders. */
+#define WOKEN 1
 
 struct party {
+    unsigned references, generation;
+    uint32_t as_holder;              /* 0 until needed */
+    struct row *rows[MOST_PROFILES]; /* NULL until needed; those of waits with no holder */
     struct context context;
-    struct row *rows[MOST_PROFILES]; /* NULL until needed */
+};
+
+/* Only as much of a releaser as some key asks for: the fewer differ, the fewer parts a wait has. */
+struct culprit {
+    uint64_t pid;
+    const struct call_stack *stack;
+    const char *query;
+};
+
+struct pending_wait {
+    struct party *waiter;
+    struct fed_waits wait;
+};
+
+struct part {
+    uint32_t holder;
+    struct row *row;
+    struct amount amount;
 };
 
 struct feed {
     size_t count;
-    struct profile *profiles[MOST_PROFILES];
+    struct outlet {
+        struct profile *profile;
+        bool splits;
+        guint most_rows;
+    } outlets[MOST_PROFILES];
+    unsigned generation; /* grows whenever rows go away */
+
+    bool splits, wants_pid, wants_stack, wants_query;
+    GPtrArray *culprits;
+    GHashTable *culprit_numbers;
+    struct releases *releases;
+    GArray *pending, *parts, *merged_parts;
+    uint64_t settled_ns;
+    bool is_losing, has_just_lost;
+    struct cached_row {
+        const struct row *without_holder;
+        uint32_t holder;
+        struct row *row;
+    } row_cache[1 << ROW_CACHE_BITS];
 };
 
 struct party *party_new(const struct context *context)
 {
-    struct party *party = g_new0(struct party, 1);
-    party->context = *context;
-    return party;
+    struct party party = {.references = 1, .context = *context};
+    return g_memdup2(&party, sizeof party);
 }
 
-void party_release(void *party)
+void party_release(void *data)
 {
-    g_free(party);
+    struct party *party = data;
+    if (party && --party->references == 0)
+        g_free(party);
+}
+
+static guint culprit_hash(const void *key)
+{
+    const struct culprit *culprit = key;
+    return (culprit->pid * 1000003 + g_direct_hash(culprit->stack)) * 1000003 +
+           g_direct_hash(culprit->query);
+}
+
+static gboolean culprit_equal(const void *left, const void *right)
+{
+    return memcmp(left, right, sizeof(struct culprit)) == 0;
+}
+
+static void add_outlet(struct feed *feed, struct profile *profile)
+{
+    const struct grouping *keys = &profile->grouping;
+    bool splits = grouping_splits_waits(keys);
+    feed->outlets[feed->count++] =
+        (struct outlet){profile, splits, profile->is_detail ? DETAIL_ROWS : G_MAXUINT};
+    feed->splits |= splits;
+    feed->wants_pid |= grouping_has(keys, "holder");
+    feed->wants_stack |= grouping_has(keys, "holder_stack") || grouping_has(keys, "holder_site");
+    feed->wants_query |= grouping_has(keys, "holder_query");
 }
 
 struct feed *feed_new(struct profile *profile)
 {
     struct feed *feed = g_new0(struct feed, 1);
-    feed->profiles[feed->count++] = profile;
+    add_outlet(feed, profile);
     for (size_t i = 0; i < DETAILS && profile->details[i]; i++)
-        feed->profiles[feed->count++] = profile->details[i];
+        add_outlet(feed, profile->details[i]);
+    feed->culprits = g_ptr_array_new_with_free_func(g_free);
+    for (int holder = NO_HOLDER; holder <= WOKEN; holder++)
+        g_ptr_array_add(feed->culprits, g_new0(struct culprit, 1));
+    feed->culprit_numbers = g_hash_table_new(culprit_hash, culprit_equal);
+    feed->releases = releases_new(MOST_RELEASES);
+    feed->pending = g_array_new(FALSE, FALSE, sizeof(struct pending_wait));
+    feed->parts = g_array_new(FALSE, FALSE, sizeof(struct part));
+    feed->merged_parts = g_array_new(FALSE, FALSE, sizeof(struct part));
     return feed;
 }
 
 void feed_free(struct feed *feed)
 {
+    for (guint i = 0; i < feed->pending->len; i++)
+        party_release(g_array_index(feed->pending, struct pending_wait, i).waiter);
+    g_array_unref(feed->pending);
+    g_array_unref(feed->parts);
+    g_array_unref(feed->merged_parts);
+    releases_free(feed->releases);
+    g_hash_table_unref(feed->culprit_numbers);
+    g_ptr_array_unref(feed->culprits);
     g_free(feed);
 }
 
-bool feed_waits(struct feed *feed, struct party *waiter, const struct amount *amount)
+/* Call it only while no row is in hand. */
+static void thin_details(struct feed *feed)
 {
-    for (size_t i = 0; i < feed->count; i++) {
-        if (!profile_count(feed->profiles[i], amount))
+    for (struct outlet *outlet = feed->outlets; outlet < feed->outlets + feed->count; outlet++) {
+        if (g_hash_table_size(outlet->profile->rows) < outlet->most_rows)
+            continue;
+        profile_thin(outlet->profile);
+        outlet->most_rows = MAX(DETAIL_ROWS, g_hash_table_size(outlet->profile->rows) * 3 / 2);
+        feed->generation++;
+        if (outlet->splits)
+            memset(feed->row_cache, 0, sizeof feed->row_cache);
+    }
+}
+
+static struct row *row_of(const struct feed *feed, size_t outlet, struct party *waiter)
+{
+    if (waiter->generation != feed->generation) {
+        waiter->generation = feed->generation;
+        memset(waiter->rows, 0, sizeof waiter->rows);
+    }
+    if (!waiter->rows[outlet])
+        waiter->rows[outlet] = profile_row(feed->outlets[outlet].profile, &waiter->context);
+    return waiter->rows[outlet];
+}
+
+static struct context context_behind(const struct feed *feed, const struct party *waiter,
+                                     uint32_t holder)
+{
+    const struct culprit *culprit = feed->culprits->pdata[holder];
+    struct context context = waiter->context;
+    context.state = holder == NO_HOLDER ? STATE_UNKNOWN : holder == WOKEN ? STATE_WOKEN : STATE_HELD;
+    context.holder_pid = culprit->pid;
+    context.holder_stack = culprit->stack;
+    context.holder_query = culprit->query;
+    return context;
+}
+
+static struct row *row_behind(struct feed *feed, size_t outlet, struct party *waiter, uint32_t holder)
+{
+    const struct row *plain = row_of(feed, outlet, waiter);
+    uint64_t hash = ((uintptr_t)plain + ((uint64_t)holder << 40) + holder) * 0x9e3779b97f4a7c15;
+    struct cached_row *cached = &feed->row_cache[hash >> (64 - ROW_CACHE_BITS)];
+    if (cached->without_holder != plain || cached->holder != holder) {
+        struct context context = context_behind(feed, waiter, holder);
+        *cached = (struct cached_row){plain, holder,
+                                      profile_row(feed->outlets[outlet].profile, &context)};
+    }
+    return cached->row;
+}
+
+/* Takes from *left the share that `part` is of `whole`, so that the last part takes the rest. */
+static uint64_t take_share(uint64_t *left, uint64_t part, uint64_t whole)
+{
+    uint64_t share = *left == whole ? part : (unsigned __int128)*left * part / whole;
+    *left -= share;
+    return share;
+}
+
+/*
+ * When a waiter was woken before its last time is not recorded, so that time comes out of all
+ * stretches alike. So does spinning. There is at least one part.
+ */
+static size_t cut_into_parts(struct feed *feed, const struct fed_waits *wait,
+                             const struct stretches *stretches)
+{
+    const struct amount *whole = &wait->amount;
+    if (feed->parts->len <= stretches->count) {
+        g_array_set_size(feed->parts, stretches->count + 1);
+        g_array_set_size(feed->merged_parts, stretches->count + 1);
+    }
+    struct part *parts = (struct part *)feed->parts->data;
+    size_t count = 0;
+    if (whole->woken_ns || !whole->wait_ns)
+        parts[count++] = (struct part){whole->woken_ns ? WOKEN : NO_HOLDER,
+                                       .amount = {.wait_ns = whole->woken_ns,
+                                                  .sleep_ns = whole->woken_ns,
+                                                  .woken_ns = whole->woken_ns}};
+    uint64_t span_ns = whole->wait_ns - wait->last_woken_ns;
+    uint64_t blocked_ns = whole->wait_ns - whole->woken_ns;
+    uint64_t sleep_ns = whole->sleep_ns - whole->woken_ns;
+    for (size_t i = 0; i < stretches->count; i++) {
+        const struct stretch *stretch = &stretches->each[i];
+        uint64_t ns = take_share(&blocked_ns, stretch->ns, span_ns);
+        span_ns -= stretch->ns;
+        if (ns)
+            parts[count++] = (struct part){
+                stretch->holder,
+                .amount = {.wait_ns = ns, .sleep_ns = take_share(&sleep_ns, ns, blocked_ns + ns)}};
+    }
+    parts[0].amount.beaten = whole->beaten;
+    return count;
+}
+
+/* Parts that this outlet does not tell apart become one, so that a wait counts once in a row. */
+static void charge_parts(struct feed *feed, size_t outlet, const struct pending_wait *pending,
+                         size_t count)
+{
+    struct part *merged = (struct part *)feed->merged_parts->data;
+    size_t rows = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct part *part = &g_array_index(feed->parts, struct part, i);
+        struct row *row = row_behind(feed, outlet, pending->waiter, part->holder);
+        if (row->mark >= rows || merged[row->mark].row != row) {
+            row->mark = rows++;
+            merged[row->mark] = (struct part){
+                .row = row, .amount = {.count = 1, .unfinished = pending->wait.amount.unfinished}};
+        }
+        struct amount *sum = &merged[row->mark].amount;
+        sum->wait_ns += part->amount.wait_ns;
+        sum->sleep_ns += part->amount.sleep_ns;
+        sum->woken_ns += part->amount.woken_ns;
+        sum->beaten += part->amount.beaten;
+    }
+    for (size_t i = 0; i < rows; i++)
+        profile_charge(feed->outlets[outlet].profile, merged[i].row, &merged[i].amount);
+}
+
+static void note_wait(struct feed *feed, const struct party *waiter, const struct amount *amount,
+                      const struct stretches *stretches)
+{
+    struct profile *profile = feed->outlets[0].profile;
+    if (!amount->unfinished && (amount->count > 1 || amount->wait_ns <= profile->longest_wait.wait_ns))
+        return;
+    struct release release = amount->unfinished ? stretches->last : stretches->longest;
+    struct single_wait wait = {context_behind(feed, waiter, release.holder), amount->wait_ns};
+    wait.context.holder_pid = release.pid;
+    if (amount->unfinished)
+        g_array_append_val(profile->unfinished_waits, wait);
+    else
+        profile->longest_wait = wait;
+}
+
+static void split_wait(struct feed *feed, const struct pending_wait *pending)
+{
+    const struct fed_waits *wait = &pending->wait;
+    struct stretches stretches = releases_split(
+        feed->releases, pending->waiter->context.target.address, wait->start_ns,
+        wait->start_ns + wait->amount.wait_ns - wait->last_woken_ns, !wait->amount.unfinished);
+    size_t count = cut_into_parts(feed, wait, &stretches);
+    thin_details(feed);
+    for (size_t i = 0; i < feed->count; i++)
+        if (feed->outlets[i].splits)
+            charge_parts(feed, i, pending, count);
+    note_wait(feed, pending->waiter, &wait->amount, &stretches);
+}
+
+/* Returns the earliest start of those that are left. */
+static uint64_t split_ended_by(struct feed *feed, uint64_t time_ns)
+{
+    struct pending_wait *all = (struct pending_wait *)feed->pending->data;
+    uint64_t earliest_ns = UINT64_MAX;
+    guint kept = 0;
+    for (guint i = 0; i < feed->pending->len; i++) {
+        if (all[i].wait.start_ns + all[i].wait.amount.wait_ns <= time_ns) {
+            split_wait(feed, &all[i]);
+            party_release(all[i].waiter);
+        } else {
+            earliest_ns = MIN(earliest_ns, all[i].wait.start_ns);
+            all[kept++] = all[i];
+        }
+    }
+    g_array_set_size(feed->pending, kept);
+    return earliest_ns;
+}
+
+/* What has not settled yet is as good as lost. */
+void feed_flush(struct feed *feed)
+{
+    releases_interrupt(feed->releases, feed->settled_ns);
+    split_ended_by(feed, UINT64_MAX);
+}
+
+bool feed_waits(struct feed *feed, struct party *waiter, const struct fed_waits *waits)
+{
+    /* The details have the same totals, so they cannot overflow if the first does not. */
+    for (size_t i = 0; i < feed->count; i++)
+        if (!profile_count(feed->outlets[i].profile, &waits->amount))
             return false;
-        if (!waiter->rows[i])
-            waiter->rows[i] = profile_row(feed->profiles[i], &waiter->context);
-        profile_charge(feed->profiles[i], waiter->rows[i], amount);
+    if (waits->amount.unfinished) {
+        waiter = party_new(&waiter->context);
+        waiter->context.is_unfinished = true;
+    } else {
+        waiter->references++;
+    }
+    thin_details(feed);
+    bool is_split = feed->splits && waits->was_queued;
+    for (size_t i = 0; i < feed->count; i++)
+        if (!is_split || !feed->outlets[i].splits)
+            profile_charge(feed->outlets[i].profile, row_of(feed, i, waiter), &waits->amount);
+    if (is_split) {
+        struct pending_wait pending = {waiter, *waits};
+        if (g_array_append_val(feed->pending, pending)->len == MOST_PENDING_WAITS)
+            feed_flush(feed);
+    } else {
+        note_wait(feed, waiter, &waits->amount, &(struct stretches){0});
+        party_release(waiter);
     }
     return true;
+}
+
+static uint32_t holder_number(struct feed *feed, const struct context *releaser)
+{
+    struct culprit culprit = {feed->wants_pid ? releaser->pid : 0,
+                              feed->wants_stack ? releaser->stack : NULL,
+                              feed->wants_query ? releaser->query : NULL};
+    uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(feed->culprit_numbers, &culprit));
+    if (!number) {
+        number = feed->culprits->len;
+        g_ptr_array_add(feed->culprits, g_memdup2(&culprit, sizeof culprit));
+        g_hash_table_insert(feed->culprit_numbers, feed->culprits->pdata[number],
+                            GUINT_TO_POINTER(number));
+    }
+    return number;
+}
+
+void feed_release(struct feed *feed, struct party *releaser, uint64_t address, uint64_t time_ns)
+{
+    if (!feed->splits || !address)
+        return;
+    if (releaser->context.pid && !releaser->as_holder)
+        releaser->as_holder = holder_number(feed, &releaser->context);
+    releases_add(feed->releases, address,
+                 (struct release){time_ns, releaser->as_holder, releaser->context.pid});
+}
+
+void feed_begin(struct feed *feed, uint64_t time_ns)
+{
+    feed->settled_ns = time_ns;
+    releases_forget(feed->releases, time_ns);
+}
+
+void feed_losing(struct feed *feed, bool goes_on)
+{
+    releases_interrupt(feed->releases, feed->settled_ns);
+    feed->is_losing = goes_on;
+    feed->has_just_lost = true;
+}
+
+void feed_progress(struct feed *feed, uint64_t time_ns, uint64_t settled_ns, uint64_t open_since_ns)
+{
+    /* The recorder reads its clock first, so the loss that it then sees may be a little later. */
+    if (!feed->is_losing && !feed->has_just_lost)
+        releases_resume(feed->releases, time_ns);
+    feed->has_just_lost = false;
+    feed->settled_ns = MAX(feed->settled_ns, settled_ns);
+    uint64_t pending_since_ns = split_ended_by(feed, feed->settled_ns);
+    releases_forget(feed->releases, MIN(open_since_ns, pending_since_ns));
 }

@@ -1,4 +1,4 @@
-/* Adds waits to a profile and to its details, all at once. */
+/* Adds waits to a profile and to its details, all at once, and divides them among their holders. */
 #pragma once
 
 #include "analyzer/profile.h"
@@ -14,5 +14,26 @@ struct feed;
 struct feed *feed_new(struct profile *profile);
 void feed_free(struct feed *feed);
 
+/* Releases before this time were not recorded. */
+void feed_begin(struct feed *feed, uint64_t time_ns);
+
+/* The fields beside the amount matter only for a wait that was queued, which comes alone. */
+struct fed_waits {
+    struct amount amount;
+    bool was_queued;
+    uint64_t start_ns, last_woken_ns;
+};
+
 /* Adds nothing and returns false if a total would overflow. */
-bool feed_waits(struct feed *feed, struct party *waiter, const struct amount *amount);
+bool feed_waits(struct feed *feed, struct party *waiter, const struct fed_waits *waits);
+
+void feed_release(struct feed *feed, struct party *releaser, uint64_t address, uint64_t time_ns);
+
+/* Releases that had not settled may be lost, and if that goes on, later ones until the next call. */
+void feed_losing(struct feed *feed, bool goes_on);
+
+/* As in the `progress` event. A queued wait reaches the rows that split it once it has settled. */
+void feed_progress(struct feed *feed, uint64_t time_ns, uint64_t settled_ns, uint64_t open_since_ns);
+
+/* Splits the waits that are left, without waiting for their releases. */
+void feed_flush(struct feed *feed);

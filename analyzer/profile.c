@@ -54,7 +54,7 @@ struct profile *profile_new(const struct grouping *grouping)
     profile->rows = g_hash_table_new_full(row_hash, row_equal, row_free, NULL);
     profile->strategy_marks = g_array_new(FALSE, FALSE, sizeof(struct strategy_mark));
     profile->exact_totals = g_array_new(FALSE, TRUE, sizeof(struct exact_totals));
-    profile->unfinished_waits = g_array_new(FALSE, FALSE, sizeof(struct unfinished_wait));
+    profile->unfinished_waits = g_array_new(FALSE, FALSE, sizeof(struct single_wait));
     return profile;
 }
 
@@ -96,6 +96,7 @@ struct row *profile_row(struct profile *profile, const struct context *context)
     struct row *row = g_hash_table_lookup(profile->rows, &wanted);
     if (!row) {
         row = g_memdup2(&wanted, sizeof wanted);
+        row->number = profile->rows_made++;
         g_hash_table_add(profile->rows, row);
     }
     return row;
@@ -146,6 +147,50 @@ static void row_merge(struct row *into, const struct row *from)
     histogram_merge(&into->lengths, &from->lengths);
 }
 
+static struct context blurred(struct context context)
+{
+    const char *others = g_intern_static_string(OTHERS_NAME);
+    struct target *target = &context.target;
+    /* Partitions are few. */
+    if (!target->partitions) {
+        target->address = 0;
+        target->instance = (struct instance){target->instance.name ? g_quark_from_string(others) : 0, 0};
+    }
+    target->object = name_first_word(target->object);
+    context.query = context.query ? others : NULL;
+    context.query_id = 0;
+    context.holder_query = context.holder_query ? others : NULL;
+    return context;
+}
+
+static int by_falling_weight(const void *left_place, const void *right_place)
+{
+    const struct row *left = *(struct row *const *)left_place;
+    const struct row *right = *(struct row *const *)right_place;
+    if (left->wait_ns != right->wait_ns)
+        return left->wait_ns > right->wait_ns ? -1 : 1;
+    return (left->number > right->number) - (left->number < right->number);
+}
+
+void profile_thin(struct profile *profile)
+{
+    g_autoptr(GPtrArray) rows = g_ptr_array_new();
+    GHashTableIter all;
+    g_hash_table_iter_init(&all, profile->rows);
+    for (void *row; g_hash_table_iter_next(&all, &row, NULL);)
+        g_ptr_array_add(rows, row);
+    g_ptr_array_sort(rows, by_falling_weight);
+    for (guint i = rows->len / 2; i < rows->len; i++) {
+        struct row *row = rows->pdata[i];
+        struct context context = blurred(row->context);
+        struct row *into = profile_row(profile, &context);
+        if (into != row) {
+            row_merge(into, row);
+            g_hash_table_remove(profile->rows, row);
+        }
+    }
+}
+
 static void append_all(GArray *to, const GArray *from)
 {
     g_array_append_vals(to, from->data, from->len);
@@ -158,6 +203,7 @@ struct profile *profile_regroup(const struct profile *profile, const struct grou
     append_all(coarser->strategy_marks, profile->strategy_marks);
     append_all(coarser->exact_totals, profile->exact_totals);
     append_all(coarser->unfinished_waits, profile->unfinished_waits);
+    coarser->longest_wait = profile->longest_wait;
     coarser->waits = profile->waits;
     coarser->wait_ns = profile->wait_ns;
     GHashTableIter rows;

@@ -52,6 +52,8 @@ struct row {
     uint64_t beaten;   /* how often a waiter woke only to sleep again */
     uint64_t unfinished;
     struct histogram lengths; /* its count is the row's */
+    size_t number; /* in the order of making */
+    size_t mark; /* for whoever fills the profile */
 };
 
 /*
@@ -67,8 +69,8 @@ enum detail {
     DETAILS
 };
 
-/* A wait that was open when the recording ended. Its context has the last holder, if known. */
-struct unfinished_wait {
+/* Its context has a holder, if known: the last for an unfinished wait, else the longest. */
+struct single_wait {
     struct context context;
     uint64_t wait_ns;
 };
@@ -78,7 +80,9 @@ struct profile {
     struct grouping grouping;
     uint64_t waits, wait_ns;
     GHashTable *rows;
+    size_t rows_made;
     GArray *strategy_marks, *exact_totals, *unfinished_waits;
+    struct single_wait longest_wait; /* of the finished ones */
     struct profile *details[DETAILS]; /* NULL without profile_add_details; they have only rows */
     bool is_detail;
 };
@@ -109,6 +113,9 @@ struct amount {
 /* The two halves of profile_add: a wait is counted once, and may then be charged in parts. */
 bool profile_count(struct profile *profile, const struct amount *amount);
 void profile_charge(const struct profile *profile, struct row *row, const struct amount *amount);
+
+/* Makes the lighter half of a detail's rows less specific. Rows that were looked up are gone. */
+void profile_thin(struct profile *profile);
 
 /* The same waits, grouped by some of the profile's keys. */
 struct profile *profile_regroup(const struct profile *profile, const struct grouping *grouping);

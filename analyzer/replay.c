@@ -8,7 +8,7 @@ struct replay {
     struct overview *overview;
     struct definitions *definitions;
     struct feed *feed;
-    bool has_begun;
+    bool has_begun, has_open_gaps;
     uint64_t begin_ns;
     uint64_t ring_lost_waits, discarded_events;
     uint64_t active_ns, beaten, acquisitions; /* summed only to see that any part of them fits */
@@ -20,7 +20,7 @@ struct replay *replay_new(struct profile *profile, const struct catalog *catalog
     struct replay replay = {
         .profile = profile,
         .overview = &profile->overview,
-        .definitions = definitions_new(catalog),
+        .definitions = definitions_new(catalog, &profile->grouping),
         .feed = feed_new(profile),
     };
     return g_memdup2(&replay, sizeof replay);
@@ -64,6 +64,7 @@ static bool on_begin(struct replay *replay, const struct event *event)
         return fail_damaged(replay->error, "it begins twice");
     replay->has_begun = true;
     replay->begin_ns = event->begin.time_ns;
+    feed_begin(replay->feed, replay->begin_ns);
     struct overview *overview = replay->overview;
     overview->host = name_intern(event->begin.host);
     overview->server_version = name_intern(event->begin.server_version);
@@ -80,6 +81,9 @@ static bool on_progress(struct replay *replay, const struct event *event)
     overview->complete = event->progress.final;
     overview->lost_wait_ns = event->progress.lost_wait_ns;
     overview->untracked_processes = event->progress.untracked_processes;
+    if (event->progress.lost_releases != overview->lost_releases)
+        feed_losing(replay->feed, replay->has_open_gaps);
+    feed_progress(replay->feed, event->progress.time_ns, event->progress.settled_ns, event->progress.open_since_ns);
     overview->lost_releases = event->progress.lost_releases;
     replay->ring_lost_waits = event->progress.lost_waits;
     return check_size(replay, (overview->lost_wait_ns | overview->untracked_processes |
@@ -101,6 +105,8 @@ static bool on_discarded(struct replay *replay, const struct event *event)
 {
     replay->overview->lttng_losses += event->discarded.count > 0;
     definitions_distrust(replay->definitions);
+    replay->has_open_gaps = event->discarded.open_gaps > 0;
+    feed_losing(replay->feed, replay->has_open_gaps);
     return add_checked(replay, &replay->discarded_events, event->discarded.count) &&
            count_lost(replay);
 }
@@ -121,16 +127,25 @@ static bool on_wait(struct replay *replay, const struct event *event)
         .unfinished = event->type == EVENT_UNFINISHED_WAIT,
     };
     amount.woken_ns = MIN(event->wait.woken_ns, amount.sleep_ns);
+    struct fed_waits wait = {
+        .amount = amount,
+        .was_queued = event->type == EVENT_QUEUED_WAIT || event->wait.was_queued,
+        .start_ns = event->wait.start_ns,
+        .last_woken_ns = MIN(event->wait.last_woken_ns, amount.woken_ns),
+    };
     struct party *waiter =
         definitions_party(replay->definitions, event->wait.context, replay->error);
     return waiter && add_checked(replay, &end_ns, amount.wait_ns) && reach_time(replay, end_ns) &&
            add_checked(replay, &replay->beaten, amount.beaten) &&
-           check_size(replay, feed_waits(replay->feed, waiter, &amount));
+           check_size(replay, feed_waits(replay->feed, waiter, &wait));
 }
 
 static bool on_release(struct replay *replay, const struct event *event)
 {
-    return definitions_party(replay->definitions, event->release.context, replay->error);
+    struct party *releaser = definitions_party(replay->definitions, event->release.context, replay->error);
+    if (releaser)
+        feed_release(replay->feed, releaser, event->release.address, event->release.time_ns);
+    return releaser != NULL;
 }
 
 static bool on_short_waits(struct replay *replay, const struct event *event)
@@ -142,7 +157,7 @@ static bool on_short_waits(struct replay *replay, const struct event *event)
     struct party *waiter =
         definitions_party(replay->definitions, event->short_waits.context, replay->error);
     return waiter && reach_time(replay, event->short_waits.time_ns) &&
-           check_size(replay, amount.count > 0 && feed_waits(replay->feed, waiter, &amount));
+           check_size(replay, amount.count > 0 && feed_waits(replay->feed, waiter, &(struct fed_waits){.amount = amount}));
 }
 
 static bool on_totals(struct replay *replay, const struct event *event)
@@ -198,6 +213,7 @@ static bool on_failure(struct replay *replay, const struct event *event)
 
 static bool on_end(struct replay *replay, G_GNUC_UNUSED const struct event *event)
 {
+    feed_flush(replay->feed);
     /* A whole trace has totals for every lock that was waited for. */
     replay->overview->has_exact |= replay->overview->complete && replay->profile->waits == 0 &&
                                    replay->overview->lost_waits == 0;

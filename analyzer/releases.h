@@ -1,0 +1,50 @@
+/*
+ * The recent releases of each LWLock, which cut a wait into stretches. A stretch belongs to the
+ * process whose release ended it. Where a release may be missing, it belongs to nobody.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Callers number the holders that they tell apart, densely. */
+#define NO_HOLDER 0
+
+struct release {
+    uint64_t time_ns;
+    uint32_t holder, pid;
+};
+
+struct releases;
+
+/* Beyond `limit` releases, the older ones of each lock are forgotten. */
+struct releases *releases_new(size_t limit);
+void releases_free(struct releases *releases);
+
+/* In any order. */
+void releases_add(struct releases *releases, uint64_t address, struct release release);
+
+/* Releases may be missing from now on, back to from_ns, until releases_resume gives the end. */
+void releases_interrupt(struct releases *releases, uint64_t from_ns);
+void releases_resume(struct releases *releases, uint64_t to_ns);
+
+/* Who held a lock before this time is unknown from now on. */
+void releases_forget(struct releases *releases, uint64_t before_ns);
+
+/* Valid until the next call with these releases. */
+struct stretches {
+    size_t count;
+    const struct stretch {
+        uint32_t holder; /* each comes once */
+        uint64_t ns;
+    } *each;
+    struct release longest, last; /* the ends of those stretches, or zeros */
+};
+
+/*
+ * Divides all of the time from from_ns to to_ns. A release wakes its waiters one by one, so if
+ * to_ns is a wake-up, the moment between the last release and it is still that releaser's.
+ */
+struct stretches releases_split(struct releases *releases, uint64_t address, uint64_t from_ns,
+                                uint64_t to_ns, bool ends_in_wakeup);
