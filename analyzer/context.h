@@ -28,6 +28,7 @@ struct context {
     const char *kind;
     const char *mode;
     const struct call_stack *stack;
+    const char *extension; /* the library that the site is in; NULL for the server itself */
     uint64_t pid;
     const char *backend_type;
     const char *strategy;

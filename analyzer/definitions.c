@@ -13,6 +13,7 @@ struct table {
 struct definitions {
     const struct catalog *catalog;
     struct table locks, modules, frames, stacks, queries, targets, parties;
+    struct table frame_modules, stack_extensions; /* beside frames and stacks, under their ids */
     struct defined_lock unknown_lock;
     struct party *unknown_party;
     size_t query_room_bytes, object_room_bytes;
@@ -33,6 +34,8 @@ struct definitions *definitions_new(const struct catalog *catalog, const struct 
         .modules = {"module", g_ptr_array_new()},
         .frames = {"frame", g_ptr_array_new()},
         .stacks = {"stack", g_ptr_array_new()},
+        .frame_modules = {"frame", g_ptr_array_new()},
+        .stack_extensions = {"stack", g_ptr_array_new()},
         .queries = {"query", g_ptr_array_new()},
         .targets = {"target", g_ptr_array_new_with_free_func(g_free)},
         .parties = {"context", g_ptr_array_new_with_free_func(party_release)},
@@ -45,8 +48,9 @@ struct definitions *definitions_new(const struct catalog *catalog, const struct 
 
 void definitions_free(struct definitions *all)
 {
-    struct table *tables[] = {&all->locks,   &all->modules, &all->frames, &all->stacks,
-                              &all->queries, &all->targets, &all->parties};
+    struct table *tables[] = {&all->locks,   &all->modules,       &all->frames,
+                              &all->stacks,  &all->queries,       &all->targets,
+                              &all->parties, &all->frame_modules, &all->stack_extensions};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_ptr_array_unref(tables[i]->entries);
     party_release(all->unknown_party);
@@ -57,7 +61,8 @@ void definitions_free(struct definitions *all)
 static void **place_for(struct definitions *all, struct table *table, uint64_t id)
 {
     if (id == 0 || id >= SCHEMA_ID_LIMIT) {
-        fail_damaged(all->error, "it defines %s %" PRIu64 ", which is out of range", table->noun, id);
+        fail_damaged(all->error, "it defines %s %" PRIu64 ", which is out of range", table->noun,
+                     id);
         return NULL;
     }
     if (id >= table->entries->len)
@@ -73,10 +78,15 @@ static bool define(struct definitions *all, struct table *table, uint64_t id, co
     return place != NULL;
 }
 
+static void *entry_at(const struct table *table, uint64_t id)
+{
+    return id < table->entries->len ? table->entries->pdata[id] : NULL;
+}
+
 /* *meaning is NULL for unknown: id 0, or one whose definition LTTng may have dropped. */
 static bool look_up(struct definitions *all, const struct table *table, uint64_t id, void **meaning)
 {
-    *meaning = id < table->entries->len ? table->entries->pdata[id] : NULL;
+    *meaning = entry_at(table, id);
     if (*meaning || id == 0 || (all->may_have_gaps && id < SCHEMA_ID_LIMIT))
         return true;
     return fail_damaged(all->error, "it uses %s %" PRIu64 " without defining it", table->noun, id);
@@ -104,9 +114,23 @@ static bool on_frame(struct definitions *all, const struct event *event)
 {
     void *module;
     return look_up(all, &all->modules, event->frame.module, &module) &&
+           define(all, &all->frame_modules, event->frame.id, module == no_text ? NULL : module) &&
            define(all, &all->frames, event->frame.id,
                   frame_name(event->frame.function, module == no_text ? NULL : module,
                              event->frame.offset));
+}
+
+/* The innermost frame is always the server's own. */
+static const char *site_extension(const struct definitions *all, const struct id_list *frames)
+{
+    if (frames->count < 2)
+        return NULL;
+    const char *server = entry_at(&all->frame_modules, frames->ids[0]);
+    const char *module = entry_at(&all->frame_modules, frames->ids[1]);
+    if (!server || !module || module == server)
+        return NULL;
+    g_autofree char *file = g_path_get_basename(module);
+    return name_intern(g_strdelimit(file, ".", '\0'));
 }
 
 static bool on_stack(struct definitions *all, const struct event *event)
@@ -121,7 +145,9 @@ static bool on_stack(struct definitions *all, const struct event *event)
     }
     if (event->stack.truncated)
         names[depth++] = name_intern(TRUNCATED_FRAME);
-    return define(all, &all->stacks, event->stack.id, stack_intern(names, depth) ?: &no_stack);
+    return define(all, &all->stack_extensions, event->stack.id,
+                  site_extension(all, &event->stack.frames)) &&
+           define(all, &all->stacks, event->stack.id, stack_intern(names, depth) ?: &no_stack);
 }
 
 static bool on_query(struct definitions *all, const struct event *event)
@@ -162,6 +188,7 @@ static bool on_context(struct definitions *all, const struct event *event)
         return false;
     struct context context = {
         .stack = stack == &no_stack ? NULL : stack,
+        .extension = entry_at(&all->stack_extensions, event->context.stack),
         .pid = event->context.pid,
         .backend_type = name_intern(event->context.backend_type),
         .strategy = name_intern(event->context.strategy),

@@ -1,5 +1,6 @@
 #include <jansson.h>
 
+#include "analyzer/findings.h"
 #include "analyzer/format.h"
 
 static json_t *number(uint64_t value)
@@ -83,7 +84,7 @@ static json_t *summary_json(const struct profile *profile)
                                                mark->strategy));
     }
     json_object_set_new(summary, "strategies", marks);
-    json_object_set_new(summary, "findings", json_array());
+    json_object_set_new(summary, "findings", findings_json(profile));
     return summary;
 }
 

@@ -1,3 +1,4 @@
+#include "analyzer/findings.h"
 #include "analyzer/format.h"
 #include "analyzer/layout.h"
 #include "analyzer/words.h"
@@ -63,9 +64,8 @@ static void write_header(FILE *out, const struct profile *profile)
     fputc('\n', out);
 }
 
-static void write_table(FILE *out, const struct profile *profile)
+static void write_rows(FILE *out, const struct profile *profile)
 {
-    write_header(out, profile);
     if (profile->waits)
         layout_table(out, profile);
     else if (profile->overview.lost_waits || profile->overview.untracked_processes ||
@@ -75,6 +75,12 @@ static void write_table(FILE *out, const struct profile *profile)
         fputs(
             "No waits: no process had to wait for a spinlock or an LWLock during this recording.\n",
             out);
+}
+
+static void write_table(FILE *out, const struct profile *profile)
+{
+    write_header(out, profile);
+    write_rows(out, profile);
 }
 
 static void write_stack(FILE *out, guint rank, const struct row *row, const struct row *lock)
@@ -127,7 +133,9 @@ static bool write_lock(FILE *out, const struct row *lock, const GPtrArray *stack
 static void write_locks_and_stacks(FILE *out, const struct profile *profile)
 {
     g_autoptr(Profile) lock_profile = profile_regroup_by(profile, LOCK_KEYS);
-    write_table(out, lock_profile);
+    write_header(out, profile);
+    findings_write_text(out, profile);
+    write_rows(out, lock_profile);
 
     g_autoptr(GPtrArray) locks = profile_ranking(lock_profile);
     g_autoptr(GPtrArray) stacks = profile_ranking(profile);

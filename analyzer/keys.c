@@ -24,6 +24,7 @@ READER(relation, name, context->target.relation)
 READER(fork, name, context->target.fork)
 READER(block, bits, context->target.block_plus_one)
 READER(site, name, stack_site(context->stack))
+READER(extension, name, context->extension)
 READER(stack, stack, context->stack)
 READER(query, name, context->query)
 READER(query_id, number, context->query_id)
@@ -49,6 +50,7 @@ static const struct key keys[] = {
     {"fork", VALUE_NAME, fork_of, false},
     {"block", VALUE_BLOCK, block_of, false},
     {"site", VALUE_NAME, site_of, false},
+    {"extension", VALUE_NAME, extension_of, false},
     {"stack", VALUE_STACK, stack_of, false},
     {"query", VALUE_QUERY, query_of, false},
     {"query_id", VALUE_NUMBER, query_id_of, false},

@@ -68,7 +68,7 @@ static struct grouping grouping_of(const char *keys)
 void profile_add_details(struct profile *profile)
 {
     static const char *const keys[DETAILS] = {
-        [DETAIL_TARGETS] = "lock,kind,mode,stack,instance,address,object,database,relation",
+        [DETAIL_TARGETS] = "lock,kind,mode,stack,extension,instance,address,object,database,relation",
         [DETAIL_QUERIES] = "lock,kind,query,query_id",
         [DETAIL_HOLDERS] = "lock,kind,site,state,holder_stack,holder_query",
     };

@@ -63,7 +63,7 @@ struct row {
  * and their object is cut to its first word.
  */
 enum detail {
-    DETAIL_TARGETS, /* lock, kind, mode, stack, instance, address, object, database, relation */
+    DETAIL_TARGETS, /* lock, kind, mode, stack, extension, and the keys of the target */
     DETAIL_QUERIES, /* lock, kind, query, query_id */
     DETAIL_HOLDERS, /* lock, kind, site, state, holder_stack, holder_query */
     DETAILS

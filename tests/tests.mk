@@ -83,3 +83,4 @@ lint-tidy/%:
 
 $(BUILD)/tests/test_patch_x86_64: $(call objects,arch/x86_64/*.c)
 $(BUILD)/tests/test_scrub: $(BUILD)/obj/preload/scrub.o
+$(BUILD)/tests/finding_queries: LDLIBS += $(call package_libs,jansson)

@@ -1,51 +1,97 @@
 #!/usr/bin/env bats
-# The report names the lock and the frame that examples/workloads/README.md gives for each.
+# Each workload gets the finding, lock and frame that examples/workloads/README.md gives for it.
 
 load lib/test
+load lib/findings
 
-# check_workload NAME LOCK_REGEX FRAME: that lock ranks first, with FRAME in a good part of its time.
+# check_workload RULE LOCK_REGEX FRAME_REGEX [SUBJECT]: for the workload that the test is named after.
 check_workload() {
+    local name=$BATS_TEST_DESCRIPTION mode
     cluster_create
-    workload_configure "$1"
+    workload_configure "$name"
     cluster_start
-    workload_prepare "$1"
-    pg_lockscope record -o trace -- \
-        "${PGBENCH[@]}" -f "$WORKLOADS/$1/load.sql" -c 64 -T 3 >pgbench.log 2>record.log
-
-    local lock
-    lock=$(report_json trace lock | jq -r '.rows[0].lock')
-    assert_match "$lock" "^$2$"
-    assert_json "$(report_json trace lock,stack | jq "[.rows[] | select(.lock == \"$lock\")]")" \
-        "(map(select(.stack | index(\"$3\")).wait_ns) | add) > (map(.wait_ns) | add) / 10"
-
-    pg_lockscope report trace >report.log
-    grep -qF "$lock" report.log
-    grep -qF "$3" report.log
+    workload_prepare "$name"
+    for mode in simple prepared; do
+        record_finding "$1" -M "$mode" -f "$WORKLOADS/$name/load.sql"
+        assert_match "$(jq -r '.evidence[0]' <<<"$FINDING")" " for .*($2)"
+        assert_match "$(jq -r '.stack | join(" ")' <<<"$FINDING")" "$3"
+        assert_equal "$(jq -r '.subject // ""' <<<"$FINDING")" "${4:-}"
+        [[ $1 == fast_path_overflow ]] ||
+            assert_json "$REPORT" 'all(.findings[]; .rule != "fast_path_overflow")'
+    done
 }
 
 @test "lockmgr_partitions" {
     ((SERVER_VERSION < 18)) || skip "these locks fit the fast path from PostgreSQL 18"
-    check_workload lockmgr_partitions LockManager LockRelationOid
+    check_workload fast_path_overflow LockManager 'LockRelationOid|UnlockRelation'
 }
 
-@test "btree_right_leaf" {
-    check_workload btree_right_leaf BufferContent _bt_doinsert
+@test "many_partitions" {
+    check_workload fast_path_overflow LockManager 'LockRelationOid|UnlockRelation'
+}
+
+@test "advisory_locks" {
+    check_workload advisory_locks LockManager advisory
 }
 
 @test "subtrans_overflow" {
-    check_workload subtrans_overflow SubtransSLRU SubTransGetTopmostTransaction
+    check_workload subtransactions Subtrans SubTransGetTopmostTransaction
 }
 
-@test "serializable_finish" {
-    check_workload serializable_finish SerializableFinishedList ReleasePredicateLocks
+@test "multixact_lookups" {
+    check_workload multixacts MultiXact GetMultiXactIdMembers
+}
+
+@test "hot_sequence" {
+    check_workload hot_sequence BufferContent nextval order_number
+}
+
+@test "heap_hot_page" {
+    check_workload hot_heap_page BufferContent heap lease
+}
+
+@test "btree_right_leaf" {
+    check_workload hot_btree_page BufferContent _bt_doinsert click_at
+}
+
+@test "gin_pending_list" {
+    check_workload hot_gin_page BufferContent ginHeapTupleFastInsert article_tags
+}
+
+@test "tiny_transactions" {
+    check_workload transaction_rate 'XidGen|LockManager|WALInsert' 'TransactionId|XactL'
 }
 
 @test "wal_write" {
     check_workload wal_write WALWrite XLogFlush
 }
 
+@test "wal_insert" {
+    check_workload wal_insert WAL XLogInsertRecord
+}
+
+@test "buffer_mapping" {
+    check_workload buffer_mapping BufferMapping ReadBuffer
+}
+
+@test "proc_array" {
+    check_workload proc_array ProcArray 'XidCacheRemoveRunningXids|GetSnapshotData'
+}
+
+@test "serializable_finish" {
+    check_workload serializable Serializable 'Predicate|Snapshot'
+}
+
+@test "notify_listeners" {
+    check_workload notify Notify Notify
+}
+
 @test "pgss_spinlock" {
-    check_workload pgss_spinlock 'pgss_store \(pg_stat_statements\.c:[0-9]+\)' s_lock
+    check_workload pgss_hot_entry 'pgss_store \(pg_stat_statements\.c:[0-9]+\)' s_lock
+}
+
+@test "pgss_eviction" {
+    check_workload pgss_eviction pg_stat_statements LWLockAcquire
 }
 
 @test "the demo prints a real report and leaves nothing behind" {

@@ -1,1 +1,1 @@
-CALL count_hits(:client_id);
+CALL check_lease(:client_id);

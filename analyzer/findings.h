@@ -1,0 +1,30 @@
+/* The known incidents that a profile shows, with their evidence and what to do about them. */
+#pragma once
+
+#include <jansson.h>
+#include <stdio.h>
+
+#include "analyzer/profile.h"
+#include "analyzer/rules.h"
+
+#define MOST_FINDINGS 3
+
+struct finding {
+    const struct rule *rule;
+    const char *subject;  /* the relation or extension; NULL if the rule has none */
+    const char *database; /* where to run the query; NULL if unknown */
+    uint64_t waits, wait_ns;
+    const struct call_stack *stack; /* the heaviest; may be NULL */
+    GPtrArray *evidence;            /* sentences */
+    char *query, *remedy;
+};
+
+/* By falling time. There are none without the profile's details. */
+GPtrArray *findings_of(const struct profile *profile);
+
+/* The rule's query for that major version, with the subject quoted. */
+char *finding_query(const struct rule *rule, int version, const char *subject);
+
+/* Writes nothing if there are no findings. */
+void findings_write_text(FILE *out, const struct profile *profile);
+json_t *findings_json(const struct profile *profile);

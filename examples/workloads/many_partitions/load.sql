@@ -1,0 +1,2 @@
+\set s random(1, 1000)
+SELECT count(*) FROM parcel WHERE sender = :s;

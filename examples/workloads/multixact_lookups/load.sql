@@ -1,0 +1,1 @@
+SELECT sum(takings) FROM shop;

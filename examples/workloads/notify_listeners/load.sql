@@ -1,0 +1,2 @@
+LISTEN jobs;
+SELECT count(pg_notify('others', g || repeat('x', 1000))) FROM generate_series(1, 100) g;

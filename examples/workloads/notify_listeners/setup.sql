@@ -1,0 +1,1 @@
+-- Every session listens, so each NOTIFY wakes all of them to read the one queue. Needs no tables.

@@ -1,0 +1,1 @@
+SELECT improvise(50);

@@ -1,0 +1,1 @@
+CALL try_writes();
