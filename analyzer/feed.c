@@ -294,7 +294,7 @@ static uint64_t split_ended_by(struct feed *feed, uint64_t time_ns)
 }
 
 /* What has not settled yet is as good as lost. */
-void feed_flush(struct feed *feed)
+static void split_all(struct feed *feed)
 {
     releases_interrupt(feed->releases, feed->settled_ns);
     split_ended_by(feed, UINT64_MAX);
@@ -320,7 +320,7 @@ bool feed_waits(struct feed *feed, struct party *waiter, const struct fed_waits 
     if (is_split) {
         struct pending_wait pending = {waiter, *waits};
         if (g_array_append_val(feed->pending, pending)->len == MOST_PENDING_WAITS)
-            feed_flush(feed);
+            split_all(feed);
     } else {
         note_wait(feed, waiter, &waits->amount, &(struct stretches){0});
         party_release(waiter);
@@ -375,4 +375,16 @@ void feed_progress(struct feed *feed, uint64_t time_ns, uint64_t settled_ns, uin
     feed->settled_ns = MAX(feed->settled_ns, settled_ns);
     uint64_t pending_since_ns = split_ended_by(feed, feed->settled_ns);
     releases_forget(feed->releases, MIN(open_since_ns, pending_since_ns));
+}
+
+static int by_falling_length(const void *left_wait, const void *right_wait)
+{
+    const struct single_wait *left = left_wait, *right = right_wait;
+    return (left->wait_ns < right->wait_ns) - (left->wait_ns > right->wait_ns);
+}
+
+void feed_finish(struct feed *feed)
+{
+    split_all(feed);
+    g_array_sort(feed->outlets[0].profile->unfinished_waits, by_falling_length);
 }

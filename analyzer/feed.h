@@ -36,4 +36,4 @@ void feed_losing(struct feed *feed, bool goes_on);
 void feed_progress(struct feed *feed, uint64_t time_ns, uint64_t settled_ns, uint64_t open_since_ns);
 
 /* Splits the waits that are left, without waiting for their releases. */
-void feed_flush(struct feed *feed);
+void feed_finish(struct feed *feed);

@@ -24,6 +24,14 @@ static void join_trailing_number(GString *line)
         *space = '_';
 }
 
+static void append_stack(GString *line, const struct call_stack *stack)
+{
+    if (!stack)
+        append_frame(line, NULL);
+    for (size_t i = stack ? stack->depth : 0; i > 0; i--)
+        append_frame(line, stack->frames[i - 1]);
+}
+
 static void write_row(FILE *out, const struct row *row)
 {
     g_autoptr(GString) line = g_string_new(NULL);
@@ -32,13 +40,12 @@ static void write_row(FILE *out, const struct row *row)
         if (strcmp(key->name, "stack") == 0 || strcmp(key->name, "lock") == 0)
             continue;
         g_autofree char *text = key_text(key, &row->context);
-        append_frame(line, text);
+        if (key->type == VALUE_STACK)
+            append_stack(line, key->of(&row->context).stack);
+        else
+            append_frame(line, text);
     }
-    const struct call_stack *stack = row->context.stack;
-    if (!stack)
-        append_frame(line, NULL);
-    for (size_t i = stack ? stack->depth : 0; i > 0; i--)
-        append_frame(line, stack->frames[i - 1]);
+    append_stack(line, row->context.stack);
     append_frame(line, row->context.lock);
     join_trailing_number(line);
     fprintf(out, "%s %" PRIu64 "\n", line->str, row->wait_ns);

@@ -2,10 +2,18 @@
 
 #include "analyzer/findings.h"
 #include "analyzer/format.h"
+#include "analyzer/summary.h"
+
+#define MOST_LISTED 10
 
 static json_t *number(uint64_t value)
 {
     return json_integer((json_int_t)value);
+}
+
+static json_t *number_or_null(uint64_t value)
+{
+    return value ? number(value) : json_null();
 }
 
 static json_t *value_json(const struct key *key, const struct context *context)
@@ -35,13 +43,90 @@ static json_t *histogram_json(const struct histogram *histogram)
     return bands;
 }
 
-static json_t *row_json(const struct row *row)
+static json_t *keys_json(const struct grouping *grouping, const struct context *context)
 {
     json_t *object = json_object();
-    for (size_t i = 0; i < row->grouping->count; i++) {
-        const struct key *key = row->grouping->keys[i];
-        json_object_set_new(object, key->name, value_json(key, &row->context));
+    for (size_t i = 0; i < grouping->count; i++)
+        json_object_set_new(object, grouping->keys[i]->name, value_json(grouping->keys[i], context));
+    return object;
+}
+
+static json_t *timed_json(const char *keys, const struct context *context, uint64_t wait_ns)
+{
+    struct grouping grouping = {0};
+    grouping_add(&grouping, keys, NULL);
+    json_t *object = keys_json(&grouping, context);
+    json_object_set_new(object, "wait_ns", number(wait_ns));
+    return object;
+}
+
+static json_t *heaviest_json(const char *keys, const GPtrArray *rows)
+{
+    json_t *list = json_array();
+    for (guint i = 0; i < MIN(rows->len, MOST_LISTED); i++) {
+        const struct row *row = rows->pdata[i];
+        json_array_append_new(list, timed_json(keys, &row->context, row->wait_ns));
     }
+    return list;
+}
+
+static json_t *states_json(const struct lock_summary *lock)
+{
+    return json_pack("{so so so so so}", "held_ns", number(lock->held_ns), "woken_ns", number(lock->all.woken_ns),
+        "unknown_holder_ns", number(summary_unknown_ns(lock)), "beaten", number(lock->all.beaten), "unfinished", number(lock->all.unfinished));
+}
+
+static json_t *lock_json(const struct lock_summary *lock)
+{
+    static const char *const spreads[] = {[SPREAD_ONE_HOT] = "one_hot", [SPREAD_SOME_HOT] = "some_hot", [SPREAD_EVEN] = "even"};
+    const struct exact_totals *exact = &lock->exact;
+    json_t *object = timed_json(LOCK_KEYS, &lock->all.context, lock->all.wait_ns);
+    json_t *share = lock->requests ? json_real(MIN((double)exact->waits / (double)lock->requests, 1)) : json_null();
+    json_object_update_new(object, json_pack("{so so so so so ss?}", "waits", number(lock->all.lengths.count),
+        "acquisitions", number_or_null(exact->acquisitions), "contended_share", share, "hold_ns", number_or_null(exact->hold_ns),
+        "partitions", number_or_null(lock->partitions), "spread", spreads[lock->spread]));
+    json_object_update_new(object, states_json(lock));
+    for (size_t i = 0; i < ASPECTS; i++)
+        json_object_set_new(object, aspect_layouts[i].name, heaviest_json(aspect_layouts[i].keys, lock->rows[i]));
+    return object;
+}
+
+static json_t *activity_json(const struct profile *profile)
+{
+    static const char *const names[SCHEMA_DOINGS] = {
+        [SCHEMA_ON_CPU] = "cpu_ns", [SCHEMA_IN_LWLOCK] = "lwlock_ns", [SCHEMA_IN_SPINLOCK] = "spinlock_ns",
+        [SCHEMA_IN_LOCK] = "lock_ns", [SCHEMA_IN_IO] = "io_ns", [SCHEMA_IN_OTHER] = "other_ns",
+    };
+    json_t *activity = json_pack("{so sb}", "active_ns", number(overview_active_ns(&profile->overview)), "not_a_lock_problem", profile_acquits_locks(profile));
+    for (size_t i = 0; i < SCHEMA_DOINGS; i++)
+        json_object_set_new(activity, names[i], number(profile->overview.activity_ns[i]));
+    return activity;
+}
+
+static json_t *single_wait_json(const struct single_wait *wait)
+{
+    return timed_json(LOCK_KEYS ",instance,pid,site,query,holder,holder_site", &wait->context, wait->wait_ns);
+}
+
+static json_t *details_json(const struct profile *profile)
+{
+    g_autoptr(Summary) summary = summary_new(profile);
+    json_t *locks = json_array(), *lines = json_array(), *unfinished = json_array();
+    for (guint i = 0; i < summary->locks->len; i++)
+        json_array_append_new(locks, lock_json(summary->locks->pdata[i]));
+    for (guint i = 0; i < MIN(summary->cache_lines->len, MOST_LISTED); i++)
+        json_array_append_new(lines, heaviest_json(LOCK_KEYS ",instance,address", summary->cache_lines->pdata[i]));
+    for (guint i = 0; i < profile->unfinished_waits->len; i++)
+        json_array_append_new(unfinished, single_wait_json(&g_array_index(profile->unfinished_waits, struct single_wait, i)));
+    json_t *details = states_json(&summary->total);
+    json_object_update_new(details, json_pack("{so so so so so}", "activity", activity_json(profile), "longest_wait",
+        profile->longest_wait.wait_ns ? single_wait_json(&profile->longest_wait) : json_null(), "unfinished_waits", unfinished, "locks", locks, "shared_cache_lines", lines));
+    return details;
+}
+
+static json_t *row_json(const struct row *row)
+{
+    json_t *object = keys_json(row->grouping, &row->context);
     struct measures measures = row_measures(row);
     for (size_t i = 0; i < ROW_MEASURES; i++)
         json_object_set_new(object, measures.each[i].name, number(measures.each[i].value));
@@ -52,8 +137,8 @@ static json_t *row_json(const struct row *row)
 static json_t *summary_json(const struct profile *profile)
 {
     const struct overview *overview = &profile->overview;
-    json_t *summary = json_pack("{ss? ss? sb}", "host", overview->host, "server_version",
-                                overview->server_version, "complete", overview->complete);
+    json_t *summary = json_pack("{ss? ss? sb sb sb}", "host", overview->host, "server_version",
+                                overview->server_version, "complete", overview->complete, "raw_queries", overview->has_raw_queries, "damaged_names", overview->has_damaged_names);
     const struct {
         const char *name;
         uint64_t value;
@@ -69,6 +154,7 @@ static json_t *summary_json(const struct profile *profile)
         {"exact_wait_ns", overview->exact_wait_ns, overview->has_exact},
         {"lost_waits", overview->lost_waits, true},
         {"lost_wait_ns", overview->lost_wait_ns, true},
+        {"lost_releases", overview->lost_releases, true},
         {"lttng_losses", overview->lttng_losses, true},
         {"untracked_processes", overview->untracked_processes, true},
     };
@@ -99,6 +185,7 @@ static void write_and_free(FILE *out, const char *before, json_t *json, size_t f
 static void write_json(FILE *out, const struct profile *profile)
 {
     write_and_free(out, "{", summary_json(profile), JSON_EMBED);
+    write_and_free(out, ",\n", details_json(profile), JSON_EMBED);
     fputs(", \"rows\": [", out);
     g_autoptr(GPtrArray) rows = profile_ranking(profile);
     for (guint i = 0; i < rows->len; i++)

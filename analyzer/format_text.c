@@ -1,17 +1,16 @@
 #include "analyzer/findings.h"
 #include "analyzer/format.h"
 #include "analyzer/layout.h"
+#include "analyzer/text_summary.h"
 #include "analyzer/words.h"
 #include "common/units.h"
-
-#define LOCK_KEYS "lock,kind"
 
 /* How much the default report shows. After a lock's first stack, only those that matter. */
 #define MOST_LOCKS 10
 #define MOST_STACKS 5
 #define MOST_FRAMES 32
 #define MOST_STRATEGY_MARKS 6
-#define LEAST_STACK_PERCENT 1
+#define LEAST_PERCENT 1
 
 #define STACK_INDENT 6
 
@@ -32,7 +31,7 @@ static void write_strategies(FILE *out, const GArray *marks)
                 count_of(count - MOST_STRATEGY_MARKS, "more change", "more changes").text);
 }
 
-static void write_header(FILE *out, const struct profile *profile)
+static void write_header(FILE *out, const struct profile *profile, const struct summary *summary)
 {
     const struct overview *overview = &profile->overview;
     fprintf(out, "Server      PostgreSQL %s on %s", overview->server_version ?: UNKNOWN_NAME,
@@ -51,7 +50,11 @@ static void write_header(FILE *out, const struct profile *profile)
     if (overview->duration_ns && waiting >= 0.01)
         fprintf(out, ": on average, %.2f processes were waiting", waiting);
 
-    fprintf(out, "\nLost waits  %s", count_format(overview->lost_waits).text);
+    fputc('\n', out);
+    text_write_shares(out, profile, summary);
+    text_write_unfinished(out, profile);
+
+    fprintf(out, "Lost waits  %s", count_format(overview->lost_waits).text);
     if (overview->lost_wait_ns)
         fprintf(out, ", worth %s%s", overview->lttng_losses ? "at least " : "",
                 duration_format(overview->lost_wait_ns).text);
@@ -60,7 +63,7 @@ static void write_header(FILE *out, const struct profile *profile)
     write_strategies(out, profile->strategy_marks);
     g_auto(GStrv) caveats = overview_caveats(overview);
     for (char **caveat = caveats; *caveat; caveat++)
-        fprintf(out, "Note        %s\n", *caveat);
+        layout_field(out, 0, "Note", "%s", *caveat);
     fputc('\n', out);
 }
 
@@ -79,7 +82,8 @@ static void write_rows(FILE *out, const struct profile *profile)
 
 static void write_table(FILE *out, const struct profile *profile)
 {
-    write_header(out, profile);
+    g_autoptr(Summary) summary = summary_new(profile);
+    write_header(out, profile, summary);
     write_rows(out, profile);
 }
 
@@ -98,14 +102,16 @@ static void write_stack(FILE *out, guint rank, const struct row *row, const stru
 }
 
 /* `stacks` is the ranking of all locks' stacks. Returns whether anything was left out. */
-static bool write_lock(FILE *out, const struct row *lock, const GPtrArray *stacks, uint64_t all_ns)
+static bool write_lock(FILE *out, const struct lock_summary *summary, const GPtrArray *stacks, uint64_t all_ns)
 {
+    const struct row *lock = &summary->all;
     g_autofree char *heading =
         g_strdup_printf("%s (%s): %s, %s of the time lost", lock->context.lock ?: UNKNOWN_NAME,
                         lock->context.kind ?: "lock", duration_format(lock->wait_ns).text,
                         share_format(lock->wait_ns, all_ns, 1).text);
     fputc('\n', out);
     layout_heading(out, heading);
+    text_write_lock(out, summary, lock->wait_ns >= all_ns / 100 * LEAST_PERCENT);
 
     guint shown = 0, left_out = 0;
     uint64_t left_out_ns = 0;
@@ -115,7 +121,7 @@ static bool write_lock(FILE *out, const struct row *lock, const GPtrArray *stack
         if (row->context.lock != lock->context.lock || row->context.kind != lock->context.kind)
             continue;
         if (shown == 0 ||
-            (shown < MOST_STACKS && row->wait_ns >= all_ns / 100 * LEAST_STACK_PERCENT)) {
+            (shown < MOST_STACKS && row->wait_ns >= all_ns / 100 * LEAST_PERCENT)) {
             write_stack(out, ++shown, row, lock);
             is_cut |= row->context.stack && row->context.stack->depth > MOST_FRAMES;
         } else {
@@ -133,20 +139,24 @@ static bool write_lock(FILE *out, const struct row *lock, const GPtrArray *stack
 static void write_locks_and_stacks(FILE *out, const struct profile *profile)
 {
     g_autoptr(Profile) lock_profile = profile_regroup_by(profile, LOCK_KEYS);
-    write_header(out, profile);
+    g_autoptr(Summary) summary = summary_new(profile);
+    write_header(out, profile, summary);
     findings_write_text(out, profile);
     write_rows(out, lock_profile);
+    text_write_cache_lines(out, summary);
 
     g_autoptr(GPtrArray) locks = profile_ranking(lock_profile);
     g_autoptr(GPtrArray) stacks = profile_ranking(profile);
     bool is_abridged = locks->len > MOST_LOCKS;
     for (guint i = 0; i < MIN(locks->len, MOST_LOCKS); i++)
-        is_abridged |= write_lock(out, locks->pdata[i], stacks, profile->wait_ns);
+        is_abridged |= write_lock(out, summary->locks->pdata[i], stacks, profile->wait_ns);
     if (locks->len > MOST_LOCKS)
         fprintf(out, "\nNot shown: the stacks of %s.",
                 count_of(locks->len - MOST_LOCKS, "more lock", "more locks").text);
     if (is_abridged)
-        fputs("\nTo see every stack in full, add --by lock,stack.\n", out);
+        fputs("\nTo see every stack in full, add --by lock,stack.", out);
+    if (locks->len)
+        fputs("\nFor whole lists, add --by lock and one of instance, relation, query, holder and holder_stack.\n", out);
 }
 
 const struct format format_text = {

@@ -10,6 +10,7 @@
 #define NARROWEST_FIRST_COLUMN 20
 #define WIDEST_COLUMN 60
 #define BAR_COLUMNS 25
+#define LABEL_COLUMNS 12
 
 static const char *const number_headings[] = {"WAITS", "TOTAL", "SHARE", "P50",
                                               "P99",   "MAX",   "SPIN",  "SLEEP"};
@@ -19,7 +20,7 @@ static const char *const number_headings[] = {"WAITS", "TOTAL", "SHARE", "P50",
 struct table {
     const struct profile *profile;
     struct grouping names;
-    const struct key *stack;
+    struct grouping underneath;
     int widths[GROUPING_CAPACITY + NUMBER_COLUMNS];
 };
 
@@ -106,15 +107,66 @@ static void write_cells(FILE *out, const struct table *table, const GPtrArray *c
     fputc('\n', out);
 }
 
+/* The line has reached `margin` already. A word that is wider than the page stays whole. */
+static void write_wrapped(FILE *out, int margin, const char *text)
+{
+    g_auto(GStrv) words = g_strsplit(text, " ", -1);
+    int at = margin, spaces = 0;
+    for (char **word = words; *word; word++, spaces++) {
+        int columns = columns_of(*word);
+        if (!**word)
+            continue;
+        if (at > margin && at + spaces + columns > PAGE_COLUMNS) {
+            fprintf(out, "\n%*s", margin, "");
+            at = margin;
+            spaces = 0;
+        }
+        fprintf(out, "%*s%s", spaces, "", *word);
+        at += spaces + columns;
+        spaces = 0;
+    }
+    fputc('\n', out);
+}
+
+void layout_field(FILE *out, int indent, const char *label, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    write_wrapped(out, fprintf(out, "%*s%-*s", indent, "", LABEL_COLUMNS, label), text);
+}
+
+void layout_share(FILE *out, int indent, const char *label, uint64_t part, uint64_t whole, const char *text)
+{
+    int margin = fprintf(out, "%*s%-*s%6s  ", indent, "", LABEL_COLUMNS, label, share_format(part, whole, 1).text);
+    write_wrapped(out, margin, text);
+}
+
+/* Several need their keys' names to be told apart. */
+static void write_underneath(FILE *out, const struct grouping *keys, const struct context *context)
+{
+    int indent = keys->count > 1 ? 3 * GAP : 2 * GAP;
+    for (size_t i = 0; i < keys->count; i++) {
+        const struct key *key = keys->keys[i];
+        union value value = key->of(context);
+        if (keys->count > 1)
+            fprintf(out, "%*s%s:\n", 2 * GAP, "", key->name);
+        if (key->type == VALUE_STACK && (value.stack || !key->splits_waits))
+            layout_stack(out, indent, value.stack, SIZE_MAX);
+        else
+            write_wrapped(out, fprintf(out, "%*s", indent, ""), value.bits ? value.name : "-");
+    }
+}
+
 void layout_table(FILE *out, const struct profile *profile)
 {
     struct table table = {.profile = profile};
     for (size_t i = 0; i < profile->grouping.count; i++) {
         const struct key *key = profile->grouping.keys[i];
-        if (key->type == VALUE_STACK)
-            table.stack = key;
-        else
-            table.names.keys[table.names.count++] = key;
+        bool is_long = key->type == VALUE_STACK || key->type == VALUE_QUERY;
+        struct grouping *place = is_long ? &table.underneath : &table.names;
+        place->keys[place->count++] = key;
     }
 
     g_autoptr(GPtrArray) rows = profile_ranking(profile);
@@ -130,11 +182,10 @@ void layout_table(FILE *out, const struct profile *profile)
     for (guint i = 0; i < rows->len; i++) {
         const struct row *row = rows->pdata[i];
         g_autoptr(GPtrArray) cells = row_cells(&table, row);
-        if (table.stack && i > 0)
+        if (table.underneath.count && i > 0)
             fputc('\n', out);
         write_cells(out, &table, cells);
-        if (table.stack)
-            layout_stack(out, 2 * GAP, table.stack->of(&row->context).stack, SIZE_MAX);
+        write_underneath(out, &table.underneath, &row->context);
     }
 }
 

@@ -7,11 +7,17 @@
 
 #define PAGE_COLUMNS 100
 
-/* A line for each of the profile's rows, with its stack underneath if that is among the keys. */
+/* A line for each of the profile's rows, with stacks and queries underneath. */
 void layout_table(FILE *out, const struct profile *profile);
 
 /* Innermost first, wrapped to the page. Frames beyond `most_frames` are only counted. */
 void layout_stack(FILE *out, int indent, const struct call_stack *stack, size_t most_frames);
+
+/* A label, and beside it a text that is wrapped at spaces. */
+void layout_field(FILE *out, int indent, const char *label, const char *format, ...) G_GNUC_PRINTF(4, 5);
+
+/* The same, with a percentage before the text. */
+void layout_share(FILE *out, int indent, const char *label, uint64_t part, uint64_t whole, const char *text);
 
 void layout_histogram(FILE *out, int indent, const struct histogram *histogram);
 

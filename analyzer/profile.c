@@ -137,7 +137,7 @@ bool profile_add(struct profile *profile, struct row *row, uint64_t count, uint6
     return true;
 }
 
-static void row_merge(struct row *into, const struct row *from)
+void row_merge(struct row *into, const struct row *from)
 {
     into->wait_ns += from->wait_ns;
     into->sleep_ns += from->sleep_ns;

@@ -81,7 +81,7 @@ struct profile {
     uint64_t waits, wait_ns;
     GHashTable *rows;
     size_t rows_made;
-    GArray *strategy_marks, *exact_totals, *unfinished_waits;
+    GArray *strategy_marks, *exact_totals, *unfinished_waits; /* the last by falling length */
     struct single_wait longest_wait; /* of the finished ones */
     struct profile *details[DETAILS]; /* NULL without profile_add_details; they have only rows */
     bool is_detail;
@@ -113,6 +113,8 @@ struct amount {
 /* The two halves of profile_add: a wait is counted once, and may then be charged in parts. */
 bool profile_count(struct profile *profile, const struct amount *amount);
 void profile_charge(const struct profile *profile, struct row *row, const struct amount *amount);
+
+void row_merge(struct row *into, const struct row *from);
 
 /* Makes the lighter half of a detail's rows less specific. Rows that were looked up are gone. */
 void profile_thin(struct profile *profile);

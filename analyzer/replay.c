@@ -213,7 +213,7 @@ static bool on_failure(struct replay *replay, const struct event *event)
 
 static bool on_end(struct replay *replay, G_GNUC_UNUSED const struct event *event)
 {
-    feed_flush(replay->feed);
+    feed_finish(replay->feed);
     /* A whole trace has totals for every lock that was waited for. */
     replay->overview->has_exact |= replay->overview->complete && replay->profile->waits == 0 &&
                                    replay->overview->lost_waits == 0;

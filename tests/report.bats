@@ -2,50 +2,7 @@
 # `report` on traces whose every event is chosen: see programs/synthetic_trace.c.
 
 load lib/test
-
-CTF=trace/ust/uid/26/64-bit
-BEGIN='begin format_version=1 host=db1 server_version=15.4 cpus=8 time_ns=1000'
-BEGIN+=' unix_time_ns=1700000000000000000 threshold_ns=2000 cache_line_bytes=64 raw_queries=0'
-
-# raw_trace LINE...
-raw_trace() {
-    rm -rf trace
-    printf '%s\n' "$@" | "$BUILD/tests/synthetic_trace" "$CTF"
-}
-
-# These print an event. context ID LOCK STACK [MODE [PID]]
-context() {
-    echo "context id=$1 lock=$2 mode=${4:-0} stack=$3 pid=${5:-41} backend_type=client strategy=stock" \
-        target=0 query=0 query_id=0 database=0
-}
-
-# waited CONTEXT NS [SLEEP_NS]
-waited() {
-    echo "wait context=$1 start_ns=2000 wait_ns=$2 sleep_ns=${3:-0}"
-}
-
-# totals LOCK WAITS NS [ACQUISITIONS HOLD_NS]
-totals() {
-    echo "totals lock=$1 waits=$2 wait_ns=$3 acquisitions=${4:-0} hold_ns=${5:-0}"
-}
-
-# ending [FINAL [LOST_WAITS [UNTRACKED_PROCESSES]]]
-ending() {
-    echo "progress time_ns=2000001000 lost_waits=${2:-0} lost_wait_ns=$((${2:-0} * 1000))" \
-        "untracked_processes=${3:-0} final=${1:-1}" lost_releases=0 settled_ns=0 open_since_ns=0
-}
-
-# make_trace LINE...: a whole trace, in which context 1 is an LWLock's and 2 a spinlock's.
-make_trace() {
-    raw_trace "$BEGIN" \
-        'lock id=1 kind=0 name=WALWrite' 'lock id=2 kind=1 name="Reserve (xlog.c:12)"' \
-        'module id=1 path=/usr/bin/postgres build_id=ab' \
-        'frame id=1 module=1 offset=16 function=LWLockAcquire' \
-        'frame id=2 module=1 offset=32 function=XLogFlush' \
-        'frame id=3 module=1 offset=255 function=' \
-        'stack id=1 truncated=0 frames=[1,2,3]' "$(context 1 1 1 1)" "$(context 2 2 0 0 42)" \
-        "$@" "$(ending)"
-}
+load lib/synthetic
 
 mixed_trace() {
     make_trace "$(waited 1 3000000 2000000)" "$(waited 1 1000000 1000000)" \
@@ -215,7 +172,9 @@ Reserve (xlog.c:12),spinlock,1000,300999,300999,0,300,300,300,0,0,0"
         "$(context 1048576 1 1)" "$(context 1 9 1)" "$(context 1 1 9)" "$(context 1 1 1 3)" \
         'lock id=1 kind=2 name=x' 'lock id=1 kind=0 name=5' 'lock id=x kind=0 name=x' 'wait' \
         'stack id=1 truncated=0 frames=[9]' 'stack id=1 truncated=0 frames=1' \
-        'frame id=1 module=9 offset=0 function=' "$(waited 1 18446744073709551615)" \
+        'frame id=1 module=9 offset=0 function=' "$(context 1 1 1 0 1 9)" \
+        "$(context 1 1 1 0 1 0 9)" 'release context=9 address=1 time_ns=1' \
+        "$(waited 1 18446744073709551615)" \
         'short_waits context=1 time_ns=0 count=0 wait_ns=1' \
         "$(totals 1 9223372036854775808 1)"; do
         make_trace "$line"

@@ -1,6 +1,10 @@
 -- Takes a lock in the C function hold_LOCK, and releases it `ms` after the waiters have arrived.
--- lock: exclusive, shared, spinlock, buffer_header, or checkpointer (CheckpointerComm).
+-- lock: exclusive, shared, spinlock, buffer_header, checkpointer (CheckpointerComm) or xid (XidGen).
 CREATE FUNCTION probe_hold(lock text, ms int, waiters int DEFAULT 1) RETURNS void
+    AS :'library' LANGUAGE c STRICT;
+
+-- Holds a spinlock of the server's, given by its distance from "lock_probe" in shared memory.
+CREATE FUNCTION probe_hold_spinlock_at(bytes bigint, ms int) RETURNS void
     AS :'library' LANGUAGE c STRICT;
 
 -- Returns once another session is in probe_hold.

@@ -43,11 +43,13 @@ struct hold {
     uint32 waiters;
 };
 
-/* The checkpointer knows nothing of `arrivals`, but shows in its lock's queue. */
+/* The server's own code knows nothing of `arrivals`, but shows in its lock's queue. */
 static uint32 count_arrivals(struct probe *probe)
 {
     if (LWLockHeldByMe(CheckpointerCommLock))
         return !proclist_is_empty(&CheckpointerCommLock->waiters);
+    if (LWLockHeldByMe(XidGenLock))
+        return !proclist_is_empty(&XidGenLock->waiters);
     return pg_atomic_read_u32(&probe->arrivals);
 }
 
@@ -86,6 +88,13 @@ static KNOWN_FRAME void hold_checkpointer(const struct hold *hold)
     LWLockRelease(CheckpointerCommLock);
 }
 
+static KNOWN_FRAME void hold_xid(const struct hold *hold)
+{
+    LWLockAcquire(XidGenLock, LW_EXCLUSIVE);
+    keep_holding(hold);
+    LWLockRelease(XidGenLock);
+}
+
 static KNOWN_FRAME void hold_spinlock(const struct hold *hold)
 {
     SpinLockAcquire(&hold->probe->spinlock);
@@ -109,11 +118,22 @@ Datum probe_hold(PG_FUNCTION_ARGS)
     } holders[] = {
         {"exclusive", hold_exclusive},         {"shared", hold_shared},
         {"checkpointer", hold_checkpointer},   {"spinlock", hold_spinlock},
-        {"buffer_header", hold_buffer_header},
+        {"buffer_header", hold_buffer_header}, {"xid", hold_xid},
     };
     const struct holder *holder = PROBE_CHOOSE(holders, 0);
     holder->hold(
         &(struct hold){probe_attach(), PG_GETARG_INT32(1) * NS_PER_MS, PG_GETARG_INT32(2)});
+    PG_RETURN_VOID();
+}
+
+PG_FUNCTION_INFO_V1(probe_hold_spinlock_at);
+Datum probe_hold_spinlock_at(PG_FUNCTION_ARGS)
+{
+    struct probe *probe = probe_attach();
+    slock_t *lock = (slock_t *)((char *)probe + PG_GETARG_INT64(0));
+    SpinLockAcquire(lock);
+    keep_holding(&(struct hold){probe, PG_GETARG_INT32(1) * NS_PER_MS, 0});
+    SpinLockRelease(lock);
     PG_RETURN_VOID();
 }
 
