@@ -11,6 +11,11 @@
 #define LEAST_PERCENT_OF_ACTIVE 5
 #define LEAST_WAIT_NS NS_PER_S
 
+/* One preempted holder can stop every session once. A pattern repeats, or else its waits are long.
+ */
+#define LEAST_WAITS 200
+#define LONG_WAIT_NS NS_PER_S
+
 /* A rule that needs few pages wants half of its time on this many. */
 #define FEW_PAGES 8
 
@@ -128,6 +133,7 @@ static bool matters(const struct profile *part, const struct profile *profile)
 {
     uint64_t active_ns = overview_active_ns(&profile->overview);
     return part->wait_ns >= LEAST_WAIT_NS && active_ns &&
+           (part->waits >= LEAST_WAITS || part->wait_ns >= part->waits * LONG_WAIT_NS) &&
            is_at_least(part->wait_ns, LEAST_PERCENT_OF_WAITING, profile->wait_ns) &&
            is_at_least(part->wait_ns, LEAST_PERCENT_OF_ACTIVE, active_ns);
 }

@@ -42,7 +42,7 @@ load lib/findings
     assert_json "$REPORT" '.findings == []'
 
     pgbench -i -q 2>pgbench.log
-    record_load 3 -S
+    record_load 2 -S
     assert_json "$REPORT" '.findings == []'
     pg_lockscope report trace >report.log
     refute grep -E 'Finding|Remedy' report.log

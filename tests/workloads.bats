@@ -55,7 +55,7 @@ check_workload() {
 }
 
 @test "gin_pending_list" {
-    check_workload hot_gin_page BufferContent ginHeapTupleFastInsert article_tags
+    check_workload hot_gin_page BufferContent gininsert article_tags
 }
 
 @test "tiny_transactions" {

@@ -8,6 +8,7 @@
 struct waits {
     const char *lock, *frames, *object;
     uint64_t fork, block;
+    uint64_t count; /* 1,000 if left out */
 };
 
 static const struct waits planning = {"LockManager", "LockAcquireExtended LockRelationOid",
@@ -42,7 +43,8 @@ static void add(struct profile *profile, struct waits waits, uint64_t ms)
                               .target = target_named(&target, NULL)};
     struct profile *both[] = {profile, profile->details[DETAIL_TARGETS]};
     for (size_t i = 0; i < G_N_ELEMENTS(both); i++)
-        assert_true(profile_add(both[i], profile_row(both[i], &context), 1, ms * NS_PER_MS, 0));
+        assert_true(profile_add(both[i], profile_row(both[i], &context), waits.count ?: 1000,
+                                ms * NS_PER_MS, 0));
 }
 
 /* Frees the profile. */
@@ -107,6 +109,16 @@ TEST(a_finding_needs_its_share_of_waiting_and_of_activity_and_a_second)
     }
 }
 
+TEST(one_brief_pile_up_is_not_a_pattern_but_a_long_one_is)
+{
+    struct waits pile_up = {"ProcArray", "GetSnapshotData", .count = 64};
+    struct profile *brief = server("13.1", 10), *stuck = server("13.1", 200);
+    add(brief, pile_up, pile_up.count * 40);
+    assert_finds(brief, "");
+    add(stuck, pile_up, pile_up.count * 2000);
+    assert_finds(stuck, "proc_array");
+}
+
 TEST(waits_all_over_a_table_are_not_a_hot_page)
 {
     struct profile *profile = server("15.1", 10);
@@ -142,6 +154,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_stack_and_the_object_decide_not_the_lock),
         cmocka_unit_test(a_finding_needs_its_share_of_waiting_and_of_activity_and_a_second),
+        cmocka_unit_test(one_brief_pile_up_is_not_a_pattern_but_a_long_one_is),
         cmocka_unit_test(waits_all_over_a_table_are_not_a_hot_page),
         cmocka_unit_test(only_the_three_heaviest_are_given),
         cmocka_unit_test(the_remedy_is_for_the_servers_version),
