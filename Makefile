@@ -9,7 +9,7 @@ CFLAGS ?= -O2 -g
 BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -Iarch/$(ARCH) -Wall -Wextra $(if $(WERROR),-Werror) \
 	-DLOCKSCOPE_VERSION='"$(VERSION)"'
 
-TOOL_PACKAGES := glib-2.0 jansson libdw babeltrace2 libpq
+TOOL_PACKAGES := glib-2.0 jansson libdw babeltrace2 libpq ncursesw
 TRACER_PACKAGES := glib-2.0 libdw lttng-ust lttng-ctl
 package_flags = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(1)))
 package_libs = $(shell pkg-config --libs $(1)) -lm
@@ -18,7 +18,7 @@ LIBRARY_FLAGS = $(BASE_FLAGS) -fPIC -fvisibility=hidden -fno-plt -fasynchronous-
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 LIBRARY_OBJECTS := $(call objects,preload/*.c arch/$(ARCH)/*.c)
-CORE_OBJECTS := $(call objects,common/*.c tracer/*.c analyzer/*.c compare/*.c)
+CORE_OBJECTS := $(call objects,common/*.c tracer/*.c analyzer/*.c compare/*.c top/*.c preload/scrub.c)
 CLI_OBJECTS := $(call objects,cli/*.c)
 TRACER_OBJECTS := $(call objects,tracer/lttng/*.c)
 

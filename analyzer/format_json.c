@@ -1,7 +1,6 @@
-#include <jansson.h>
-
 #include "analyzer/findings.h"
 #include "analyzer/format.h"
+#include "analyzer/json.h"
 #include "analyzer/summary.h"
 
 #define MOST_LISTED 10
@@ -11,7 +10,7 @@ static json_t *number(uint64_t value)
     return json_integer((json_int_t)value);
 }
 
-static json_t *number_or_null(uint64_t value)
+json_t *number_or_null(uint64_t value)
 {
     return value ? number(value) : json_null();
 }
@@ -43,7 +42,7 @@ static json_t *histogram_json(const struct histogram *histogram)
     return bands;
 }
 
-static json_t *keys_json(const struct grouping *grouping, const struct context *context)
+json_t *keys_json(const struct grouping *grouping, const struct context *context)
 {
     json_t *object = json_object();
     for (size_t i = 0; i < grouping->count; i++)
@@ -91,15 +90,15 @@ static json_t *lock_json(const struct lock_summary *lock)
     return object;
 }
 
-static json_t *activity_json(const struct profile *profile)
+json_t *activity_json(const struct overview *overview)
 {
     static const char *const names[SCHEMA_DOINGS] = {
         [SCHEMA_ON_CPU] = "cpu_ns", [SCHEMA_IN_LWLOCK] = "lwlock_ns", [SCHEMA_IN_SPINLOCK] = "spinlock_ns",
         [SCHEMA_IN_LOCK] = "lock_ns", [SCHEMA_IN_IO] = "io_ns", [SCHEMA_IN_OTHER] = "other_ns",
     };
-    json_t *activity = json_pack("{so sb}", "active_ns", number(overview_active_ns(&profile->overview)), "not_a_lock_problem", profile_acquits_locks(profile));
+    json_t *activity = json_pack("{so}", "active_ns", number(overview_active_ns(overview)));
     for (size_t i = 0; i < SCHEMA_DOINGS; i++)
-        json_object_set_new(activity, names[i], number(profile->overview.activity_ns[i]));
+        json_object_set_new(activity, names[i], number(overview->activity_ns[i]));
     return activity;
 }
 
@@ -118,8 +117,11 @@ static json_t *details_json(const struct profile *profile)
         json_array_append_new(lines, heaviest_json(LOCK_KEYS ",instance,address", summary->cache_lines->pdata[i]));
     for (guint i = 0; i < profile->unfinished_waits->len; i++)
         json_array_append_new(unfinished, single_wait_json(&g_array_index(profile->unfinished_waits, struct single_wait, i)));
+    json_t *activity = activity_json(&profile->overview);
+    json_object_set_new(activity, "not_a_lock_problem",
+                        json_boolean(profile_acquits_locks(profile)));
     json_t *details = states_json(&summary->total);
-    json_object_update_new(details, json_pack("{so so so so so}", "activity", activity_json(profile), "longest_wait",
+    json_object_update_new(details, json_pack("{so so so so so}", "activity", activity, "longest_wait",
         profile->longest_wait.wait_ns ? single_wait_json(&profile->longest_wait) : json_null(), "unfinished_waits", unfinished, "locks", locks, "shared_cache_lines", lines));
     return details;
 }

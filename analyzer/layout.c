@@ -24,7 +24,7 @@ struct table {
     int widths[GROUPING_CAPACITY + NUMBER_COLUMNS];
 };
 
-static int columns_of(const char *text)
+int columns_of(const char *text)
 {
     int columns = 0;
     for (; *text; text = g_utf8_next_char(text)) {

@@ -7,6 +7,9 @@
 
 #define PAGE_COLUMNS 100
 
+/* How wide a terminal shows the text. */
+int columns_of(const char *text);
+
 /* A line for each of the profile's rows, with stacks and queries underneath. */
 void layout_table(FILE *out, const struct profile *profile);
 

@@ -13,6 +13,7 @@ static const struct {
 } verbs[] = {
     {"run", verb_run, "start a server with the library preloaded"},
     {"status", verb_status, "show what is hooked and which strategies are in force"},
+    {"top", verb_top, "watch a running server's lock waits, and who holds the locks"},
     {"set", verb_set, "change how a running server waits"},
     {"record", verb_record, "record a running server's lock waits into a trace"},
     {"report", verb_report, "rank the locks and waiting stacks of a trace"},

@@ -4,9 +4,9 @@
 declare -A PACKAGE_GROUPS=(
     [build]="gcc libc6-dev make pkg-config libglib2.0-dev libjansson-dev libdw-dev
              libbabeltrace2-dev liblttng-ust-dev liblttng-ctl-dev lttng-tools libunwind-dev
-             libcapstone-dev libpq-dev"
+             libcapstone-dev libpq-dev libncurses-dev"
     [demo]=""
-    [test]="bats libcmocka-dev jq babeltrace2 g++ binutils libxml2-utils procps bpftrace spin"
+    [test]="bats libcmocka-dev jq babeltrace2 g++ binutils libxml2-utils procps bpftrace spin tmux"
     [lint]="clang-format clang-tidy shellcheck libcmocka-dev g++"
     [bench]="bpftrace jq procps"
 )

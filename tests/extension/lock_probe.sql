@@ -27,3 +27,10 @@ CREATE FUNCTION probe_read(holds int) RETURNS void AS :'library' LANGUAGE c STRI
 
 -- Takes the LWLock in shared mode that many times, and raises an error without releasing it.
 CREATE FUNCTION probe_fail_holding(holds int) RETURNS void AS :'library' LANGUAGE c STRICT;
+
+-- Takes the LWLock `held` (0 to 3) in grip_exclusive or grip_shared. Once so many sessions have come
+-- this far, waits for the LWLock `wanted` in reach_for, or without one for probe_let_go.
+CREATE FUNCTION probe_grip(sessions int, held int DEFAULT -1, wanted int DEFAULT -1,
+                           shared bool DEFAULT false) RETURNS void AS :'library' LANGUAGE c STRICT;
+
+CREATE FUNCTION probe_let_go() RETURNS void AS :'library' LANGUAGE c;

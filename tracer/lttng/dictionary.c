@@ -143,13 +143,6 @@ static uint32_t target_id(const struct wait_target *target)
     return place + 1;
 }
 
-static enum schema_mode schema_mode(uint32_t mode)
-{
-    return mode == MODE_SHARED       ? SCHEMA_SHARED
-           : mode == MODE_UNTIL_FREE ? SCHEMA_UNTIL_FREE
-                                     : SCHEMA_EXCLUSIVE;
-}
-
 static void define_context(uint32_t id, const struct wait_context *context)
 {
     g_autofree char *type = live_name(&live->segment->labels, context->backend_type, NULL);

@@ -3,12 +3,7 @@
 
 #include "preload/ring.h"
 #include "tracer/holders.h"
-#include "tracer/schema.h"
-
-static inline enum schema_kind schema_kind(enum lock_kind kind)
-{
-    return kind == KIND_SPINLOCK ? SCHEMA_SPINLOCK : SCHEMA_LWLOCK;
-}
+#include "tracer/terms.h"
 
 void dictionary_start(const struct live *live, bool wants_raw_queries);
 

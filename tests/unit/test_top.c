@@ -1,0 +1,211 @@
+#include <string.h>
+#include <sys/mman.h>
+
+#include "analyzer/layout.h"
+#include "tests/unit/unit.h"
+#include "top/ledger.h"
+#include "top/page.h"
+#include "top/troubles.h"
+
+#define SEED 4
+#define PROCESSES 6
+#define LOCKS 4
+
+static int below(GRand *random, int limit)
+{
+    return g_rand_int_range(random, 0, limit);
+}
+
+/* One step of a process. Returns whether it goes on waiting. */
+static bool act(GRand *random, struct segment *segment, int index, uint64_t now)
+{
+    struct slot *slot = &segment->spaces[index].slot;
+    struct present_wait *wait = &slot->wait;
+    int chance = below(random, 20);
+    if (wait->state == WAIT_OPEN && chance < 2) {
+        wait->times.wait_ns = now - wait->times.start_ns;
+        wait->state = WAIT_PARKED;
+    } else if (wait->state == WAIT_PARKED && chance < 10) {
+        BUMP(slot->locks[wait->context.lock].wait_ns, wait->times.wait_ns);
+        wait->state = WAIT_NONE;
+    } else if (wait->state == WAIT_NONE && chance < 10) {
+        wait->context = (struct wait_context){.pid = index + 1, .lock = below(random, LOCKS)};
+        wait->times = (struct wait_times){.start_ns = now};
+        wait->state = WAIT_OPEN;
+    }
+    return wait->state == WAIT_OPEN;
+}
+
+static struct live live_in_memory(void)
+{
+    struct segment *segment = mmap(NULL, segment_bytes(PROCESSES), PROT_READ | PROT_WRITE,
+                                   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    segment->slots_allocated = PROCESSES;
+    for (int i = 0; i < PROCESSES; i++)
+        segment->owners[i] = i + 1;
+    for (int lock = 1; lock < LOCKS; lock++)
+        segment->locks.hashes[lock] = lock;
+    return (struct live){.descriptor = -1, .segment = segment, .slot_count = PROCESSES};
+}
+
+TEST(each_interval_has_exactly_the_time_waited_in_it)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(SEED);
+    struct live live = live_in_memory();
+    struct ledger *ledger = ledger_new();
+    uint64_t waited_ns[NAME_LIMIT] = {0}, lost_ns[NAME_LIMIT];
+    for (uint64_t now = 1; now < 20000; now++) {
+        for (int i = 0; i < PROCESSES; i++)
+            if (act(random, live.segment, i, now))
+                waited_ns[live.segment->spaces[i].slot.wait.context.lock]++;
+        if (below(random, 10) == 0) {
+            ledger_settle(ledger, &live, now + 1, lost_ns);
+            assert_memory_equal(lost_ns, waited_ns, sizeof lost_ns);
+            memset(waited_ns, 0, sizeof waited_ns);
+        }
+    }
+    ledger_free(ledger);
+    live_close(&live);
+}
+
+TEST(a_wait_counts_once_while_it_ends_and_a_killed_one_takes_nothing_away)
+{
+    struct live live = live_in_memory();
+    struct ledger *ledger = ledger_new();
+    struct slot *ending = &live.segment->spaces[0].slot, *killed = &live.segment->spaces[1].slot;
+    ending->wait = (struct present_wait){
+        .state = WAIT_OPEN, .context = {.pid = 1, .lock = 1}, .times.start_ns = 100};
+    killed->wait = (struct present_wait){
+        .state = WAIT_OPEN, .context = {.pid = 2, .lock = 2}, .times.start_ns = 100};
+    uint64_t lost_ns[NAME_LIMIT];
+    ledger_settle(ledger, &live, 1000, lost_ns);
+
+    ending->locks[1].wait_ns = 950;
+    live.segment->owners[1] = 0;
+    ledger_settle(ledger, &live, 1100, lost_ns);
+    assert_int_equal(lost_ns[1], 50);
+    assert_int_equal(lost_ns[2], 0);
+
+    killed->locks[2].wait_ns = 30;
+    ledger_settle(ledger, &live, 1200, lost_ns);
+    assert_int_equal(lost_ns[1], 0);
+    assert_int_equal(lost_ns[2], 30);
+    ledger_free(ledger);
+    live_close(&live);
+}
+
+/* Process i has pid i + 1 and waits for a lock of its own. blocks[i][j]: j holds that lock. */
+static struct present *present_of(bool blocks[PROCESSES][PROCESSES])
+{
+    struct present *present = g_new(struct present, 1);
+    *present =
+        (struct present){g_array_new(FALSE, FALSE, sizeof(struct open_wait)),
+                         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref)};
+    for (int i = 0; i < PROCESSES; i++) {
+        struct open_wait wait = {.raw = {.pid = i + 1, .target.address = 1000 + i},
+                                 .age_ns = STUCK_NS,
+                                 .holds = g_array_new(FALSE, FALSE, sizeof(struct hold)),
+                                 .is_steady = true,
+                                 .is_lasting = true};
+        for (int j = 0; j < PROCESSES; j++) {
+            struct hold hold = {.raw = {.address = 1000 + i, .mode = MODE_SHARED, .pid = j + 1}};
+            if (blocks[i][j])
+                g_array_append_val(wait.holds, hold);
+        }
+        g_hash_table_insert(present->holds_by_address, wait.holds, wait.holds);
+        g_array_append_val(present->waits, wait);
+    }
+    return present;
+}
+
+static bool has_cycle(bool blocks[PROCESSES][PROCESSES])
+{
+    bool reaches[PROCESSES][PROCESSES], is_found = false;
+    memcpy(reaches, blocks, sizeof reaches);
+    for (int via = 0; via < PROCESSES; via++)
+        for (int i = 0; i < PROCESSES; i++)
+            for (int j = 0; j < PROCESSES; j++)
+                reaches[i][j] |= reaches[i][via] && reaches[via][j];
+    for (int i = 0; i < PROCESSES; i++)
+        is_found |= reaches[i][i];
+    return is_found;
+}
+
+/* Also checks every link of every trouble. Frees the present. */
+static bool finds_deadlock(struct present *present, bool blocks[PROCESSES][PROCESSES])
+{
+    g_autoptr(GArray) troubles = troubles_find(present);
+    bool is_found = false;
+    for (guint i = 0; i < troubles->len; i++) {
+        const struct trouble *trouble = &g_array_index(troubles, struct trouble, i);
+        const struct open_wait **waits = (const struct open_wait **)trouble->waits->pdata;
+        guint count = trouble->waits->len, links = count - (trouble->type != TROUBLE_DEADLOCK);
+        for (guint link = 0; link < links; link++)
+            assert_true(blocks[waits[link]->raw.pid - 1][waits[(link + 1) % count]->raw.pid - 1]);
+        is_found |= trouble->type == TROUBLE_DEADLOCK;
+    }
+    present_free(present);
+    return is_found;
+}
+
+TEST(a_deadlock_is_found_if_and_only_if_there_is_a_cycle)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(SEED);
+    for (int round = 0; round < 3000; round++) {
+        bool blocks[PROCESSES][PROCESSES];
+        for (int i = 0; i < PROCESSES * PROCESSES; i++)
+            blocks[i / PROCESSES][i % PROCESSES] = below(random, 9) == 0;
+        assert_int_equal(finds_deadlock(present_of(blocks), blocks), has_cycle(blocks));
+    }
+}
+
+TEST(a_cycle_with_a_young_stirring_or_compatible_member_is_no_deadlock)
+{
+    bool blocks[PROCESSES][PROCESSES] = {[0][1] = true, [1][2] = true, [2][0] = true};
+    for (int doubt = 0; doubt <= 3; doubt++) {
+        struct present *present = present_of(blocks);
+        struct open_wait *wait = wait_at(present, 1);
+        wait->age_ns -= doubt == 1;
+        wait->is_lasting = doubt != 2;
+        wait->raw.mode = doubt == 3 ? MODE_SHARED : MODE_EXCLUSIVE;
+        assert_int_equal(finds_deadlock(present, blocks), doubt == 0);
+    }
+}
+
+static char *without_spaces(const char *text)
+{
+    g_auto(GStrv) words = g_strsplit(text, " ", -1);
+    return g_strjoinv("", words);
+}
+
+TEST(a_wrapped_text_fits_and_loses_nothing)
+{
+    static const char *const pieces[] = {"a", "word", " ", CALLED_BY, "é", "表", "%s"};
+    g_autoptr(GRand) random = g_rand_new_with_seed(SEED);
+    for (int round = 0; round < 1000; round++) {
+        g_autoptr(GString) text = g_string_new(NULL), shown = g_string_new(NULL);
+        for (int count = below(random, 60); count; count--)
+            g_string_append(text, pieces[below(random, G_N_ELEMENTS(pieces))]);
+        g_auto(Page) page = page_new(14 + below(random, 40), true);
+        page_add(&page, STYLE_PLAIN, 4, "", "%s", text->str);
+        for (guint i = 0; i < page.lines->len; i++) {
+            const char *line = g_array_index(page.lines, struct line, i).text;
+            assert_true(g_utf8_validate(line, -1, NULL) && columns_of(line) <= page.columns);
+            g_string_append(shown, line);
+        }
+        g_autofree char *wanted = without_spaces(text->str), *got = without_spaces(shown->str);
+        assert_string_equal(got, wanted);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_interval_has_exactly_the_time_waited_in_it),
+        cmocka_unit_test(a_wait_counts_once_while_it_ends_and_a_killed_one_takes_nothing_away),
+        cmocka_unit_test(a_deadlock_is_found_if_and_only_if_there_is_a_cycle),
+        cmocka_unit_test(a_cycle_with_a_young_stirring_or_compatible_member_is_no_deadlock),
+        cmocka_unit_test(a_wrapped_text_fits_and_loses_nothing),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
