@@ -52,10 +52,16 @@ contend() {
     wait "$holder"
 }
 
+# has_session CONDITION: on pg_stat_activity, for another session than the one that asks.
+has_session() {
+    [[ $(sql "SELECT 1 FROM pg_stat_activity WHERE pid <> pg_backend_pid() AND ($1)") ]]
+}
+
 # record_start TRACE [PREFIX...]: returns once recording is under way. As at a terminal, the
-# recorder, $RECORDER, leads a process group and does not ignore SIGINT.
+# recorder, $RECORDER, leads a process group and does not ignore SIGINT. It gets $RECORD_OPTION.
 record_start() {
-    background env --default-signal=INT setsid "${@:2}" pg_lockscope record -o "$1" 2>"$1.log"
+    background env --default-signal=INT setsid "${@:2}" pg_lockscope record -o "$1" \
+        ${RECORD_OPTION:+"$RECORD_OPTION"} 2>"$1.log"
     RECORDER=$!
     wait_until recorder_has_settled "$1.log"
     refute has_ended "$RECORDER"

@@ -1,0 +1,78 @@
+#!/usr/bin/env bats
+# Who was in the way, and how much locks matter, on every server.
+
+load ../lib/test
+
+# hold_in_background LOCK MS [WAITERS]: the holder's pid goes into the file `holder`.
+hold_in_background() {
+    background "${PSQL[@]}" -c 'SELECT probe_pid()' -c "SELECT probe_hold('$1', $2, ${3:-1})" >holder
+    HOLDING=$!
+}
+
+# holder_rows TRACE: for the test extension's lock.
+holder_rows() {
+    report_json "$1" lock,holder,holder_site,holder_stack,holder_query,state,outcome |
+        jq '.rows | map(select(.lock == "lock_probe"))'
+}
+
+@test "ten waiters behind one hold charge its pid, function and query" {
+    probe_cluster
+    echo "SELECT probe_wait('exclusive');" >wait.sql
+    record_start trace
+    hold_in_background exclusive 200 10
+    "${PGBENCH[@]}" -f wait.sql -c 10 -t 1 >pgbench.log
+    wait "$HOLDING"
+    record_stop
+    # How soon the woken get a CPU is up to the machine.
+    assert_json "$(holder_rows trace)" ".[0].wait_ns >= 0.95 * (map(select(.state != \"woken\").wait_ns) | add)
+        and (.[0] | .holder == $(head -n 1 holder) and .holder_site == \"hold_exclusive\"
+             and .holder_stack[:3] == [\"LWLockRelease\", \"hold_exclusive\", \"probe_hold\"]
+             and (.holder_query | startswith(\"SELECT probe_hold(?\"))
+             and .count == 10 and .wait_ns >= 0.95 * 10 * 200e6 and .outcome == \"finished\")"
+}
+
+@test "a wait that outlasts the recording is marked, and has its shared holder" {
+    probe_cluster
+    record_start trace
+    hold_in_background shared 25000
+    background "${PSQL[@]}" -c "SELECT probe_wait('exclusive')"
+    wait_until has_session "wait_event_type = 'LWLock'"
+    record_stop
+    assert_json "$(holder_rows trace)" ".[0] | .outcome == \"unfinished\" and .unfinished == 1
+        and .holder == $(head -n 1 holder) and .holder_site == \"hold_shared\""
+    assert_match "$(pg_lockscope report trace)" 'Unfinished +1 wait was still open'
+}
+
+# Prints the shares of LWLocks, heavyweight locks and I/O among active processes, this one included.
+SAMPLER="
+CREATE FUNCTION pg_temp.sample(times int) RETURNS SETOF text LANGUAGE plpgsql AS \$\$ BEGIN
+    FOR i IN 1..times LOOP
+        PERFORM pg_stat_clear_snapshot(), pg_sleep(0.005);
+        RETURN QUERY SELECT wait_event_type FROM pg_stat_activity WHERE state = 'active'
+            OR state IS NULL AND coalesce(wait_event_type, '') NOT IN ('Activity', 'Timeout');
+    END LOOP;
+END \$\$;
+SELECT json_build_object('lwlock', avg((type IS NOT DISTINCT FROM 'LWLock')::int),
+    'lock', avg((type IS NOT DISTINCT FROM 'Lock')::int),
+    'io', avg((type IS NOT DISTINCT FROM 'IO')::int)) FROM pg_temp.sample(200) type"
+
+all_are_connected() {
+    (($(sql "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'pgbench'") == $1))
+}
+
+@test "shares of the active time agree with sampling pg_stat_activity" {
+    probe_cluster
+    echo "SELECT probe_hold('exclusive', 2, 0);" >lwlock.sql
+    echo 'SELECT pg_advisory_xact_lock(1), pg_sleep(0.002);' >lock.sql
+    echo 'SELECT pg_sleep(0.01);' >sleep.sql
+    background "${PGBENCH[@]}" -f lwlock.sql -c 12 -T 60 &>lwlock.log
+    background "${PGBENCH[@]}" -f lock.sql -c 7 -T 60 &>lock.log
+    background "${PGBENCH[@]}" -f sleep.sql -c 4 -T 60 &>sleep.log
+    wait_until all_are_connected 23
+    pg_lockscope record -o trace -- "${PSQL[@]}" -c "$SAMPLER" >sampled.log 2>record.log
+
+    assert_json "$(report_json trace lock | jq "{activity, sampled: $(<sampled.log)}")" '
+        .sampled.lwlock > 0.3 and .sampled.lock > 0.15 and (.activity.not_a_lock_problem | not)
+        and ([("lwlock", "lock", "io") as $class
+              | .activity[$class + "_ns"] / .activity.active_ns - .sampled[$class] | fabs] | max) < 0.05'
+}
