@@ -225,13 +225,15 @@ static void move_by(struct screen *screen, int rows)
 /* Below the first row, the cursor stays with its lock or wait. */
 static void show(struct screen *screen, struct snapshot *snapshot)
 {
+    if (!screen->shown)
+        screen->shown = g_rc_box_acquire(snapshot);
     int lock_row = screen->cursors[TABLE_LOCKS].row, wait_row = screen->cursors[TABLE_WAITS].row;
     const struct lock_row *lock =
         lock_row ? snapshot_lock(snapshot, &chosen_lock(screen)->context) : NULL;
     const struct open_wait *wait =
         wait_row ? present_find(snapshot->present, wait_at(screen->shown->present, wait_row))
                  : NULL;
-    g_clear_pointer(&screen->shown, snapshot_release);
+    snapshot_release(screen->shown);
     screen->shown = g_rc_box_acquire(snapshot);
     move_to(screen, TABLE_LOCKS, lock ? lock - (struct lock_row *)snapshot->locks->data : lock_row);
     move_to(screen, TABLE_WAITS, wait ? wait - wait_at(snapshot->present, 0) : wait_row);
@@ -317,9 +319,9 @@ static void choose_looks(attr_t looks[STYLES])
         [STYLE_HEADINGS] = COLOR_CYAN, [STYLE_WARNING] = COLOR_YELLOW, [STYLE_ALARM] = COLOR_RED};
     const char *refusal = g_getenv("NO_COLOR");
     bool has_colour = !(refusal && *refusal) && start_color() == OK && use_default_colors() == OK;
-    for (short style = STYLE_TITLE; style < STYLES; style++) {
+    for (int style = STYLE_TITLE; style < STYLES; style++) {
         looks[style] = style == STYLE_HEADINGS ? A_BOLD | A_UNDERLINE : A_BOLD;
-        if (has_colour && colours[style] && init_pair(style, colours[style], -1) == OK)
+        if (has_colour && colours[style] && init_pair((short)style, colours[style], -1) == OK)
             looks[style] |= COLOR_PAIR(style);
     }
 }
