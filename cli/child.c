@@ -21,6 +21,7 @@ void child_prepare(struct child *child)
     sigaddset(&watched, SIGINT);
     sigaddset(&watched, SIGTERM);
     sigaddset(&watched, SIGCHLD);
+    sigaddset(&watched, SIGUSR1);
     signal(SIGCHLD, SIG_DFL);
     /* Under nohup, a hang-up must go on meaning nothing. */
     if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
@@ -55,7 +56,8 @@ void child_notice(struct child *child)
 {
     struct signalfd_siginfo signal;
     while (read(child->signals, &signal, sizeof signal) == sizeof signal) {
-        if (signal.ssi_signo == SIGCHLD)
+        child->prodded |= signal.ssi_signo == SIGUSR1;
+        if (signal.ssi_signo == SIGCHLD || signal.ssi_signo == SIGUSR1)
             continue;
         child->interrupted = true;
         /* The terminal has signalled the whole job. */

@@ -10,6 +10,7 @@ struct child {
     pid_t pid;   /* 0 unless the command is running */
     int exit_status;
     bool interrupted;
+    bool prodded; /* by SIGUSR1; the caller clears it */
 };
 
 /* From here on, Ctrl-C and its like no longer end this process. */

@@ -62,6 +62,19 @@ bool recording_read_news(const struct recording *recording, struct recording_new
     return has_news;
 }
 
+void recording_ask_for_snapshot(const struct recording *recording)
+{
+    send(recording->channel, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+bool recording_snapshot_is_wanted(void)
+{
+    bool is_wanted = false;
+    for (char message; recv(TRACER_CHANNEL_FD, &message, 1, MSG_DONTWAIT) > 0;)
+        is_wanted = true;
+    return is_wanted;
+}
+
 void recording_stop(const struct recording *recording)
 {
     shutdown(recording->channel, SHUT_WR);

@@ -24,14 +24,25 @@ enum { TRACER_CHANNEL_FD = 3, TRACER_SEGMENT_FD, TRACER_TRACE_FD, TRACER_PROGRAM
 struct recording_request {
     pid_t postmaster;
     bool raw_queries;
+    uint64_t max_bytes;
+    uint64_t last_ns;                        /* not 0 for a flight recorder */
+    uint64_t trigger_ns, trigger_per_second; /* 0 for none */
+    char stream_url[512];                    /* not empty for a stream */
 };
 
 struct recording_news {
-    enum { NEWS_STARTED, NEWS_PROGRESS, NEWS_NAMES, NEWS_FINISHED, NEWS_FAILED } type;
+    enum {
+        NEWS_STARTED,
+        NEWS_PROGRESS,
+        NEWS_NAMES,
+        NEWS_SNAPSHOT,
+        NEWS_FINISHED,
+        NEWS_FAILED
+    } type;
     uint64_t waits, lost_waits;
     size_t key_count;
     union {
-        char text[1024];              /* the error, or why the tracer finished unasked */
+        char text[1024];              /* the error, the snapshot, or why it finished unasked */
         struct relation_key keys[80]; /* whose names the trace needs */
     };
 };
@@ -49,6 +60,8 @@ bool recording_start(struct recording *recording, const struct live *live, int t
 /* False once every helper has gone. */
 bool recording_read_news(const struct recording *recording, struct recording_news *news);
 
+void recording_ask_for_snapshot(const struct recording *recording);
+
 /* Asks for the end. News goes on until the trace is complete. */
 void recording_stop(const struct recording *recording);
 
@@ -56,5 +69,6 @@ void recording_reap(struct recording *recording);
 
 /* For the helpers. */
 bool recording_send_news(const struct recording_news *news, bool may_block);
+bool recording_snapshot_is_wanted(void);
 void recording_send_failure(const GError *error);
 G_NORETURN void keeper_main(const struct server *server, const char *daemon_path);

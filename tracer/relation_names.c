@@ -16,10 +16,12 @@
 #include "common/fail.h"
 #include "tracer/connection.h"
 #include "tracer/schema.h"
+#include "tracer/trace_directory.h"
 
 #define CONNECT_TIMEOUT "2"
 #define TIME_LIMIT_S 5
 #define CAUSE_BYTES 512
+#define DRAFT_FILE SCHEMA_NAMES_FILE ".new"
 
 /* With an empty search path, nothing that a user has defined can run under our role. */
 static const char preparation[] =
@@ -163,8 +165,7 @@ bool relation_names_save(const struct server *server, const GArray *keys, int tr
 {
     if (keys->len == 0)
         return true;
-    int file =
-        openat(trace_directory, SCHEMA_NAMES_FILE, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    int file = openat(trace_directory, DRAFT_FILE, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     char *cause =
         mmap(NULL, CAUSE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (file < 0 || cause == MAP_FAILED)
@@ -177,8 +178,10 @@ bool relation_names_save(const struct server *server, const GArray *keys, int tr
         waitpid(child, NULL, 0);
     close(file);
     bool is_saved = !*cause || fail(error, "%.*s", (int)strcspn(cause, "\n"), cause);
-    if (!is_saved)
-        unlinkat(trace_directory, SCHEMA_NAMES_FILE, 0);
+    if (is_saved && renameat(trace_directory, DRAFT_FILE, trace_directory, SCHEMA_NAMES_FILE) == 0)
+        trace_directory_share(trace_directory, SCHEMA_NAMES_FILE);
+    else
+        unlinkat(trace_directory, DRAFT_FILE, 0);
     munmap(cause, CAUSE_BYTES);
     return is_saved;
 }

@@ -7,6 +7,13 @@
  * SCHEMA_ID_LIMIT and memory bounded on both sides. A definition captures what the ids in it meant
  * at that moment. Id 0 is never defined, and means unknown.
  *
+ * A recording is a run of sections, each from a `begin` to a final `progress`, and each complete
+ * with its own definitions, totals and counts of losses. A section begins at the time when the one
+ * before it ended. A chunk holds one section, and a snapshot or a stream many. There, sections may
+ * be missing, or lack their beginning: what lies outside a section is passed over. Snapshots can
+ * overlap, and then share sections. An unfinished wait is given again, finished, if its recording
+ * goes on.
+ *
  * All times are nanoseconds on the recording host's monotonic clock.
  */
 #pragma once
@@ -35,10 +42,21 @@ enum schema_doing {
 };
 
 /*
- * Beside the CTF files, if the recorder could connect. Names come later than the waits that need
- * them, and a reader can have this first. A relation that was not found is left out.
+ * In the trace's directory, and in each chunk's and snapshot's, if the recorder could connect.
+ * Names come later than the waits that need them, and a reader can have this first. A relation that
+ * was not found is left out.
  *
  *   {"databases": [{"oid": 5, "name": "postgres"}],
  *    "relations": [{"database": 5, "number": 16390, "is_file": true, "name": "click_at"}]}
  */
 #define SCHEMA_NAMES_FILE "names.json"
+
+/*
+ * In a snapshot's directory. Sections that ended before since_ns are older than was asked for.
+ *
+ *   {"since_ns": 123456789, "reason": "a wait of 61.2 ms"}
+ */
+#define SCHEMA_SNAPSHOT_FILE "snapshot.json"
+
+/* The name of a streamed session at the relay daemon. */
+#define SCHEMA_SESSION "pg_lockscope"

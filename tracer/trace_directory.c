@@ -3,13 +3,15 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/fail.h"
+#include "tracer/schema.h"
 
-#define DEPTH_LIMIT 8
+#define DEPTH_LIMIT 12
 
 struct entry {
     int parent, file;
@@ -20,7 +22,7 @@ struct entry {
 typedef void visitor(const struct entry *entry, void *state);
 
 /* The server's user can write here, so root goes by descriptors and follows no link. */
-static void walk(int directory, visitor *visit, void *state, int depth)
+static void walk(int directory, visitor *visit, void *state, int levels)
 {
     DIR *entries = fdopendir(openat(directory, ".", O_RDONLY | O_CLOEXEC));
     for (const struct dirent *found; entries && (found = readdir(entries));) {
@@ -29,8 +31,8 @@ static void walk(int directory, visitor *visit, void *state, int depth)
         struct entry entry = {.parent = directory, .name = found->d_name};
         entry.file = openat(directory, entry.name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
         if (entry.file >= 0 && fstat(entry.file, &entry.status) == 0) {
-            if (S_ISDIR(entry.status.st_mode) && depth < DEPTH_LIMIT)
-                walk(entry.file, visit, state, depth + 1);
+            if (S_ISDIR(entry.status.st_mode) && levels > 1)
+                walk(entry.file, visit, state, levels - 1);
             visit(&entry, state);
         }
         close(entry.file);
@@ -70,7 +72,7 @@ static void add_size(const struct entry *entry, void *bytes)
 uint64_t trace_directory_bytes(int directory)
 {
     uint64_t bytes = 0;
-    walk(directory, add_size, &bytes, 0);
+    walk(directory, add_size, &bytes, DEPTH_LIMIT);
     return bytes;
 }
 
@@ -78,6 +80,9 @@ static void take_entry(const struct entry *entry, void *borrower)
 {
     const struct stat *status = &entry->status;
     bool is_plain = S_ISDIR(status->st_mode) || (S_ISREG(status->st_mode) && status->st_nlink == 1);
+    if (S_ISREG(status->st_mode) && status->st_uid == geteuid() &&
+        strcmp(entry->name, SCHEMA_NAMES_FILE) == 0)
+        return;
     if (is_plain && status->st_uid == *(uid_t *)borrower &&
         fchownat(entry->file, "", geteuid(), getegid(), AT_EMPTY_PATH) == 0)
         return;
@@ -89,7 +94,7 @@ void trace_directory_take_back(int directory, const struct server *server)
     uid_t borrower = server->uid;
     if (borrower != geteuid() && fchown(directory, geteuid(), getegid()) == 0 &&
         fchmod(directory, S_IRWXU) == 0)
-        walk(directory, take_entry, &borrower, 0);
+        walk(directory, take_entry, &borrower, DEPTH_LIMIT);
 }
 
 static void remove_entry(const struct entry *entry, void *state)
@@ -100,5 +105,79 @@ static void remove_entry(const struct entry *entry, void *state)
 
 void trace_directory_empty(int directory)
 {
-    walk(directory, remove_entry, NULL, 0);
+    walk(directory, remove_entry, NULL, DEPTH_LIMIT);
+}
+
+struct part_visit {
+    visitor *visit;
+    void *state;
+};
+
+static void visit_if_part(const struct entry *entry, void *state)
+{
+    const struct part_visit *part = state;
+    if (!S_ISDIR(entry->status.st_mode))
+        return;
+    if (strcmp(entry->name, "archives") == 0)
+        walk(entry->file, part->visit, part->state, 1);
+    else if (g_str_has_prefix(entry->name, SNAPSHOT_PREFIX))
+        part->visit(entry, part->state);
+}
+
+static void walk_parts(int directory, visitor *visit, void *state)
+{
+    walk(directory, visit_if_part, &(struct part_visit){visit, state}, 1);
+}
+
+/* The name of either kind of part ends in its number. */
+static uint64_t part_number(const struct entry *entry)
+{
+    const char *dash = strrchr(entry->name, '-');
+    return dash ? strtoull(dash + 1, NULL, 10) : 0;
+}
+
+struct part_range {
+    uint64_t oldest, newest;
+};
+
+static void widen_range(const struct entry *entry, void *state)
+{
+    struct part_range *range = state;
+    range->oldest = MIN(range->oldest, part_number(entry));
+    range->newest = MAX(range->newest, part_number(entry));
+}
+
+static void remove_if_numbered(const struct entry *entry, void *number)
+{
+    if (part_number(entry) == *(uint64_t *)number) {
+        trace_directory_empty(entry->file);
+        remove_entry(entry, NULL);
+    }
+}
+
+void trace_directory_trim(int directory, uint64_t max_bytes)
+{
+    struct part_range range = {UINT64_MAX, 0};
+    walk_parts(directory, widen_range, &range);
+    for (; range.oldest < range.newest && trace_directory_bytes(directory) > max_bytes;
+         range.oldest++)
+        walk_parts(directory, remove_if_numbered, &range.oldest);
+}
+
+struct shared_file {
+    int directory;
+    const char *name;
+};
+
+static void link_into(const struct entry *entry, void *state)
+{
+    const struct shared_file *file = state;
+    unlinkat(entry->file, file->name, 0);
+    if (linkat(file->directory, file->name, entry->file, file->name, 0) != 0)
+        g_debug("%s will go without %s when it is read alone", entry->name, file->name);
+}
+
+void trace_directory_share(int directory, const char *name)
+{
+    walk_parts(directory, link_into, &(struct shared_file){directory, name});
 }

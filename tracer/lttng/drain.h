@@ -1,19 +1,21 @@
 /* Emptying a server's rings into LTTng. */
 #pragma once
 
+#include "preload/ring.h"
 #include "tracer/live.h"
 
-struct drain_counts {
-    uint64_t waits, lost_waits;
-};
+/* For a process that saw the recording on just before it went off. */
+#define LAST_RECORDS_US 5000
 
-/* Switches the server's recording on. */
-void drain_start(const struct live *live, bool raw_queries);
+extern struct drained {
+    uint64_t waits, longest_wait_ns;
+} drained;
+
+/* Throws away what the rings hold. Waits that ended before now will be left out. */
+void drain_start(const struct live *live);
 
 /* Empties every ring once. Returns how many bytes the fullest one held. */
 size_t drain_rings(void);
 
-struct drain_counts drain_mark_progress(void);
-
-/* Switches recording off, and completes the trace. */
-struct drain_counts drain_finish(void);
+void trace_wait(const struct wait_context *context, const struct wait_record *record);
+void trace_release(uint32_t context, uint64_t address, uint64_t time_ns);

@@ -9,6 +9,12 @@
 #include <stdint.h>
 
 /* A tracepoint takes ten arguments at most. */
+struct begin_fields {
+    uint32_t format_version, section, cpus, cache_line_bytes, raw_queries;
+    uint64_t recording, time_ns, unix_time_ns, threshold_ns;
+    const char *host, *server_version;
+};
+
 struct context_fields {
     uint32_t lock, mode, target, stack, query, pid, database;
     uint64_t query_id;
@@ -29,18 +35,21 @@ struct context_fields {
 #define FIELD_OF(all, type, name) lttng_ust_field_integer(type, name, (all)->name)
 #define TEXT_OF(all, name) lttng_ust_field_string(name, (all)->name)
 
-/* Comes first. Waits shorter than threshold_ns that did not sleep are sampled. */
+/*
+ * Begins a section. `recording` is a random number that all the sections of one share, and they
+ * count from 0. Waits shorter than threshold_ns that did not sleep are sampled.
+ */
 LTTNG_UST_TRACEPOINT_EVENT(pg_lockscope, begin,
-    LTTNG_UST_TP_ARGS(uint32_t, format_version, const char *, host, const char *, server_version,
-                      uint32_t, cpus, uint64_t, time_ns, uint64_t, unix_time_ns,
-                      uint64_t, threshold_ns, uint32_t, cache_line_bytes, uint8_t, raw_queries),
-    LTTNG_UST_TP_FIELDS(FIELD(uint32_t, format_version) TEXT(host) TEXT(server_version)
-                        FIELD(uint32_t, cpus) FIELD(uint64_t, time_ns)
-                        FIELD(uint64_t, unix_time_ns) FIELD(uint64_t, threshold_ns)
-                        FIELD(uint32_t, cache_line_bytes) FIELD(uint8_t, raw_queries)))
+    LTTNG_UST_TP_ARGS(const struct begin_fields *, it),
+    LTTNG_UST_TP_FIELDS(FIELD_OF(it, uint32_t, format_version) FIELD_OF(it, uint64_t, recording)
+                        FIELD_OF(it, uint32_t, section) TEXT_OF(it, host)
+                        TEXT_OF(it, server_version) FIELD_OF(it, uint32_t, cpus)
+                        FIELD_OF(it, uint64_t, time_ns) FIELD_OF(it, uint64_t, unix_time_ns)
+                        FIELD_OF(it, uint64_t, threshold_ns) FIELD_OF(it, uint32_t, cache_line_bytes)
+                        FIELD_OF(it, uint8_t, raw_queries)))
 
 /*
- * Comes several times a second, and last, with final set. The counts run from `begin`: waits and
+ * Comes several times a second, and last in a section, with final set. The counts run from `begin`: waits and
  * releases that a full ring dropped, and processes that found no slot and so are not in the trace.
  * Every release before settled_ns is in the trace by now, and no queued wait that is still to come
  * began before open_since_ns.

@@ -8,6 +8,7 @@
 #include "common/fail.h"
 #include "common/units.h"
 #include "tracer/lttng/drain.h"
+#include "tracer/lttng/keeping.h"
 #include "tracer/lttng/session.h"
 #include "tracer/lttng/wanted_names.h"
 #include "tracer/proc.h"
@@ -27,10 +28,10 @@ static void note_stop(int signal)
     asked_to_stop = true;
 }
 
-static void send_counts(struct recording_news *news, struct drain_counts counts)
+static void send_progress(struct recording_news *news, struct progress progress)
 {
-    news->waits = counts.waits;
-    news->lost_waits = counts.lost_waits;
+    news->waits = progress.waits;
+    news->lost_waits = progress.lost_waits;
     /* A caller that is suspended must not hold the tracer up. */
     wanted_names_send(news->type == NEWS_FINISHED);
     recording_send_news(news, news->type == NEWS_FINISHED);
@@ -43,19 +44,23 @@ static bool is_running(const struct server *server)
 }
 
 /* Returns why it ended, if nobody asked it to. */
-static const char *drain_until_the_end(const struct live *live)
+static const char *drain_until_the_end(const struct live *live, GError **error)
 {
     gulong sleep_us = SHORTEST_SLEEP_US;
     uint64_t progress_due_ns = 0;
-    while (!asked_to_stop) {
+    while (!asked_to_stop && keeping_check_size(error)) {
+        section_sample_activity();
         bool is_busy = drain_rings() > COMFORTABLE_RING_BYTES;
         sleep_us = CLAMP(is_busy ? sleep_us / 2 : sleep_us + sleep_us / 8, SHORTEST_SLEEP_US,
                          LONGEST_SLEEP_US);
         if (now_ns() >= progress_due_ns) {
             progress_due_ns = now_ns() + PROGRESS_INTERVAL_NS;
-            send_counts(&(struct recording_news){.type = NEWS_PROGRESS}, drain_mark_progress());
+            struct progress progress = section_mark_progress();
+            send_progress(&(struct recording_news){.type = NEWS_PROGRESS}, progress);
             if (!is_running(&live->server))
                 return "the server has stopped";
+            if (!keeping_check_progress(progress, recording_snapshot_is_wanted(), error))
+                break;
         }
         usleep(sleep_us);
     }
@@ -65,23 +70,24 @@ static const char *drain_until_the_end(const struct live *live)
 static bool record(const struct recording_request *request, GError **error)
 {
     struct live live = {.server = {request->postmaster, geteuid(), getegid()}};
-    if (!live_map(&live, TRACER_SEGMENT_FD, error) || !session_start(TRACER_TRACE_FD, error))
+    if (!live_map(&live, TRACER_SEGMENT_FD, error) || !session_start(request, error))
         return false;
-    drain_start(&live, request->raw_queries);
+    sections_start(&live, request->raw_queries);
+    keeping_start(request);
     recording_send_news(&(struct recording_news){.type = NEWS_STARTED}, true);
 
     struct recording_news last = {.type = NEWS_FINISHED};
-    g_strlcpy(last.text, drain_until_the_end(&live), sizeof last.text);
-    struct drain_counts counts = drain_finish();
-    if (!session_finish(error))
+    g_strlcpy(last.text, drain_until_the_end(&live, error), sizeof last.text);
+    struct progress progress = sections_finish();
+    if (!keeping_finish(*error ? NULL : error) || *error)
         return false;
-    send_counts(&last, counts);
+    send_progress(&last, progress);
     return true;
 }
 
 int main(void)
 {
-    struct recording_request request;
+    static struct recording_request request;
     if (recv(TRACER_CHANNEL_FD, &request, sizeof request, MSG_DONTWAIT) != sizeof request) {
         fputs(TRACER_PROGRAM " is a part of `pg_lockscope record`\n", stderr);
         return EXIT_FAILURE;

@@ -22,8 +22,6 @@ void strategy_marks_update(const struct live *live, uint64_t now)
     uint32_t version = atomic_load(&settings->version);
     if (version == marked_version && now < next_deadline_ns)
         return;
-    for (uint32_t lock = 0; next_deadline_ns == 0 && lock < NAME_LIMIT; lock++)
-        marked[KIND_LWLOCK][lock] = marked[KIND_SPINLOCK][lock] = NO_STRATEGY;
     marked_version = version;
     next_deadline_ns = UINT64_MAX;
 
@@ -40,4 +38,12 @@ void strategy_marks_update(const struct live *live, uint64_t now)
             mark(now, kind, lock, strategy);
         marked[kind][lock] = own;
     }
+}
+
+void strategy_marks_begin(const struct live *live, uint64_t now)
+{
+    for (uint32_t lock = 0; lock < NAME_LIMIT; lock++)
+        marked[KIND_LWLOCK][lock] = marked[KIND_SPINLOCK][lock] = NO_STRATEGY;
+    next_deadline_ns = 0;
+    strategy_marks_update(live, now);
 }

@@ -1,0 +1,273 @@
+#include "cli/record_run.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "cli/child.h"
+#include "cli/cli.h"
+#include "common/fail.h"
+#include "common/text.h"
+#include "common/units.h"
+#include "tracer/recording.h"
+#include "tracer/trace_directory.h"
+
+/* The server may share the disk, and stops when that is full. */
+#define DISK_RESERVE_BYTES (UINT64_C(128) << 20)
+
+#define LOGGED_PROGRESS_INTERVAL_NS (10 * NS_PER_S)
+
+struct run {
+    char **command;
+    uint64_t duration_ns;
+    char *path, *printable_path;
+    int directory; /* of a stream, none that can be written */
+
+    struct live *live;
+    struct recording recording;
+    struct child child;
+    uint64_t started_ns, stopped_ns, shown_ns; /* 0 until then */
+    bool is_complete;
+    struct recording_news latest;
+    GArray *wanted_names;
+    char *reason; /* why it stopped, if the user might wonder */
+};
+
+static bool is_streaming(const struct run *run)
+{
+    return *run->recording.request.stream_url;
+}
+
+static bool disk_is_nearly_full(const struct run *run)
+{
+    struct statvfs disk;
+    return !is_streaming(run) && fstatvfs(run->directory, &disk) == 0 && disk.f_blocks &&
+           disk.f_bavail < MIN(DISK_RESERVE_BYTES / disk.f_frsize, disk.f_blocks / 4);
+}
+
+static void stop(struct run *run, const char *reason)
+{
+    if (run->stopped_ns)
+        return;
+    run->stopped_ns = now_ns();
+    run->reason = reason && *reason ? text_printable(reason) : NULL;
+    recording_stop(&run->recording);
+}
+
+static void print_counts(const struct run *run)
+{
+    uint64_t until_ns = run->stopped_ns ? run->stopped_ns : now_ns();
+    fprintf(stderr, "%" PRIu64 " waits in %.1f s, %" PRIu64 " lost", run->latest.waits,
+            (double)(until_ns - MIN(until_ns, run->started_ns)) / NS_PER_S, run->latest.lost_waits);
+    if (is_streaming(run))
+        return;
+    g_autofree char *size = g_format_size(trace_directory_bytes(run->directory));
+    g_autofree char *printable_size = text_printable(size);
+    fprintf(stderr, ", %s", printable_size);
+}
+
+static bool shows_progress_in_place(const struct run *run)
+{
+    return isatty(STDERR_FILENO) && !*run->command;
+}
+
+static void note_progress(struct run *run)
+{
+    if (disk_is_nearly_full(run))
+        stop(run, "the disk is nearly full");
+    bool in_place = shows_progress_in_place(run);
+    if (!in_place && now_ns() < run->shown_ns + LOGGED_PROGRESS_INTERVAL_NS)
+        return;
+    run->shown_ns = now_ns();
+    fputs(in_place ? "\r\033[K" : "", stderr);
+    print_counts(run);
+    fputs(in_place ? " " : "\n", stderr);
+}
+
+/* Only ever in the place of our own link. */
+static void leave_link(const char *path)
+{
+    g_autofree char *absolute = g_canonicalize_filename(path, NULL);
+    if (g_file_test(LAST_TRACE_LINK, G_FILE_TEST_IS_SYMLINK))
+        unlink(LAST_TRACE_LINK);
+    if (symlink(absolute, LAST_TRACE_LINK) != 0)
+        g_debug("`report` will need the trace's name");
+}
+
+static void note_start(struct run *run, GError **error)
+{
+    run->started_ns = run->shown_ns = now_ns();
+    uint64_t last_ns = run->recording.request.last_ns;
+    if (is_streaming(run))
+        fprintf(stderr, "Recording to %s; Ctrl-C stops.\n", run->printable_path);
+    else if (last_ns)
+        fprintf(stderr,
+                "Recording the last %s in memory; `kill -USR1 %d` or Ctrl-C saves it into %s.\n",
+                duration_format(last_ns).text, getpid(), run->printable_path);
+    else
+        fprintf(stderr, "Recording into %s; Ctrl-C stops and keeps it.\n", run->printable_path);
+    if (!is_streaming(run))
+        leave_link(run->path);
+    if (*run->command && !run->stopped_ns && !child_start(&run->child, run->command, error))
+        stop(run, NULL);
+}
+
+static void note_snapshot(const struct run *run, const char *text)
+{
+    /* It may be read long before the recording ends. */
+    if (!run->stopped_ns)
+        relation_names_save(&run->live->server, run->wanted_names, run->directory, NULL);
+    g_autofree char *printable = text_printable(text);
+    fprintf(stderr, "%sSaved %s/%s.\n", shows_progress_in_place(run) ? "\r\033[K" : "",
+            run->printable_path, printable);
+}
+
+static void note_news(struct run *run, const struct recording_news *news, GError **error)
+{
+    switch (news->type) {
+    case NEWS_STARTED:
+        note_start(run, *error ? NULL : error);
+        break;
+    case NEWS_PROGRESS:
+        run->latest = *news;
+        note_progress(run);
+        break;
+    case NEWS_NAMES:
+        if (run->wanted_names->len < RELATION_KEY_LIMIT)
+            g_array_append_vals(run->wanted_names, news->keys, news->key_count);
+        break;
+    case NEWS_SNAPSHOT:
+        note_snapshot(run, news->text);
+        break;
+    case NEWS_FINISHED:
+        run->latest = *news;
+        run->is_complete = true;
+        stop(run, news->text);
+        break;
+    default:
+        if (!*error)
+            fail(error, "%s", news->text);
+    }
+}
+
+static void follow(struct run *run, GError **error)
+{
+    for (;;) {
+        bool is_timed = run->duration_ns && run->started_ns && !run->stopped_ns;
+        uint64_t deadline_ns = run->started_ns + run->duration_ns;
+        uint64_t left_ns = deadline_ns - MIN(deadline_ns, now_ns());
+        struct timespec left = {(time_t)(left_ns / NS_PER_S), (long)(left_ns % NS_PER_S)};
+        struct pollfd sources[] = {{run->recording.channel, POLLIN, 0},
+                                   {run->child.signals, POLLIN, 0}};
+        ppoll(sources, G_N_ELEMENTS(sources), is_timed ? &left : NULL, NULL);
+
+        struct recording_news news;
+        if (sources[0].revents) {
+            if (!recording_read_news(&run->recording, &news))
+                return;
+            note_news(run, &news, error);
+        }
+        child_notice(&run->child);
+        if (run->child.prodded)
+            recording_ask_for_snapshot(&run->recording);
+        run->child.prodded = false;
+        if (run->child.interrupted || (is_timed && now_ns() >= deadline_ns) ||
+            (run->started_ns && *run->command && !run->child.pid))
+            stop(run, NULL);
+    }
+}
+
+static void summarize(const struct run *run, const GError *unnamed)
+{
+    fputs(shows_progress_in_place(run) ? "\r\033[K" : "", stderr);
+    if (run->reason)
+        fprintf(stderr, "Stopped because %s.\n", run->reason);
+    if (unnamed) {
+        g_autofree char *cause = text_printable(unnamed->message);
+        fprintf(stderr, "Relations go by their numbers: %s\n", cause);
+    }
+    fputs(run->is_complete ? "Recorded " : "The trace is incomplete, after ", stderr);
+    print_counts(run);
+    g_autofree char *quoted = g_shell_quote(run->printable_path);
+    bool is_plain = g_regex_match_simple("^[\\w./-]+$", run->printable_path, 0, 0);
+    fputs(".\n", stderr);
+    if (!is_streaming(run))
+        fprintf(stderr, "Read it with: pg_lockscope report %s\n",
+                is_plain ? run->printable_path : quoted);
+    if (run->child.pid && !run->child.interrupted)
+        fputs("Waiting for the command to end.\n", stderr);
+}
+
+static char *default_path(void)
+{
+    g_autoptr(GDateTime) now = g_date_time_new_now_local();
+    g_autofree char *stamp = g_date_time_format(now, "%Y%m%d-%H%M%S");
+    char *path = g_strdup_printf("pg_lockscope-%s.trace", stamp);
+    for (int number = 2; g_file_test(path, G_FILE_TEST_EXISTS); number++) {
+        g_free(path);
+        path = g_strdup_printf("pg_lockscope-%s-%d.trace", stamp, number);
+    }
+    return path;
+}
+
+static bool open_destination(struct run *run, GError **error)
+{
+    if (is_streaming(run)) {
+        run->printable_path = text_printable(run->recording.request.stream_url);
+        run->directory = open("/dev/null", O_RDONLY | O_CLOEXEC);
+        return true;
+    }
+    if (!run->path)
+        run->path = default_path();
+    run->printable_path = text_printable(run->path);
+    run->directory = trace_directory_create(run->path, &run->live->server, error);
+    return run->directory >= 0;
+}
+
+static void close_destination(const struct run *run)
+{
+    g_autoptr(GError) unnamed = NULL;
+    if (!is_streaming(run)) {
+        trace_directory_take_back(run->directory, &run->live->server);
+        if (run->started_ns) {
+            relation_names_save(&run->live->server, run->wanted_names, run->directory, &unnamed);
+        } else {
+            trace_directory_empty(run->directory);
+            rmdir(run->path);
+        }
+    }
+    if (run->started_ns)
+        summarize(run, unnamed);
+}
+
+int record_run(const struct record_plan *plan, struct live *live, GError **error)
+{
+    g_autofree char *tracer = cli_companion(TRACER_PROGRAM, error);
+    g_autoptr(GArray) wanted_names = g_array_new(FALSE, FALSE, sizeof(struct relation_key));
+    struct run run = {.command = plan->command,
+                      .duration_ns = plan->duration_ns,
+                      .path = plan->path,
+                      .live = live,
+                      .recording.request = plan->request,
+                      .wanted_names = wanted_names};
+    child_prepare(&run.child);
+    if (!tracer || !open_destination(&run, error))
+        return EXIT_FAILURE;
+    if (disk_is_nearly_full(&run)) {
+        fail(error, "the disk of %s is nearly full" HINT "choose another place with -o", run.path);
+    } else if (recording_start(&run.recording, live, run.directory, tracer, error)) {
+        follow(&run, error);
+        recording_reap(&run.recording);
+        if (!run.is_complete && !*error)
+            fail(error, run.started_ns ? "the recording's helpers were killed" HINT "record again"
+                                       : "stopped before the recording began");
+    }
+    live_close(live);
+    close_destination(&run);
+    child_await(&run.child);
+    return run.child.exit_status;
+}

@@ -1,0 +1,14 @@
+/* Seeing a recording through: its destination, its progress, its command and its end. */
+#pragma once
+
+#include "tracer/recording.h"
+
+struct record_plan {
+    struct recording_request request;
+    char *path;           /* NULL for a name with the time in it */
+    char **command;       /* may be empty */
+    uint64_t duration_ns; /* 0 for no limit */
+};
+
+/* The caller holds the claim on JOB_RECORD. Closes `live`, and returns the command's status. */
+int record_run(const struct record_plan *plan, struct live *live, GError **error);

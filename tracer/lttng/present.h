@@ -1,0 +1,17 @@
+/* The waits that are in the slots and not yet in the rings. */
+#pragma once
+
+#include "tracer/live.h"
+
+struct present {
+    GArray *waits, *holders;
+    uint64_t time_ns;
+};
+
+struct present present_copy(const struct live *live);
+
+/* Frees it. Parked waits are left out unless this is the end, since they will still come. */
+void present_trace(struct present *present, bool is_the_end);
+
+/* The short waits of this recording that no sample stands for. */
+void present_trace_unsampled(const struct live *live, uint32_t recording, uint64_t time_ns);

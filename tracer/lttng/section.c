@@ -1,0 +1,183 @@
+#include "tracer/lttng/section.h"
+
+#include <unistd.h>
+
+#include "common/units.h"
+#include "tracer/activity.h"
+#include "tracer/lttng/dictionary.h"
+#include "tracer/lttng/drain.h"
+#include "tracer/lttng/events.h"
+#include "tracer/lttng/present.h"
+#include "tracer/lttng/strategy_marks.h"
+
+/* How long the reader is kept waiting for a releaser that is not running. */
+#define LONGEST_RELEASE_NS (2 * NS_PER_S)
+
+#define ACTIVITY_INTERVAL_NS (5 * NS_PER_MS)
+
+struct losses {
+    uint64_t waits, wait_ns, releases;
+};
+
+static const struct live *live;
+static struct begin_fields begin;
+static uint32_t recording;
+static uint64_t lost_waits_at_start;
+
+/* As of the section's beginning. */
+static struct wait_totals earlier_totals[NAME_LIMIT];
+static struct losses earlier_losses;
+
+static uint64_t activity_ns[SCHEMA_DOINGS], sampled_ns;
+
+static struct losses count_losses(void)
+{
+    struct losses losses = {0};
+    for (uint32_t index = 0, slots = live_slots(live); index < slots; index++) {
+        const struct ring *ring = &live->segment->spaces[index].slot.ring;
+        losses.waits += PEEK(ring->lost_waits);
+        losses.wait_ns += PEEK(ring->lost_wait_ns);
+        losses.releases += PEEK(ring->lost_releases);
+    }
+    return losses;
+}
+
+void section_begin(void)
+{
+    dictionary_forget();
+    begin.unix_time_ns = g_get_real_time() * NS_PER_US - (now_ns() - begin.time_ns);
+    lttng_ust_tracepoint(pg_lockscope, begin, &begin);
+    strategy_marks_begin(live, begin.time_ns);
+}
+
+void sections_start(const struct live *server, bool raw_queries)
+{
+    live = server;
+    dictionary_start(live, raw_queries);
+    drain_start(live);
+    recording = g_random_int() | 1;
+    begin = (struct begin_fields){
+        .format_version = SCHEMA_VERSION,
+        .recording = (uint64_t)g_random_int() << 31 ^ recording,
+        .host = g_get_host_name(),
+        .server_version = LIVE_TEXT(live, server_version),
+        .cpus = sysconf(_SC_NPROCESSORS_ONLN),
+        .time_ns = sampled_ns = now_ns(),
+        .threshold_ns = LONG_WAIT_NS,
+        .cache_line_bytes = MAX(sysconf(_SC_LEVEL1_DCACHE_LINESIZE), 0),
+        .raw_queries = raw_queries,
+    };
+    section_begin();
+    earlier_losses = count_losses();
+    lost_waits_at_start = earlier_losses.waits;
+    live_totals(live, earlier_totals);
+    live_switch_recording(live, recording, raw_queries);
+}
+
+uint64_t section_age_ns(void)
+{
+    return now_ns() - begin.time_ns;
+}
+
+void section_sample_activity(void)
+{
+    uint64_t now = now_ns();
+    strategy_marks_update(live, now);
+    if (now - sampled_ns >= ACTIVITY_INTERVAL_NS) {
+        activity_sample(live, now - sampled_ns, activity_ns);
+        sampled_ns = now;
+    }
+}
+
+struct horizon {
+    uint64_t time_ns, settled_ns, open_since_ns, oldest_open_ns;
+};
+
+/* Whatever the slots do not show as under way is in the rings, which are emptied afterwards. */
+static struct horizon drain_to_horizon(void)
+{
+    uint64_t now = now_ns();
+    struct horizon horizon = {now, now, now - LAST_RECORDS_US * NS_PER_US, 0};
+    for (uint32_t index = 0, slots = live_slots(live); index < slots; index++) {
+        uint64_t releasing_ns = atomic_load(&live->segment->spaces[index].slot.releasing_since_ns);
+        if (now - MIN(now, releasing_ns) < LONGEST_RELEASE_NS)
+            horizon.settled_ns = MIN(horizon.settled_ns, releasing_ns);
+        struct present_wait wait;
+        if (!live_present_wait(live, index, &wait) || wait.times.start_ns > now)
+            continue;
+        horizon.open_since_ns = MIN(horizon.open_since_ns, wait.times.start_ns);
+        if (wait.state == WAIT_OPEN)
+            horizon.oldest_open_ns = MAX(horizon.oldest_open_ns, now - wait.times.start_ns);
+    }
+    drain_rings();
+    return horizon;
+}
+
+static struct progress mark(struct horizon horizon, bool is_final)
+{
+    lttng_ust_tracepoint(pg_lockscope, activity, horizon.time_ns, activity_ns);
+    memset(activity_ns, 0, sizeof activity_ns);
+    struct losses losses = count_losses();
+    /* Untracked processes count from the server's start: those from before may still be running. */
+    lttng_ust_tracepoint(
+        pg_lockscope, progress, horizon.time_ns, losses.waits - earlier_losses.waits,
+        losses.wait_ns - earlier_losses.wait_ns, losses.releases - earlier_losses.releases,
+        PEEK(live->segment->untracked_processes), horizon.settled_ns, horizon.open_since_ns,
+        is_final);
+    if (is_final) {
+        earlier_losses = losses;
+        begin.section++;
+        begin.time_ns = horizon.time_ns;
+    }
+    return (struct progress){drained.waits, losses.waits - lost_waits_at_start,
+                             horizon.oldest_open_ns};
+}
+
+struct progress section_mark_progress(void)
+{
+    return mark(drain_to_horizon(), false);
+}
+
+static void trace_totals(const struct wait_totals totals[NAME_LIMIT])
+{
+    for (uint32_t lock = 0; lock < NAME_LIMIT; lock++) {
+        struct wait_totals own = wait_totals_since(totals[lock], earlier_totals[lock]);
+        if (!own.waits && !own.acquisitions)
+            continue;
+        earlier_totals[lock] = totals[lock];
+        uint32_t id = dictionary_lock(lock);
+        lttng_ust_tracepoint(pg_lockscope, totals, id, own.waits, own.wait_ns, own.acquisitions,
+                             wait_totals_mean_hold_ns(own));
+    }
+}
+
+void section_end(bool with_unfinished_waits)
+{
+    struct wait_totals totals[NAME_LIMIT];
+    live_totals(live, totals);
+    struct horizon horizon = drain_to_horizon();
+    if (with_unfinished_waits) {
+        struct present present = present_copy(live);
+        present_trace(&present, false);
+        horizon.time_ns = present.time_ns;
+    }
+    trace_totals(totals);
+    mark(horizon, true);
+}
+
+struct progress sections_finish(void)
+{
+    /* The present first, and quickly: the server does not wait for us. */
+    struct wait_totals totals[NAME_LIMIT];
+    live_switch_recording(live, 0, false);
+    struct present present = present_copy(live);
+    uint64_t end_ns = present.time_ns;
+    live_totals(live, totals);
+
+    g_usleep(LAST_RECORDS_US);
+    drain_rings();
+    present_trace(&present, true);
+    present_trace_unsampled(live, recording, end_ns);
+    trace_totals(totals);
+    return mark((struct horizon){end_ns, end_ns, end_ns, 0}, true);
+}
