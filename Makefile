@@ -4,7 +4,17 @@ VERSION := 0.1.0
 PREFIX ?= /usr/local
 BUILD ?= build
 
-ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
+# `make CROSS=aarch64-linux-gnu-` builds the library alone, into build/aarch64-linux-gnu/.
+ifdef CROSS
+override CC := $(CROSS)gcc
+override BUILD := $(BUILD)/$(CROSS:%-=%)
+endif
+
+MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
+ARCH := $(MACHINE:powerpc64le=ppc64le)
+ARCH_SOURCES := arch/$(ARCH)/*.c $(if $(filter x86_64,$(ARCH)),,arch/words.c)
+# Without signed return addresses, which older libunwinds cannot follow.
+ARCH_FLAGS_aarch64 := -moutline-atomics -mbranch-protection=bti
 CFLAGS ?= -O2 -g
 BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -Iarch/$(ARCH) -Wall -Wextra $(if $(WERROR),-Werror) \
 	-DLOCKSCOPE_VERSION='"$(VERSION)"'
@@ -14,10 +24,11 @@ TRACER_PACKAGES := glib-2.0 libdw lttng-ust lttng-ctl
 package_flags = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(1)))
 package_libs = $(shell pkg-config --libs $(1)) -lm
 TOOL_FLAGS = $(BASE_FLAGS) $(call package_flags,$(TOOL_PACKAGES))
-LIBRARY_FLAGS = $(BASE_FLAGS) -fPIC -fvisibility=hidden -fno-plt -fasynchronous-unwind-tables
+LIBRARY_FLAGS = $(BASE_FLAGS) -fPIC -fvisibility=hidden -fno-plt -fasynchronous-unwind-tables \
+	$(ARCH_FLAGS_$(ARCH))
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
-LIBRARY_OBJECTS := $(call objects,preload/*.c arch/$(ARCH)/*.c)
+LIBRARY_OBJECTS := $(call objects,preload/*.c $(ARCH_SOURCES))
 CORE_OBJECTS := $(call objects,common/*.c tracer/*.c analyzer/*.c compare/*.c top/*.c preload/scrub.c)
 CLI_OBJECTS := $(call objects,cli/*.c)
 TRACER_OBJECTS := $(call objects,tracer/lttng/*.c)
@@ -28,7 +39,7 @@ TRACER := $(BUILD)/pg_lockscope-tracer
 CORE := $(BUILD)/obj/core.a
 
 .PHONY: all install uninstall clean
-all: $(LIBRARY) $(TOOL) $(TRACER)
+all: $(LIBRARY) $(if $(CROSS),,$(TOOL) $(TRACER))
 
 # Inlining across files shortens a wait by its calls, and by the frames that it must unwind.
 $(call objects,preload/*.c) $(LIBRARY): private WHOLE_PROGRAM := -flto=auto
@@ -43,7 +54,7 @@ $(BUILD)/obj/%.o: %.c Makefile
 
 # Bound at load, so that no hook ever enters the dynamic linker.
 $(LIBRARY): $(LIBRARY_OBJECTS)
-	$(CC) -shared $(WHOLE_PROGRAM) $(CFLAGS) $(LDFLAGS) -Wl,-z,now,-z,defs,-z,nodelete $^ -o $@
+	$(CC) -shared $(WHOLE_PROGRAM) $(ARCH_FLAGS_$(ARCH)) $(CFLAGS) $(LDFLAGS) -Wl,-z,now,-z,defs,-z,nodelete $^ -o $@
 
 $(CORE): $(CORE_OBJECTS)
 	rm -f $@

@@ -34,6 +34,9 @@ struct entry_patch {
 /* How far from a function its stub may lie. */
 extern const size_t patch_reach_bytes;
 
+/* What the pages of a program with these GNU properties have, beyond read and execute. */
+int patch_code_protection(const void *properties, size_t bytes);
+
 /* These return NULL, or the reason why not. The others need the decoder open. */
 const char *patch_decoder_open(void);
 void patch_decoder_close(void);

@@ -6,6 +6,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "arch/patch.h"
+
 static int copy_first_module(struct dl_phdr_info *module, size_t size, void *out)
 {
     (void)size;
@@ -90,8 +92,11 @@ int executable_protection(const void *address)
         (uintptr_t)address < ((uintptr_t)loaded_at(sealed->p_vaddr + sealed->p_memsz) & page_mask))
         return PROT_READ;
     uint32_t flags = find_header(PT_LOAD, address)->p_flags;
+    const Elf64_Phdr *properties = find_header(PT_GNU_PROPERTY, NULL);
+    int for_code =
+        properties ? patch_code_protection(loaded_at(properties->p_vaddr), properties->p_memsz) : 0;
     return (flags & PF_R ? PROT_READ : 0) | (flags & PF_W ? PROT_WRITE : 0) |
-           (flags & PF_X ? PROT_EXEC : 0);
+           (flags & PF_X ? PROT_EXEC | for_code : 0);
 }
 
 /* glibc has already turned the addresses among these into run-time ones. */

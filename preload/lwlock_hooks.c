@@ -97,7 +97,7 @@ static bool hook_acquire(struct lwlock *lock, enum lock_mode mode)
     enum strategy strategy = strategy_in_force(KIND_LWLOCK, id);
     if (self.gate.passes[id] != strategy)
         self.gate.passes[id] = STRATEGY_STOCK;
-    held_push(lock, mode, __builtin_return_address(0));
+    held_push(lock, mode, CPU_HOOK_CALLER());
     bool was_free = lwlock_strategies[strategy](lock, mode);
     if (wait_now.state == WAIT_OPEN) {
         wait_stop_clock();
@@ -112,7 +112,7 @@ static bool hook_conditional_acquire(struct lwlock *lock, enum lock_mode mode)
     self.gate.acquiring = NULL;
     if (!lwlock_try(lock, mode))
         return false;
-    held_push(lock, mode, __builtin_return_address(0));
+    held_push(lock, mode, CPU_HOOK_CALLER());
     hold_begin(lock, lwlock_id(lock));
     return true;
 }
@@ -139,7 +139,7 @@ static void end_request(struct lwlock *lock, bool acquired)
 static bool hook_acquire_or_wait(struct lwlock *lock, enum lock_mode mode)
 {
     request.function = acquire_or_wait_address;
-    held_push(lock, mode, __builtin_return_address(0));
+    held_push(lock, mode, CPU_HOOK_CALLER());
     bool acquired = stock_acquire_or_wait(lock, mode);
     end_request(lock, acquired);
     return acquired;
@@ -148,7 +148,7 @@ static bool hook_acquire_or_wait(struct lwlock *lock, enum lock_mode mode)
 static bool hook_wait_for_var(struct lwlock *lock, void *variable, uint64_t old, uint64_t *new)
 {
     request = (struct request){.function = wait_for_var_address, .until_free = true};
-    held_push(lock, MODE_UNTIL_FREE, __builtin_return_address(0));
+    held_push(lock, MODE_UNTIL_FREE, CPU_HOOK_CALLER());
     bool is_free = stock_wait_for_var(lock, variable, old, new);
     end_request(lock, false);
     return is_free;
@@ -163,21 +163,21 @@ static void before_release(struct lwlock *lock, const void *site)
 
 static void hook_release(struct lwlock *lock)
 {
-    before_release(lock, __builtin_return_address(0));
+    before_release(lock, CPU_HOOK_CALLER());
     stock_release(lock);
     after_release();
 }
 
 static void hook_release_clear_var(struct lwlock *lock, void *variable, uint64_t value)
 {
-    before_release(lock, __builtin_return_address(0));
+    before_release(lock, CPU_HOOK_CALLER());
     stock_release_clear_var(lock, variable, value);
     after_release();
 }
 
 static void hook_disown(struct lwlock *lock)
 {
-    before_release(lock, __builtin_return_address(0));
+    before_release(lock, CPU_HOOK_CALLER());
     stock_disown(lock);
     after_release();
 }

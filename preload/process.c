@@ -143,7 +143,7 @@ void process_enter(void)
     POKE(self.slot->releasing_since_ns, 0);
     if (!self.space)
         atomic_fetch_add(&self.segment->untracked_processes, 1);
-    else if (PEEK(self.controls->recording))
+    else if (recording_in_force())
         ring_allocate(descriptor, self.segment, self.space);
 }
 

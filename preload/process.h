@@ -32,6 +32,12 @@ static inline void process_check_deadline(uint64_t now)
         settings_resolve(self.segment);
 }
 
+/* Acquires, so that whoever sees a new recording also sees its generation and its emptied ring. */
+static inline uint32_t recording_in_force(void)
+{
+    return atomic_load_explicit(&self.controls->recording, memory_order_acquire);
+}
+
 static inline enum strategy strategy_in_force(enum lock_kind kind, uint16_t lock)
 {
     return strategy_checked(kind, PEEK(self.controls->in_force[lock]));

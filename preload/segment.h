@@ -10,6 +10,18 @@
  * Neither side trusts what it reads here. An address is only ever compared, and every index and
  * length is checked. The file is sparse, and touching a hole may raise SIGBUS, so whoever needs a
  * part allocates it first.
+ *
+ * The CPU may be weakly ordered. Each kind of access is safe for its own reason:
+ *
+ *   rings, names       released by a store of `head`, `tail` or `complete`, and acquired by its
+ * load wait, held         copied between two loads of a counter, with fences on both sides owners,
+ * settings   sequentially consistent; the claim of a slot acquires its last owner's stores woken_ns
+ * written before sem_post and read after sem_wait, which order it in_force           stands alone:
+ * any strategy is correct at any time counters, activity one writer, and a reader that may be a
+ * moment behind structures         written before the first use of what they describe, and only for
+ * naming
+ *
+ * No strategy takes a lock on the word of a plain load, which only tells when to try the atomic.
  */
 #pragma once
 

@@ -12,11 +12,7 @@ static void *s_lock_address, *spin_delay_address;
 
 void spin_delay(struct spin_status *status)
 {
-    /* Only afterwards can we tell that a turn slept. It then counts from the last step. */
-    int sleeps = status->delays;
     stock_spin_delay(status);
-    if (status->delays != sleeps)
-        wait_after_sleep();
     if (status->spins % TURNS_PER_STEP == 0)
         wait_step();
 }
@@ -28,7 +24,7 @@ static int hook_s_lock(volatile spin_word *word, const char *file, int line, con
 
     wait_begin(&(struct wait_subject){KIND_SPINLOCK, spinlock_id(function, file, line),
                                       (const void *)word, .is_governed = true},
-               (struct call){s_lock_address, __builtin_return_address(0)});
+               (struct call){s_lock_address, CPU_HOOK_CALLER()});
     enum strategy strategy = wait_now.context.strategy;
     int sleeps = spin_strategies[strategy](word, file, line, function);
     while (!wait_stop_clock()) {
@@ -54,7 +50,7 @@ static void hook_perform_spin_delay(struct spin_status *status)
         wait_begin(&(struct wait_subject){.kind = KIND_SPINLOCK,
                                           .lock = spinlock_id(status->function, status->file,
                                                               status->line)},
-                   (struct call){spin_delay_address, __builtin_return_address(0)});
+                   (struct call){spin_delay_address, CPU_HOOK_CALLER()});
     spin_delay(status);
     wait_step();
     wait_park();

@@ -1,8 +1,8 @@
 #include "preload/adaptive.h"
 #include "preload/spinlock.h"
 
-static inline int retry(volatile spin_word *word, struct spin_status status, bool test_first,
-                        bool hinted)
+static inline __attribute__((always_inline)) int
+retry(volatile spin_word *word, struct spin_status status, bool test_first, bool hinted)
 {
     while ((test_first && *word) || !cpu_spin_try(word, hinted))
         spin_delay(&status);

@@ -119,6 +119,9 @@ static void take_whole(struct raw_stack *stack, struct call call)
     int caller_errno = errno;
     errno = 0; /* libunwind retries for as long as it finds EINTR here */
     int count = unwind(frames, HOOK_FRAME_LIMIT + STACK_DEPTH_LIMIT), site = 0;
+    /* On aarch64, some releases of libunwind give one less than the return address. */
+    for (int i = 0; CPU_INSTRUCTION_ALIGNMENT > 1 && i < count; i++)
+        frames[i] = (char *)frames[i] + -(uintptr_t)frames[i] % CPU_INSTRUCTION_ALIGNMENT;
     while (site < count && frames[site] != call.site)
         site++;
     if (site < count)

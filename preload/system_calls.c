@@ -1,5 +1,7 @@
 #include "preload/system_calls.h"
 
+#include "preload/wait.h"
+
 uint32_t file_operations;
 
 /* All of these take at most five arguments, each in a register, so one signature passes them on. */
@@ -13,13 +15,19 @@ typedef long system_call(long, long, long, long, long);
     each(epoll_wait, false) each(select, false) each(nanosleep, false)
 /* clang-format on */
 
+/* A spin's sleep is timed here, since a compiler may inline the function that decides on it. */
 #define DEFINE_HOOK(name, is_on_a_file)                                                            \
     static system_call *stock_##name;                                                              \
     static long hook_##name(long first, long second, long third, long fourth, long fifth)          \
     {                                                                                              \
         file_operations += (is_on_a_file);                                                         \
         uint8_t outer = wait_class_show();                                                         \
+        bool is_spin_sleep = !(is_on_a_file) && wait_now.state == WAIT_OPEN;                       \
+        if (is_spin_sleep)                                                                         \
+            wait_before_sleep();                                                                   \
         long result = stock_##name(first, second, third, fourth, fifth);                           \
+        if (is_spin_sleep)                                                                         \
+            wait_after_sleep();                                                                    \
         POKE(self.slot->wait_class, outer);                                                        \
         return result;                                                                             \
     }

@@ -53,7 +53,7 @@ void wait_begin(const struct wait_subject *subject, struct call call)
     /* Any page fault for the totals and the ring should come now, and not under the lock. */
     struct lock_totals *totals = &self.slot->locks[subject->lock];
     BUMP(totals->waits, 0);
-    uint32_t recording = PEEK(self.controls->recording);
+    uint32_t recording = recording_in_force();
     if (!recording)
         return;
     ring_touch(self.space, sizeof(union record));
@@ -127,7 +127,7 @@ static void take_stack(void)
     wait_now.unwind_ns = wait_now.step_ns - before;
     context->stack = taken.stack.hash;
     publish(true);
-    if (PEEK(self.controls->recording)) {
+    if (recording_in_force()) {
         outbox_stack(&taken);
         outbox_query(&last_query);
     }
@@ -140,16 +140,21 @@ void wait_step(void)
         take_stack();
 }
 
+static void take_stack_for_sleep(void)
+{
+    /* The process has given up spinning, so this time goes with the sleep. */
+    if (wait_now.has_stack) {
+        publish(false);
+    } else {
+        take_stack();
+        wait_now.step_ns -= wait_now.unwind_ns;
+    }
+}
+
 void wait_before_sleep(void)
 {
-    /* A wait that begins with its sleep has only just read the clock. */
-    if (wait_now.context.strategy != STRATEGY_STOCK || wait_now.times.sleep_ns)
-        wait_now.step_ns = now_ns();
-    if (wait_now.has_stack)
-        return;
-    /* The process has given up spinning, so this time goes with the sleep. */
-    take_stack();
-    wait_now.step_ns -= wait_now.unwind_ns;
+    wait_now.step_ns = now_ns();
+    take_stack_for_sleep();
 }
 
 void wait_after_sleep(void)
@@ -161,11 +166,11 @@ void wait_after_sleep(void)
 
 void wait_before_queueing(void)
 {
-    bool is_published = wait_now.has_stack;
+    /* A wait that begins with its sleep has only just read the clock. */
+    if (wait_now.context.strategy != STRATEGY_STOCK || wait_now.times.sleep_ns)
+        wait_now.step_ns = now_ns();
     wait_now.times.was_queued = true;
-    wait_before_sleep();
-    if (is_published)
-        publish(false);
+    take_stack_for_sleep();
 }
 
 void wait_after_queueing(const _Atomic uint64_t *woken_ns)
@@ -188,7 +193,7 @@ void wait_after_yield(void)
     if (wait_now.step_ns - before >= LONG_WAIT_NS)
         wait_now.times.sleep_ns += wait_now.step_ns - before;
     /* The wait is probably over, and then only a recording has a use for its stack. */
-    if (!wait_now.has_stack && wait_now.step_ns >= wait_now.stack_due_ns && PEEK(self.controls->recording))
+    if (!wait_now.has_stack && wait_now.step_ns >= wait_now.stack_due_ns && recording_in_force())
         take_stack();
 }
 
@@ -211,7 +216,7 @@ static bool is_long(void)
 bool wait_stop_clock(void)
 {
     wait_now.step_ns = now_ns();
-    return wait_now.has_stack || !is_long() || !PEEK(self.controls->recording);
+    return wait_now.has_stack || !is_long() || !recording_in_force();
 }
 
 static void send_unsampled(uint16_t lock)
@@ -278,7 +283,7 @@ void wait_finish(void)
     BUMP(totals->waits, 1);
     BUMP(totals->wait_ns, elapsed_ns());
     change_state(WAIT_NONE);
-    uint32_t recording = PEEK(self.controls->recording);
+    uint32_t recording = recording_in_force();
     if (recording)
         record_wait(recording);
 }
@@ -293,7 +298,7 @@ void waits_flush(void)
 {
     if (wait_now.state == WAIT_PARKED)
         wait_finish();
-    uint32_t recording = PEEK(self.controls->recording);
+    uint32_t recording = recording_in_force();
     for (uint16_t lock = 0; has_sampled && recording && lock < NAME_LIMIT; lock++)
         if (is_current(&self.slot->locks[lock].unsampled, recording))
             send_unsampled(lock);

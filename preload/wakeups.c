@@ -8,6 +8,7 @@
 
 #include <errno.h>
 
+#include "cpu.h"
 #include "preload/held.h"
 #include "preload/outbox.h"
 #include "preload/statement.h"
@@ -42,7 +43,7 @@ static int hook_sem_post(sem_t *semaphore)
     uint64_t now = now_ns(), top = held_top();
     POKE(*wakeup_time(semaphore), now);
     /* A process also posts to itself, to return a wake-up that was meant for something else. */
-    if (!PEEK(self.controls->recording) || top == recorded_top || semaphore == own_semaphore)
+    if (!recording_in_force() || top == recorded_top || semaphore == own_semaphore)
         return stock_sem_post(semaphore);
 
     recorded_top = top;
@@ -57,9 +58,9 @@ static int hook_sem_post(sem_t *semaphore)
 /* It wakes those who wait for the variable, so it is made to look like a release. */
 static void hook_update_var(void *lock, void *variable, uint64_t value)
 {
-    held_push(lock, MODE_EXCLUSIVE, __builtin_return_address(0));
+    held_push(lock, MODE_EXCLUSIVE, CPU_HOOK_CALLER());
     held_remove(lock);
-    self.gate.release_site = __builtin_return_address(0);
+    self.gate.release_site = CPU_HOOK_CALLER();
     is_updating_var = true;
     stock_update_var(lock, variable, value);
     is_updating_var = false;

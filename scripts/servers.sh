@@ -50,3 +50,20 @@ default_version() {
     done
     echo "$found"
 }
+
+# The triplets that are tested under emulation.
+other_cpus() {
+    [[ $(uname -m) != x86_64 ]] || echo aarch64-linux-gnu powerpc64le-linux-gnu
+}
+
+# emulated_root TRIPLET: has the default version, since it shares that server's data directories.
+emulated_root() {
+    echo "$SERVERS/$1-$(default_version)"
+}
+
+testable_cpus() {
+    local triplet
+    for triplet in $(other_cpus); do
+        if [[ -e $(emulated_root "$triplet")/include/server ]]; then echo "$triplet"; fi
+    done
+}

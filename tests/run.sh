@@ -23,6 +23,17 @@ run_tap() {
 
 for test in "${tests[@]}"; do
     case $test in
+    */cpus/*.bats)
+        for triplet in $(testable_cpus); do
+            arch=${triplet%%-*}
+            # Signing pointers in the architecture's own way would take most of the time.
+            run_tap "${test##*/} on $triplet" env EMULATED_CPU="$triplet" \
+                EMULATED_ARCH="${arch/powerpc/ppc}" SERVER_VERSION="$(default_version)" \
+                QEMU_CPU="$([[ $arch == aarch64 ]] && echo max,pauth-impdef=on || echo power9)" \
+                bats --tap "$test" "$SOURCE"/tests/every_version/{waits,exclusion}.bats
+        done
+        continue
+        ;;
     */every_version/*.bats) versions=$(testable_versions) ;;
     *.bats) versions=$(PG_VERSIONS=$(testable_versions) default_version) ;;
     *)
@@ -40,6 +51,9 @@ grep '^not ok' "$results" || true
 left_out=$(wanted_versions | xargs -n 1 | grep -vxF "$(testable_versions)" | xargs) || true
 if [[ $left_out ]]; then
     echo "NOT TESTED on PostgreSQL $left_out: put micromamba on PATH to fetch these servers."
+fi
+if [[ $(testable_cpus | xargs) != "$(other_cpus)" ]]; then
+    echo "NOT TESTED on all of $(other_cpus): apt's sources do not serve them."
 fi
 awk '/^not ok/ { failed++; next }
      tolower($0) ~ /# skip/ { skipped++; next }

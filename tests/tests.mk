@@ -11,7 +11,7 @@ SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell 
 # $(eval $(call extension,NAME,SOURCES[,LIBRARIES])) adds the rule for
 # $(BUILD)/extensions/VERSION/NAME.so. It has no frame pointers, and every call keeps its frame.
 extension_flags = -D_GNU_SOURCE -Wall -Wextra -Wno-unused-parameter $(if $(WERROR),-Werror) -I. \
-	-isystem $(SERVERS)/$(1)/include/server -idirafter tests/extension/compat -fPIC -fwrapv \
+	-isystem $(SERVERS)/$(1)$(if $(CROSS),-$(call servers,default_version))/include/server -idirafter tests/extension/compat -fPIC -fwrapv \
 	-fno-strict-aliasing -fomit-frame-pointer -fno-optimize-sibling-calls
 define extension
 EXTENSION_SOURCES += $(filter-out %.h,$(2))
@@ -26,7 +26,8 @@ $(eval $(call extension,short_sleeps,tests/extension/short_sleeps.c))
 TEST_EXTENSIONS := lock_probe throw short_sleeps
 
 # To link more into a test, name the objects: $(BUILD)/tests/test_X: $(BUILD)/obj/preload/X.o
-UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
+UNIT_SOURCES := $(filter-out $(if $(filter x86_64,$(ARCH)),,%_x86_64.c),$(wildcard tests/unit/test_*.c))
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(UNIT_SOURCES))
 $(UNIT_TESTS): $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(CORE)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(CORE) \
@@ -38,18 +39,30 @@ $(TEST_PROGRAMS): $(BUILD)/tests/%: $(BUILD)/obj/tests/programs/%.o $(CORE)
 	$(CC) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(CORE) \
 		$(call package_libs,glib-2.0 lttng-ust) $(LDLIBS) -o $@
 
-TESTS ?= $(wildcard tests/unit/test_*.c tests/*.bats tests/every_version/*.bats)
+TESTS ?= $(UNIT_SOURCES) $(wildcard tests/*.bats tests/*/*.bats)
 TEST_FILES = $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(TESTS))
 
-.PHONY: test test-build demo lint lint-format lint-shell lint-tidy
+TESTS_OTHER_CPUS = $(and $(filter tests/cpus/%,$(TESTS)),$(call servers,other_cpus))
+
+.PHONY: test test-build cross-test-build demo lint lint-format lint-shell lint-tidy
 test:
-	@scripts/setup.sh build test
+	@scripts/setup.sh build test $(if $(TESTS_OTHER_CPUS),cpus)
+	@$(if $(TESTS_OTHER_CPUS),scripts/emulation.sh)
 	@$(MAKE) -s $(SUBMAKE_FLAGS) test-build
 	@BUILD=$(BUILD) tests/run.sh $(TEST_FILES)
 
 test-build: all $(TEST_PROGRAMS) $(filter $(UNIT_TESTS),$(TEST_FILES))
 	@$(MAKE) $(foreach version,$(call servers,testable_versions), \
 		$(TEST_EXTENSIONS:%=$(BUILD)/extensions/$(version)/%.so))
+	@for triplet in $(if $(TESTS_OTHER_CPUS),$(call servers,testable_cpus)); do \
+		$(MAKE) CROSS=$$triplet- cross-test-build || exit; \
+		install -D -t $(BUILD)/extensions/$$triplet \
+			$(addprefix $(BUILD)/$$triplet/,relocate *.so extensions/*/*); \
+	done
+
+cross-test-build: $(LIBRARY) $(BUILD)/relocate $(BUILD)/extensions/$(CROSS:%-=%)/lock_probe.so
+$(BUILD)/relocate: tests/cpus/relocate.c tests/cpus/examples_$(ARCH).c $(call objects,$(ARCH_SOURCES))
+	$(CC) $(BASE_FLAGS) $(CFLAGS) -static $^ -o $@
 
 demo:
 	@scripts/setup.sh build demo
@@ -59,13 +72,16 @@ demo:
 source_files = $(shell find $(filter-out build/ $(BUILD)/,$(wildcard */)) -type f \( $(1) \))
 C_FILES = $(call source_files,-name '*.[ch]' -o -name '*.cc')
 SHELL_FILES = .ci/run $(call source_files,-name '*.sh' -o -name '*.bash' -o -name '*.bats')
-TIDY_FILES = $(filter-out %.h arch/%,$(C_FILES)) $(wildcard arch/$(ARCH)/*.c)
+TIDY_FILES = $(filter-out %.h,$(C_FILES))
+# A file for one CPU is checked as that CPU sees it.
+tidy_cpu = $(firstword $(foreach cpu,aarch64 ppc64le x86_64,$(findstring $(cpu),$(1))) $(ARCH))
+tidy_target = --target=$(subst ppc64le,powerpc64le,$(call tidy_cpu,$(1)))-linux-gnu
 tidy_flags = $(if $(filter $(EXTENSION_SOURCES),$(1)), \
 	$(call extension_flags,$(firstword $(call servers,testable_versions))), \
-	$(if $(filter preload/% arch/%,$(1)),$(LIBRARY_FLAGS),$(TOOL_FLAGS)))
+	$(if $(filter preload/% arch/% tests/cpus/%,$(1)),$(LIBRARY_FLAGS),$(TOOL_FLAGS)))
 
 lint:
-	@scripts/setup.sh build lint
+	@scripts/setup.sh build lint $(if $(call servers,other_cpus),cpus)
 	@$(MAKE) -k $(SUBMAKE_FLAGS) lint-format lint-shell lint-tidy
 
 lint-format:
@@ -79,7 +95,7 @@ lint-tidy:
 
 # Even a clean file gets a count of the warnings hidden in system headers.
 lint-tidy/%:
-	@output=$$(clang-tidy --quiet $* -- $(call tidy_flags,$*) 2>&1) || { echo "$$output"; false; }
+	@output=$$(clang-tidy --quiet $* -- $(call tidy_target,$*) $(filter-out -m%,$(call tidy_flags,$*)) 2>&1) || { echo "$$output"; false; }
 
 $(BUILD)/tests/test_patch_x86_64: $(call objects,arch/x86_64/*.c)
 $(BUILD)/tests/test_scrub: $(BUILD)/obj/preload/scrub.o

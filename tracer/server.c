@@ -41,10 +41,22 @@ char *server_read_link(const struct server *server, const char *name)
     return target;
 }
 
+static bool is_server_program(const char *path)
+{
+    g_autofree char *name = g_path_get_basename(path);
+    return strcmp(name, "postgres") == 0 || strcmp(name, "postmaster") == 0;
+}
+
 static bool is_postgres(pid_t pid, struct process_status *status)
 {
-    return proc_status(pid, status) && status->state != 'Z' &&
-           (strcmp(status->name, "postgres") == 0 || strcmp(status->name, "postmaster") == 0);
+    if (!proc_status(pid, status) || status->state == 'Z')
+        return false;
+    /* Under qemu-user, the program is one of the emulator's arguments. */
+    g_auto(GStrv) arguments = g_str_has_prefix(status->name, "qemu-") ? proc_arguments(pid) : NULL;
+    for (char **argument = arguments; argument && *argument; argument++)
+        if (is_server_program(*argument))
+            return true;
+    return is_server_program(status->name);
 }
 
 /* Given any process of a server, finds its postmaster. */

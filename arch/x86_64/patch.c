@@ -41,6 +41,12 @@ static const uint8_t jump_through_next_word[] = {0xff, 0x25, 0, 0, 0, 0};
 /* Half of what a 32-bit displacement spans, which leaves the other half to the binary's data. */
 const size_t patch_reach_bytes = (size_t)1 << 30;
 
+int patch_code_protection(const void *properties, size_t bytes)
+{
+    (void)properties, (void)bytes;
+    return 0;
+}
+
 /* Loaded only while patching: its tables would otherwise weigh on every fork. */
 static struct {
     void *library;

@@ -3,22 +3,10 @@
 
 load ../lib/test
 
-SPINS=(stock tas tas-hint ttas ttas-hint adaptive)
-LWLOCKS=(stock hint ttas ttas-hint adaptive)
-
 # Has a lock of each kind been waited for under each of its strategies?
 strategies_were_exercised() {
     jq -es '$ARGS.positional - [.[].rows[] | "\(.kind) \(.strategy)"] == []' reports \
         --args "${SPINS[@]/#/spinlock }" "${LWLOCKS[@]/#/lwlock }" >/dev/null
-}
-
-# A process that is waiting keeps its strategy, so quick swaps also mix them.
-swap_strategies() {
-    local turn
-    for turn in "${!SPINS[@]}"; do
-        pg_lockscope set --spin "${SPINS[turn]}" --lwlock "${LWLOCKS[turn % ${#LWLOCKS[@]}]}" >/dev/null
-        sleep 0.01
-    done
 }
 
 @test "guarded counters stay exact while strategies are swapped" {

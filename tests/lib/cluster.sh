@@ -18,8 +18,23 @@ cluster_create() {
     # The socket trusts whoever reaches it.
     chmod 700 "$cluster"
     cp -a "$template" "$cluster/data"
+    if [[ ${EMULATED_CPU:-} ]]; then write_emulator "$cluster" "$version"; fi
     cluster_use "$cluster"
     cluster_configure "listen_addresses = ''" "unix_socket_directories = '$cluster'" "fsync = off"
+}
+
+# write_emulator CLUSTER VERSION: its server becomes that of $EMULATED_CPU, with that CPU's library.
+write_emulator() {
+    local root
+    root=$(emulated_root "$EMULATED_CPU")
+    cat >"$1/emulator" <<EOF
+#!/bin/sh
+exec env -u LD_PRELOAD qemu-$EMULATED_ARCH -L $root \\
+    \${LD_PRELOAD:+-E LD_PRELOAD=$INSTALLED/extensions/$EMULATED_CPU/libpg_lockscope.so} \\
+    $root/usr/lib/postgresql/$2/bin/postgres "\$@"
+EOF
+    chmod +x "$1/emulator"
+    ln -s emulator "$1/postgres"
 }
 
 # cluster_use DIRECTORY: returns to an earlier $CLUSTER. psql, pgbench and pg_lockscope follow.
@@ -89,7 +104,7 @@ sql() {
 # extension_create SQL_FILE [LIBRARY]: runs NAME.sql, in which :'library' is the built NAME.so.
 extension_create() {
     local built
-    built=$INSTALLED/extensions/$SERVER_VERSION/$(basename "$1" .sql).so
+    built=$INSTALLED/extensions/${EMULATED_CPU:-$SERVER_VERSION}/$(basename "$1" .sql).so
     "${PSQL[@]}" -v library="${2:-$built}" -f - <"$1"
 }
 

@@ -178,3 +178,24 @@ needs_pid_namespace() {
 in_pid_namespace() {
     unshare --pid --fork --kill-child --mount-proc "$@"
 }
+
+SPINS=(stock tas tas-hint ttas ttas-hint adaptive)
+LWLOCKS=(stock hint ttas ttas-hint adaptive)
+
+# A process that is waiting keeps its strategy, so quick swaps also mix them.
+swap_strategies() {
+    local turn
+    for turn in "${!SPINS[@]}"; do
+        pg_lockscope set --spin "${SPINS[turn]}" --lwlock "${LWLOCKS[turn % ${#LWLOCKS[@]}]}" >/dev/null
+        sleep 0.01
+    done
+}
+
+# assert_balances_agree [TRANSACTIONS]: after pgbench's own workload.
+assert_balances_agree() {
+    assert_equal "$(sql "SELECT count(DISTINCT total) FROM (SELECT sum(abalance) FROM pgbench_accounts
+        UNION ALL SELECT sum(tbalance) FROM pgbench_tellers
+        UNION ALL SELECT sum(bbalance) FROM pgbench_branches
+        UNION ALL SELECT coalesce(sum(delta), 0) FROM pgbench_history) totals (total)")" 1
+    [[ ! ${1:-} ]] || assert_equal "$(sql 'SELECT count(*) FROM pgbench_history')" "$1"
+}
