@@ -64,7 +64,7 @@ static bool read_plan(const struct options *options, struct record_plan *plan, G
     for (char **trigger = options->triggers; trigger && *trigger; trigger++)
         if (!read_trigger(*trigger, request, error))
             return false;
-    return read_time("--duration", options->duration, &plan->duration_ns, error) &&
+    return read_time("--duration", options->duration, &request->duration_ns, error) &&
            read_time("--last", options->last, &request->last_ns, error) &&
            size_parse(options->max_size ?: DEFAULT_MAX_SIZE, &request->max_bytes, error) &&
            (request->max_bytes >= SMALLEST_MAX_BYTES ||

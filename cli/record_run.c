@@ -5,7 +5,6 @@
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "cli/child.h"
@@ -16,16 +15,12 @@
 #include "tracer/recording.h"
 #include "tracer/trace_directory.h"
 
-/* The server may share the disk, and stops when that is full. */
-#define DISK_RESERVE_BYTES (UINT64_C(128) << 20)
-
 #define LOGGED_PROGRESS_INTERVAL_NS (10 * NS_PER_S)
 
 struct run {
     char **command;
-    uint64_t duration_ns;
     char *path, *printable_path;
-    int directory; /* of a stream, none that can be written */
+    int directory, lent; /* the trace, and where in it the helpers write */
 
     struct live *live;
     struct recording recording;
@@ -42,13 +37,6 @@ static bool is_streaming(const struct run *run)
     return *run->recording.request.stream_url;
 }
 
-static bool disk_is_nearly_full(const struct run *run)
-{
-    struct statvfs disk;
-    return !is_streaming(run) && fstatvfs(run->directory, &disk) == 0 && disk.f_blocks &&
-           disk.f_bavail < MIN(DISK_RESERVE_BYTES / disk.f_frsize, disk.f_blocks / 4);
-}
-
 static void stop(struct run *run, const char *reason)
 {
     if (run->stopped_ns)
@@ -60,9 +48,8 @@ static void stop(struct run *run, const char *reason)
 
 static void print_counts(const struct run *run)
 {
-    uint64_t until_ns = run->stopped_ns ? run->stopped_ns : now_ns();
     fprintf(stderr, "%" PRIu64 " waits in %.1f s, %" PRIu64 " lost", run->latest.waits,
-            (double)(until_ns - MIN(until_ns, run->started_ns)) / NS_PER_S, run->latest.lost_waits);
+            (double)run->latest.elapsed_ns / NS_PER_S, run->latest.lost_waits);
     if (is_streaming(run))
         return;
     g_autofree char *size = g_format_size(trace_directory_bytes(run->directory));
@@ -77,8 +64,6 @@ static bool shows_progress_in_place(const struct run *run)
 
 static void note_progress(struct run *run)
 {
-    if (disk_is_nearly_full(run))
-        stop(run, "the disk is nearly full");
     bool in_place = shows_progress_in_place(run);
     if (!in_place && now_ns() < run->shown_ns + LOGGED_PROGRESS_INTERVAL_NS)
         return;
@@ -122,8 +107,9 @@ static void note_snapshot(const struct run *run, const char *text)
     if (!run->stopped_ns)
         relation_names_save(&run->live->server, run->wanted_names, run->directory, NULL);
     g_autofree char *printable = text_printable(text);
-    fprintf(stderr, "%sSaved %s/%s.\n", shows_progress_in_place(run) ? "\r\033[K" : "",
-            run->printable_path, printable);
+    fprintf(stderr, "%sSaved %s/%s%s.\n", shows_progress_in_place(run) ? "\r\033[K" : "",
+            run->printable_path,
+            run->lent == run->directory || run->stopped_ns ? "" : LENT_DIRECTORY "/", printable);
 }
 
 static void note_news(struct run *run, const struct recording_news *news, GError **error)
@@ -157,13 +143,9 @@ static void note_news(struct run *run, const struct recording_news *news, GError
 static void follow(struct run *run, GError **error)
 {
     for (;;) {
-        bool is_timed = run->duration_ns && run->started_ns && !run->stopped_ns;
-        uint64_t deadline_ns = run->started_ns + run->duration_ns;
-        uint64_t left_ns = deadline_ns - MIN(deadline_ns, now_ns());
-        struct timespec left = {(time_t)(left_ns / NS_PER_S), (long)(left_ns % NS_PER_S)};
         struct pollfd sources[] = {{run->recording.channel, POLLIN, 0},
                                    {run->child.signals, POLLIN, 0}};
-        ppoll(sources, G_N_ELEMENTS(sources), is_timed ? &left : NULL, NULL);
+        poll(sources, G_N_ELEMENTS(sources), -1);
 
         struct recording_news news;
         if (sources[0].revents) {
@@ -175,8 +157,7 @@ static void follow(struct run *run, GError **error)
         if (run->child.prodded)
             recording_ask_for_snapshot(&run->recording);
         run->child.prodded = false;
-        if (run->child.interrupted || (is_timed && now_ns() >= deadline_ns) ||
-            (run->started_ns && *run->command && !run->child.pid))
+        if (run->child.interrupted || (run->started_ns && *run->command && !run->child.pid))
             stop(run, NULL);
     }
 }
@@ -214,31 +195,43 @@ static char *default_path(void)
     return path;
 }
 
+/* Only if nothing was recorded, and with no more rights than the server's user has. */
+static void remove_destination(const struct run *run)
+{
+    server_access_files(&run->live->server);
+    trace_directory_empty(run->lent);
+    server_access_files(NULL);
+    unlinkat(run->directory, LENT_DIRECTORY, AT_REMOVEDIR);
+    rmdir(run->path);
+}
+
 static bool open_destination(struct run *run, GError **error)
 {
     if (is_streaming(run)) {
         run->printable_path = text_printable(run->recording.request.stream_url);
-        run->directory = open("/dev/null", O_RDONLY | O_CLOEXEC);
+        run->lent = open("/dev/null", O_RDONLY | O_CLOEXEC);
         return true;
     }
     if (!run->path)
         run->path = default_path();
     run->printable_path = text_printable(run->path);
-    run->directory = trace_directory_create(run->path, &run->live->server, error);
-    return run->directory >= 0;
+    run->directory = trace_directory_create(run->path, error);
+    if (run->directory < 0)
+        return false;
+    run->lent = trace_directory_lend(run->directory, &run->live->server, error);
+    if (run->lent < 0)
+        remove_destination(run);
+    return run->lent >= 0;
 }
 
 static void close_destination(const struct run *run)
 {
     g_autoptr(GError) unnamed = NULL;
-    if (!is_streaming(run)) {
-        trace_directory_take_back(run->directory, &run->live->server);
-        if (run->started_ns) {
-            relation_names_save(&run->live->server, run->wanted_names, run->directory, &unnamed);
-        } else {
-            trace_directory_empty(run->directory);
-            rmdir(run->path);
-        }
+    if (!is_streaming(run) && run->started_ns) {
+        trace_directory_take_back(run->directory, run->lent, &run->live->server);
+        relation_names_save(&run->live->server, run->wanted_names, run->directory, &unnamed);
+    } else if (!is_streaming(run)) {
+        remove_destination(run);
     }
     if (run->started_ns)
         summarize(run, unnamed);
@@ -249,7 +242,7 @@ int record_run(const struct record_plan *plan, struct live *live, GError **error
     g_autofree char *tracer = cli_companion(TRACER_PROGRAM, error);
     g_autoptr(GArray) wanted_names = g_array_new(FALSE, FALSE, sizeof(struct relation_key));
     struct run run = {.command = plan->command,
-                      .duration_ns = plan->duration_ns,
+
                       .path = plan->path,
                       .live = live,
                       .recording.request = plan->request,
@@ -257,9 +250,9 @@ int record_run(const struct record_plan *plan, struct live *live, GError **error
     child_prepare(&run.child);
     if (!tracer || !open_destination(&run, error))
         return EXIT_FAILURE;
-    if (disk_is_nearly_full(&run)) {
+    if (!is_streaming(&run) && trace_directory_disk_is_full(run.directory)) {
         fail(error, "the disk of %s is nearly full" HINT "choose another place with -o", run.path);
-    } else if (recording_start(&run.recording, live, run.directory, tracer, error)) {
+    } else if (recording_start(&run.recording, live, run.lent, tracer, error)) {
         follow(&run, error);
         recording_reap(&run.recording);
         if (!run.is_complete && !*error)

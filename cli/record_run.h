@@ -5,9 +5,8 @@
 
 struct record_plan {
     struct recording_request request;
-    char *path;           /* NULL for a name with the time in it */
-    char **command;       /* may be empty */
-    uint64_t duration_ns; /* 0 for no limit */
+    char *path;     /* NULL for a name with the time in it */
+    char **command; /* may be empty */
 };
 
 /* The caller holds the claim on JOB_RECORD. Closes `live`, and returns the command's status. */

@@ -95,5 +95,6 @@ uint16_t backend_type_id(void)
         named_type = postgres_backend_type();
         id = name_intern(&self.segment->labels, 0, postgres_backend_type_name());
     }
+    POKE(self.slot->backend_type, id);
     return id;
 }

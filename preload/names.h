@@ -20,6 +20,8 @@ static inline uint16_t lwlock_id(const struct lwlock *lock)
 }
 
 uint16_t spinlock_id(const char *function, const char *file, int line);
+
+/* Also shows it in the slot. */
 uint16_t backend_type_id(void);
 
 #pragma GCC visibility pop

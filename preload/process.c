@@ -17,6 +17,9 @@
 /* More than one, so that the slots of killed processes return faster than forks use slots up. */
 #define OWNERS_CHECKED_PER_FORK 2
 
+/* Where address space is limited, we take one part in this many. */
+#define ADDRESS_SPACE_SHARE 32
+
 static struct slot private_slot;
 static struct controls stock_controls = {.deadline_ns = UINT64_MAX};
 struct process self;
@@ -24,24 +27,32 @@ struct process self;
 static int descriptor;
 static uint32_t slot_count;
 
+static size_t slots_within(int resource, size_t share)
+{
+    struct rlimit limit;
+    size_t bytes = getrlimit(resource, &limit) == 0 ? limit.rlim_cur / share : 0;
+    return bytes > segment_bytes(0) ? (bytes - segment_bytes(0)) / sizeof(struct slot_space) : 0;
+}
+
 static uint32_t wanted_slot_count(void)
 {
     const char *text = getenv("PG_LOCKSCOPE_SLOTS");
-    long count = text ? strtol(text, NULL, 10) : 0;
-    return count > 0 && count < SLOT_LIMIT ? count : SLOT_LIMIT;
+    long asked = text ? strtol(text, NULL, 10) : 0;
+    size_t count = asked > 0 && asked < SLOT_LIMIT ? asked : SLOT_LIMIT;
+    /* Growing a file past its limit would not fail, but kill the server with SIGXFSZ. */
+    const size_t limits[] = {slots_within(RLIMIT_FSIZE, 1),
+                             slots_within(RLIMIT_AS, ADDRESS_SPACE_SHARE)};
+    for (size_t i = 0; i < sizeof limits / sizeof *limits; i++)
+        count = limits[i] < count ? limits[i] : count;
+    return count;
 }
 
 const char *segment_create(void)
 {
     slot_count = wanted_slot_count();
     size_t bytes = segment_bytes(slot_count);
-
-    /* Growing a file past this limit would not fail, but kill the server with SIGXFSZ. */
-    struct rlimit file_size;
-    if (getrlimit(RLIMIT_FSIZE, &file_size) == 0 && file_size.rlim_cur < bytes)
-        return reason("the file size limit is below the %zu MB that the segment spans; "
-                      "raise it, or lower PG_LOCKSCOPE_SLOTS",
-                      bytes >> 20);
+    if (slot_count == 0)
+        return "the limit on file size or address space leaves no room for the shared segment";
 
     /* If the server was started with stderr closed, its log must not land in the segment. */
     int lowest = memfd_create(SEGMENT_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);

@@ -123,7 +123,8 @@ static const char *skip_number(const char *at)
         if (ascii_lower(at[0]) == 'e' && at[1] == '\'')
             break;
     }
-    return at;
+    /* Or into a name, of which the dollar sign would be a part. */
+    return *at == '$' ? NULL : at;
 }
 
 static const char *take_dollar(struct scrubber *scrubber, const char *at)

@@ -113,7 +113,7 @@ void stack_take_site(struct raw_stack *stack, struct call call)
     fill(stack, call.function, (void *const *)&call.site, 1, true);
 }
 
-static void take_whole(struct raw_stack *stack, struct call call)
+static bool take_whole(struct raw_stack *stack, struct call call)
 {
     void *frames[HOOK_FRAME_LIMIT + STACK_DEPTH_LIMIT];
     int caller_errno = errno;
@@ -129,9 +129,10 @@ static void take_whole(struct raw_stack *stack, struct call call)
     else
         stack_take_site(stack, call);
     errno = caller_errno;
+    return site < count;
 }
 
-void stack_take(struct raw_stack *stack, struct call call, uint64_t *now)
+bool stack_take(struct raw_stack *stack, struct call call, uint64_t *now)
 {
     /* Each unwinding pushes this time forward, and it may not get too far ahead. */
     static uint64_t paid_off_ns;
@@ -139,19 +140,20 @@ void stack_take(struct raw_stack *stack, struct call call, uint64_t *now)
     uint64_t before = *now;
     if (paid_off_ns > before + (uint64_t)UNWIND_ALLOWANCE_NS * UNWIND_TIME_SHARE) {
         stack_take_site(stack, call);
-        return;
+        return true;
     }
-    take_whole(stack, call);
+    bool is_under_way = take_whole(stack, call);
 
     uint32_t *seen = &seen_hashes[(stack->hash >> 32) % SEEN_STACKS];
     bool is_repeat = *seen == (uint32_t)stack->hash;
     *seen = stack->hash;
     if (is_repeat && ++repeats % REPEATS_PER_TIMING != 0)
-        return;
+        return is_under_way;
     *now = now_ns();
     uint64_t spent = *now - before < LONGEST_UNWIND_NS ? *now - before : LONGEST_UNWIND_NS;
     paid_off_ns = (paid_off_ns > before ? paid_off_ns : before) +
                   spent * (is_repeat ? REPEATS_PER_TIMING : 1) * UNWIND_TIME_SHARE;
+    return is_under_way;
 }
 
 const char *stack_start(void)

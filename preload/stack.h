@@ -17,8 +17,9 @@ const char *stack_start(void);
 /*
  * Fills in the stack from the call outwards. *now is the time before, and after if that took long.
  * A process that has spent its allowance on unwinding gets what stack_take_site gives.
+ * Returns false if the call is found to have returned already.
  */
-void stack_take(struct raw_stack *stack, struct call call, uint64_t *now);
+bool stack_take(struct raw_stack *stack, struct call call, uint64_t *now);
 
 /* Only the two frames that are known without unwinding. */
 void stack_take_site(struct raw_stack *stack, struct call call);

@@ -6,6 +6,7 @@
 #include "preload/statement.h"
 
 #include "preload/hash.h"
+#include "preload/names.h"
 #include "preload/postgres.h"
 #include "preload/process.h"
 #include "preload/scrub.h"
@@ -23,6 +24,7 @@ static void hook_report_activity(int state, const char *text)
 {
     bool is_running = postgres_state_is_running(state);
     POKE(self.slot->activity, is_running ? ACTIVITY_RUNNING : ACTIVITY_IDLE);
+    backend_type_id();
     if (text || !is_running) {
         size_t length = text ? strnlen(text, sizeof statement - 1) : 0;
         *(char *)mempcpy(statement, text ? text : "", length) = '\0';

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "preload/hooks.h"
-#include "preload/postgres.h"
+#include "preload/names.h"
 #include "preload/process.h"
 
 #pragma GCC visibility push(hidden)
@@ -18,6 +18,7 @@ extern uint32_t file_operations;
 /* Returns what to put back afterwards, in case this is a signal handler. */
 static inline uint8_t wait_class_show(void)
 {
+    backend_type_id();
     uint8_t outer = PEEK(self.slot->wait_class);
     POKE(self.slot->wait_class, postgres_wait_class());
     return outer;

@@ -107,7 +107,6 @@ void context_add_session(struct wait_context *context)
     context->backend_type = backend_type_id();
     context->database = *postgres.database;
     context->query_id = postgres_query_id();
-    POKE(self.slot->backend_type, context->backend_type);
 }
 
 /* All that takes time to find out, while the process has nothing better to do. */
@@ -236,7 +235,7 @@ static bool sample_short_wait(struct wait_record *record, uint32_t recording)
     struct unsampled *unsampled = &self.slot->locks[context->lock].unsampled;
     if (!is_current(unsampled, recording)) {
         *unsampled = (struct unsampled){.recording = recording, .pid = self.pid};
-        POKE(self.slot->backend_type, backend_type_id());
+        backend_type_id();
     } else if (unsampled->strategy != context->strategy) {
         send_unsampled(context->lock);
     }

@@ -28,7 +28,9 @@ static void record_release(uint64_t time_ns, struct held_lock released)
     uint64_t now = now_ns();
     struct call call = {is_updating_var ? update_var_address : release_address,
                         self.gate.release_site};
-    stack_take(&taken.stack, call, &now);
+    /* The leader of a group update wakes its followers after its release. */
+    if (!stack_take(&taken.stack, call, &now))
+        return;
     struct wait_context context = {
         .stack = outbox_stack(&taken), .pid = self.pid, .mode = released.site_and_mode % 2};
     context_add_session(&context);

@@ -75,6 +75,7 @@ bool live_map(struct live *live, int descriptor, GError **error)
     live->descriptor = descriptor;
     live->segment = memory;
     live->slot_count = slot_count;
+    live->slots_seen = g_new0(uint32_t, 1);
     return true;
 }
 
@@ -83,6 +84,7 @@ void live_close(struct live *live)
     if (live->segment) {
         munmap(live->segment, segment_bytes(live->slot_count));
         close(live->descriptor);
+        g_free(live->slots_seen);
     }
     live->segment = NULL;
 }
@@ -126,10 +128,16 @@ uint32_t live_switch_recording(const struct live *live, uint32_t recording, bool
     return atomic_exchange(&live->segment->controls.recording, recording);
 }
 
+/* Reading a hole would fill it, so a wrong count could cost the server gigabytes. */
 uint32_t live_slots(const struct live *live)
 {
-    uint32_t allocated = atomic_load(&live->segment->slots_allocated);
-    return MIN(allocated, live->slot_count);
+    uint32_t claimed = MIN(atomic_load(&live->segment->slots_allocated), live->slot_count);
+    for (off_t start; *live->slots_seen < claimed; ++*live->slots_seen) {
+        start = (off_t)segment_bytes(*live->slots_seen);
+        if (lseek(live->descriptor, start, SEEK_DATA) != start)
+            break;
+    }
+    return *live->slots_seen;
 }
 
 uint32_t live_lock_count(const struct live *live)

@@ -8,7 +8,7 @@ struct live {
     struct server server;
     int descriptor;
     struct segment *segment;
-    uint32_t slot_count;
+    uint32_t slot_count, *slots_seen;
 };
 
 /* Succeeds without a segment, leaving it NULL, if the server simply lacks the library. */

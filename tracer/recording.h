@@ -24,7 +24,7 @@ enum { TRACER_CHANNEL_FD = 3, TRACER_SEGMENT_FD, TRACER_TRACE_FD, TRACER_PROGRAM
 struct recording_request {
     pid_t postmaster;
     bool raw_queries;
-    uint64_t max_bytes;
+    uint64_t max_bytes, duration_ns;         /* 0 for no limit in time */
     uint64_t last_ns;                        /* not 0 for a flight recorder */
     uint64_t trigger_ns, trigger_per_second; /* 0 for none */
     char stream_url[512];                    /* not empty for a stream */
@@ -39,7 +39,7 @@ struct recording_news {
         NEWS_FINISHED,
         NEWS_FAILED
     } type;
-    uint64_t waits, lost_waits;
+    uint64_t waits, lost_waits, elapsed_ns;
     size_t key_count;
     union {
         char text[1024];              /* the error, the snapshot, or why it finished unasked */

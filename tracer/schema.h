@@ -11,8 +11,7 @@
  * with its own definitions, totals and counts of losses. A section begins at the time when the one
  * before it ended. A chunk holds one section, and a snapshot or a stream many. There, sections may
  * be missing, or lack their beginning: what lies outside a section is passed over. Snapshots can
- * overlap, and then share sections. An unfinished wait is given again, finished, if its recording
- * goes on.
+ * overlap, and then share sections.
  *
  * All times are nanoseconds on the recording host's monotonic clock.
  */

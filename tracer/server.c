@@ -14,30 +14,29 @@
 #include "tracer/backends.h"
 #include "tracer/proc.h"
 
-/* Does nothing unless we are root. */
-static void access_files_as(uid_t uid, gid_t gid)
+void server_access_files(const struct server *server)
 {
     int cause = errno;
-    setfsgid(gid);
-    setfsuid(uid);
+    setfsgid(server ? server->gid : getegid());
+    setfsuid(server ? server->uid : geteuid());
     errno = cause;
 }
 
 int server_open(const struct server *server, const char *name, int flags)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/%s", server->pid, name);
-    access_files_as(server->uid, server->gid);
+    server_access_files(server);
     int file = open(path, flags | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    access_files_as(geteuid(), getegid());
+    server_access_files(NULL);
     return file;
 }
 
 char *server_read_link(const struct server *server, const char *name)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/%s", server->pid, name);
-    access_files_as(server->uid, server->gid);
+    server_access_files(server);
     char *target = g_file_read_link(path, NULL);
-    access_files_as(geteuid(), getegid());
+    server_access_files(NULL);
     return target;
 }
 

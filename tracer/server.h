@@ -20,6 +20,9 @@ struct server {
 
 bool server_find(const struct server_choice *choice, struct server *server, GError **error);
 
+/* As the server's user, until it is called with NULL. Does nothing unless we are root. */
+void server_access_files(const struct server *server);
+
 /* These reach below the server's /proc directory as its user, who may where root may not. */
 int server_open(const struct server *server, const char *name, int flags);
 char *server_read_link(const struct server *server, const char *name);

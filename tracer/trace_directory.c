@@ -3,14 +3,17 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "common/fail.h"
 #include "tracer/schema.h"
 
+#define DISK_RESERVE_BYTES (UINT64_C(128) << 20)
 #define DEPTH_LIMIT 12
 
 struct entry {
@@ -41,7 +44,7 @@ static void walk(int directory, visitor *visit, void *state, int levels)
         closedir(entries);
 }
 
-int trace_directory_create(const char *path, const struct server *server, GError **error)
+int trace_directory_create(const char *path, GError **error)
 {
     if (mkdir(path, S_IRWXU) != 0) {
         if (errno == EEXIST)
@@ -52,15 +55,33 @@ int trace_directory_create(const char *path, const struct server *server, GError
         return -1;
     }
     int directory = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    if (directory < 0 || (geteuid() == 0 && fchown(directory, server->uid, server->gid) != 0)) {
-        fail(error,
-             "cannot let the server's user write to %s: %s" HINT "choose another place with -o",
-             path, g_strerror(errno));
-        close(directory);
-        rmdir(path);
-        return -1;
-    }
+    if (directory < 0)
+        fail(error, "cannot open %s: %s" HINT "choose another place with -o", path,
+             g_strerror(errno));
     return directory;
+}
+
+int trace_directory_lend(int directory, const struct server *server, GError **error)
+{
+    if (geteuid() == server->uid)
+        return directory;
+    int lent = -1;
+    if (mkdirat(directory, LENT_DIRECTORY, S_IRWXU) == 0)
+        lent = openat(directory, LENT_DIRECTORY, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (lent >= 0 && fchown(lent, server->uid, server->gid) == 0)
+        return lent;
+    fail(error,
+         "cannot let the server's user write the trace: %s" HINT "choose another place with -o",
+         g_strerror(errno));
+    close(lent);
+    return -1;
+}
+
+bool trace_directory_disk_is_full(int directory)
+{
+    struct statvfs disk;
+    return fstatvfs(directory, &disk) == 0 && disk.f_blocks &&
+           disk.f_bavail < MIN(DISK_RESERVE_BYTES / disk.f_frsize, disk.f_blocks / 4);
 }
 
 static void add_size(const struct entry *entry, void *bytes)
@@ -76,25 +97,29 @@ uint64_t trace_directory_bytes(int directory)
     return bytes;
 }
 
+/* Whatever else the server's user has put here stays as it is, unopened. */
 static void take_entry(const struct entry *entry, void *borrower)
 {
     const struct stat *status = &entry->status;
     bool is_plain = S_ISDIR(status->st_mode) || (S_ISREG(status->st_mode) && status->st_nlink == 1);
-    if (S_ISREG(status->st_mode) && status->st_uid == geteuid() &&
-        strcmp(entry->name, SCHEMA_NAMES_FILE) == 0)
-        return;
     if (is_plain && status->st_uid == *(uid_t *)borrower &&
-        fchownat(entry->file, "", geteuid(), getegid(), AT_EMPTY_PATH) == 0)
-        return;
-    unlinkat(entry->parent, entry->name, 0);
+        fchownat(entry->file, "", geteuid(), getegid(), AT_EMPTY_PATH) != 0)
+        g_debug("%s stays the server's", entry->name);
 }
 
-void trace_directory_take_back(int directory, const struct server *server)
+static void move_up(const struct entry *entry, void *directory)
+{
+    renameat2(entry->parent, entry->name, *(int *)directory, entry->name, RENAME_NOREPLACE);
+}
+
+void trace_directory_take_back(int directory, int lent, const struct server *server)
 {
     uid_t borrower = server->uid;
-    if (borrower != geteuid() && fchown(directory, geteuid(), getegid()) == 0 &&
-        fchmod(directory, S_IRWXU) == 0)
-        walk(directory, take_entry, &borrower, DEPTH_LIMIT);
+    if (lent == directory || fchown(lent, geteuid(), getegid()) != 0 || fchmod(lent, S_IRWXU) != 0)
+        return;
+    walk(lent, take_entry, &borrower, DEPTH_LIMIT);
+    walk(lent, move_up, &directory, 1);
+    unlinkat(directory, LENT_DIRECTORY, AT_REMOVEDIR);
 }
 
 static void remove_entry(const struct entry *entry, void *state)
@@ -109,6 +134,7 @@ void trace_directory_empty(int directory)
 }
 
 struct part_visit {
+    int top;
     visitor *visit;
     void *state;
 };
@@ -120,13 +146,15 @@ static void visit_if_part(const struct entry *entry, void *state)
         return;
     if (strcmp(entry->name, "archives") == 0)
         walk(entry->file, part->visit, part->state, 1);
+    else if (strcmp(entry->name, LENT_DIRECTORY) == 0 && entry->parent == part->top)
+        walk(entry->file, visit_if_part, state, 1);
     else if (g_str_has_prefix(entry->name, SNAPSHOT_PREFIX))
         part->visit(entry, part->state);
 }
 
 static void walk_parts(int directory, visitor *visit, void *state)
 {
-    walk(directory, visit_if_part, &(struct part_visit){visit, state}, 1);
+    walk(directory, visit_if_part, &(struct part_visit){directory, visit, state}, 1);
 }
 
 /* The name of either kind of part ends in its number. */

@@ -1,16 +1,27 @@
-/* A trace's directory: lent to the server's user while LTTng writes, and then the caller's. */
+/*
+ * A trace's directory. LTTng writes as the server's user, so root lends that user a directory
+ * inside the trace, and at the end moves its contents up. The trace itself stays closed, or its
+ * descriptor would lead, by way of "..", past whatever guards the directory that it is in.
+ */
 #pragma once
 
 #include <stdint.h>
 
 #include "tracer/server.h"
 
+#define LENT_DIRECTORY "recording"
+
 /* Returns a descriptor of the new directory, or -1. Never uses one that exists. */
-int trace_directory_create(const char *path, const struct server *server, GError **error);
+int trace_directory_create(const char *path, GError **error);
+
+/* Returns the directory that the server's user is to write to, which may be the same, or -1. */
+int trace_directory_lend(int directory, const struct server *server, GError **error);
+void trace_directory_take_back(int directory, int lent, const struct server *server);
+
+/* The server may share the disk, and stops when that is really full. */
+bool trace_directory_disk_is_full(int directory);
 
 uint64_t trace_directory_bytes(int directory);
-
-void trace_directory_take_back(int directory, const struct server *server);
 
 /* Removes everything in it. */
 void trace_directory_empty(int directory);

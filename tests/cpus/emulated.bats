@@ -10,7 +10,7 @@ BUILT=$INSTALLED/extensions/$EMULATED_CPU
 code_of() {
     local disassemble=("$EMULATED_CPU-objdump" --no-show-raw-insn "$BUILT/libpg_lockscope.so") name
     "${disassemble[@]}" --disassemble="$1" | grep -P '^ +[0-9a-f]+:\t' | tee code
-    grep -oP '<\K(__aarch64_|own_attempt|hinted_attempt|poll_until)[^>+]*(?=>)' code | sort -u |
+    grep -oP '<\K(__aarch64_|own_attempt|hinted_attempt|poll_until)[^>+]*' code | sort -u |
         while read -r name; do code_of "$name"; done
 }
 
@@ -40,11 +40,10 @@ code_of() {
     done
 }
 
-@test "pgbench's balances stay exact while all strategies are swapped, with large pages" {
+@test "pgbench's balances stay exact while all strategies are swapped" {
     cluster_create
-    # The other tests have 4 kB pages, and on Arm the LSE atomics.
-    export QEMU_PAGESIZE=65536
-    if [[ $EMULATED_ARCH == aarch64 ]]; then export QEMU_CPU=cortex-a72; fi
+    # The other tests have LSE atomics and 4 kB pages. For POWER, qemu cannot load libraries so.
+    if [[ $EMULATED_ARCH == aarch64 ]]; then export QEMU_CPU=cortex-a72 QEMU_PAGESIZE=65536; fi
     cluster_start
     assert_json "$(status_json)" '.active and .hint_refusal == null'
     pgbench -i -q -I dtGp 2>init.log

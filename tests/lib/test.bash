@@ -157,8 +157,8 @@ hot_script() {
 assert_wait_reported() {
     local rows
     rows=$(report_json "$1" pid,lock,kind,mode,site,stack,backend_type,strategy |
-        jq "[.rows[] | select(.pid == $WAITER_PID and .max_ns > $WAITER_NS / 2)]")
-    assert_json "$rows" "length == 1 and (.[0] | .count == 1 and ($2))"
+        jq "[.rows[] | select(.pid == $WAITER_PID and .max_ns > $WAITER_NS / 2 and ($2))]")
+    assert_json "$rows" "length == 1 and .[0].count == 1"
     assert_within 5 "$(jq '.[0].wait_ns' <<<"$rows")" "$WAITER_NS"
 }
 

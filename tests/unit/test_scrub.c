@@ -41,6 +41,7 @@ static void statements_that_differ_in_values_group(G_GNUC_UNUSED void **state)
 static void what_cannot_be_read_for_certain_is_left_out(G_GNUC_UNUSED void **state)
 {
     check("SELECT 'cut sho", "SELECT ?...");
+    check("SELECT 1a$$, $$hush$$", "SELECT ?...");
     check("SELECT $a$ cut $b$", "SELECT ?...");
     check("SELECT 'C:\\', ' or hush '", "SELECT ?...");
 }

@@ -242,15 +242,15 @@ uint32_t dictionary_context(const struct wait_context *context)
     return place + 1;
 }
 
-uint32_t dictionary_holder(const struct holder *holder)
+struct wait_context dictionary_holder(const struct holder *holder)
 {
     struct raw_stack stack = {.depth = 2, .truncated = true};
     stack.frames[0] = live->segment->acquire_frame;
     stack.frames[1] = modules_frame_at(modules, holder->pid, holder->site);
     stack.hash = hash_bytes(0, stack.frames, stack.depth * sizeof *stack.frames);
     dictionary_add_stack(&stack);
-    return dictionary_context(&(struct wait_context){.stack = stack.hash,
-                                                     .pid = holder->pid,
-                                                     .backend_type = holder->backend_type,
-                                                     .mode = holder->mode});
+    return (struct wait_context){.stack = stack.hash,
+                                 .pid = holder->pid,
+                                 .backend_type = holder->backend_type,
+                                 .mode = holder->mode};
 }

@@ -21,4 +21,4 @@ uint32_t dictionary_lock(uint32_t lock);
 uint32_t dictionary_context(const struct wait_context *context);
 
 /* A context whose stack is only where the holder took its lock. */
-uint32_t dictionary_holder(const struct holder *holder);
+struct wait_context dictionary_holder(const struct holder *holder);

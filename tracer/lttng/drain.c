@@ -10,7 +10,7 @@ static uint64_t start_ns;
 
 /* Our side of each ring, which nothing in the segment can change. */
 static struct reader {
-    uint64_t tail;
+    uint64_t tail, watched_start_ns;
     struct wait_context *contexts;
 } readers[SLOT_LIMIT];
 
@@ -90,8 +90,12 @@ static size_t drain_ring(uint32_t index)
     if (!reader->contexts)
         reader->contexts = g_new0(struct wait_context, RING_CONTEXTS);
     union record record;
-    while (reader->tail != head && ring_read(space, &reader->tail, head, &record))
+    while (reader->tail != head && ring_read(space, &reader->tail, head, &record)) {
         trace_record(reader->contexts, &record);
+        if (record.header.type == RECORD_WAIT &&
+            record.wait.times.start_ns == reader->watched_start_ns)
+            reader->watched_start_ns = 0;
+    }
     reader->tail = head;
     atomic_store_explicit(&space->slot.ring.tail, head, memory_order_release);
     return held;
@@ -105,4 +109,14 @@ size_t drain_rings(void)
         fullest = MAX(fullest, held);
     }
     return fullest;
+}
+
+void drain_watch(uint32_t index, uint64_t wait_start_ns)
+{
+    readers[index].watched_start_ns = wait_start_ns;
+}
+
+bool drain_has_delivered(uint32_t index)
+{
+    return readers[index].watched_start_ns == 0;
 }

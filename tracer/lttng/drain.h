@@ -17,5 +17,9 @@ void drain_start(const struct live *live);
 /* Empties every ring once. Returns how many bytes the fullest one held. */
 size_t drain_rings(void);
 
+/* Watches a ring for one wait, and later tells whether that has come through. */
+void drain_watch(uint32_t index, uint64_t start_ns);
+bool drain_has_delivered(uint32_t index);
+
 void trace_wait(const struct wait_context *context, const struct wait_record *record);
 void trace_release(uint32_t context, uint64_t address, uint64_t time_ns);

@@ -141,12 +141,15 @@ LTTNG_UST_TRACEPOINT_EVENT(pg_lockscope, queued_wait,
                         FIELD_OF(it, uint64_t, woken_ns) FIELD_OF(it, uint64_t, last_woken_ns)
                         FIELD(uint32_t, beaten)))
 
-/* In the place of either, for a wait that was still open when the recording ended. */
+/*
+ * In the place of either, for a wait that was still open when the recording ended, or when its
+ * process was last seen before a crash. One in a snapshot `may_go_on`, and is then given again.
+ */
 LTTNG_UST_TRACEPOINT_EVENT(pg_lockscope, unfinished_wait,
-    LTTNG_UST_TP_ARGS(uint32_t, context, const struct wait_times *, it),
+    LTTNG_UST_TP_ARGS(uint32_t, context, const struct wait_times *, it, uint8_t, may_go_on),
     LTTNG_UST_TP_FIELDS(FIELD(uint32_t, context) FIELD_OF(it, uint64_t, start_ns)
                         FIELD_OF(it, uint64_t, wait_ns) FIELD_OF(it, uint64_t, sleep_ns)
-                        FIELD_OF(it, uint8_t, was_queued)))
+                        FIELD_OF(it, uint8_t, was_queued) FIELD(uint8_t, may_go_on)))
 
 /*
  * An LWLock release that woke somebody. The context is the releaser's, without a lock or target.

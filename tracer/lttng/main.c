@@ -13,6 +13,7 @@
 #include "tracer/lttng/wanted_names.h"
 #include "tracer/proc.h"
 #include "tracer/recording.h"
+#include "tracer/trace_directory.h"
 
 /* Each wake-up may preempt a lock holder, so we sleep as long as the rings allow. */
 #define LONGEST_SLEEP_US 10000
@@ -21,6 +22,7 @@
 #define PROGRESS_INTERVAL_NS (250 * NS_PER_MS)
 
 static volatile sig_atomic_t asked_to_stop;
+static uint64_t start_ns;
 
 static void note_stop(int signal)
 {
@@ -32,6 +34,7 @@ static void send_progress(struct recording_news *news, struct progress progress)
 {
     news->waits = progress.waits;
     news->lost_waits = progress.lost_waits;
+    news->elapsed_ns = progress.time_ns - MIN(progress.time_ns, start_ns);
     /* A caller that is suspended must not hold the tracer up. */
     wanted_names_send(news->type == NEWS_FINISHED);
     recording_send_news(news, news->type == NEWS_FINISHED);
@@ -43,12 +46,16 @@ static bool is_running(const struct server *server)
     return proc_status(server->pid, &status) && status.state != 'Z';
 }
 
-/* Returns why it ended, if nobody asked it to. */
-static const char *drain_until_the_end(const struct live *live, GError **error)
+/* Returns why it ended, if the user might wonder. The limits are ours: the caller may be stopped.
+ */
+static const char *drain_until_the_end(const struct live *live,
+                                       const struct recording_request *request, GError **error)
 {
     gulong sleep_us = SHORTEST_SLEEP_US;
     uint64_t progress_due_ns = 0;
     while (!asked_to_stop && keeping_check_size(error)) {
+        if (request->duration_ns && now_ns() - start_ns >= request->duration_ns)
+            break;
         section_sample_activity();
         bool is_busy = drain_rings() > COMFORTABLE_RING_BYTES;
         sleep_us = CLAMP(is_busy ? sleep_us / 2 : sleep_us + sleep_us / 8, SHORTEST_SLEEP_US,
@@ -59,6 +66,8 @@ static const char *drain_until_the_end(const struct live *live, GError **error)
             send_progress(&(struct recording_news){.type = NEWS_PROGRESS}, progress);
             if (!is_running(&live->server))
                 return "the server has stopped";
+            if (!*request->stream_url && trace_directory_disk_is_full(TRACER_TRACE_FD))
+                return "the disk is nearly full";
             if (!keeping_check_progress(progress, recording_snapshot_is_wanted(), error))
                 break;
         }
@@ -73,11 +82,12 @@ static bool record(const struct recording_request *request, GError **error)
     if (!live_map(&live, TRACER_SEGMENT_FD, error) || !session_start(request, error))
         return false;
     sections_start(&live, request->raw_queries);
+    start_ns = now_ns();
     keeping_start(request);
     recording_send_news(&(struct recording_news){.type = NEWS_STARTED}, true);
 
     struct recording_news last = {.type = NEWS_FINISHED};
-    g_strlcpy(last.text, drain_until_the_end(&live, error), sizeof last.text);
+    g_strlcpy(last.text, drain_until_the_end(&live, request, error), sizeof last.text);
     struct progress progress = sections_finish();
     if (!keeping_finish(*error ? NULL : error) || *error)
         return false;

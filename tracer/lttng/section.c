@@ -129,12 +129,13 @@ static struct progress mark(struct horizon horizon, bool is_final)
         begin.section++;
         begin.time_ns = horizon.time_ns;
     }
-    return (struct progress){drained.waits, losses.waits - lost_waits_at_start,
+    return (struct progress){horizon.time_ns, drained.waits, losses.waits - lost_waits_at_start,
                              horizon.oldest_open_ns};
 }
 
 struct progress section_mark_progress(void)
 {
+    present_watch_for_crash(live);
     return mark(drain_to_horizon(), false);
 }
 
@@ -157,7 +158,7 @@ void section_end(bool with_unfinished_waits)
     live_totals(live, totals);
     struct horizon horizon = drain_to_horizon();
     if (with_unfinished_waits) {
-        struct present present = present_copy(live);
+        struct present present = present_copy(live, 0);
         present_trace(&present, false);
         horizon.time_ns = present.time_ns;
     }
@@ -167,12 +168,13 @@ void section_end(bool with_unfinished_waits)
 
 struct progress sections_finish(void)
 {
+    present_watch_for_crash(live);
     /* The present first, and quickly: the server does not wait for us. */
     struct wait_totals totals[NAME_LIMIT];
     live_switch_recording(live, 0, false);
-    struct present present = present_copy(live);
-    uint64_t end_ns = present.time_ns;
     live_totals(live, totals);
+    struct present present = present_copy(live, 0);
+    uint64_t end_ns = present.time_ns;
 
     g_usleep(LAST_RECORDS_US);
     drain_rings();

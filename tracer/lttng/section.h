@@ -4,6 +4,7 @@
 #include "tracer/recording.h"
 
 struct progress {
+    uint64_t time_ns;
     uint64_t waits, lost_waits; /* since the recording began */
     uint64_t oldest_open_ns;    /* the age of the longest wait in progress */
 };
