@@ -252,6 +252,8 @@ struct segment {
     struct controls controls;
     struct settings settings;
 
+    _Atomic uint64_t checkpoint_start_ns, checkpoint_end_ns; /* of the latest */
+
     _Atomic uint32_t slots_allocated; /* none from here on has had an owner */
     _Atomic uint32_t next_owner_to_check;
     _Atomic uint64_t untracked_processes;

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "preload/checkpoints.h"
 #include "preload/hold_time.h"
 #include "preload/lwlock.h"
 #include "preload/names.h"
@@ -62,8 +63,8 @@ static void enter_child(void)
 static const char *activate(void)
 {
     static const struct hook *const hooks[] = {
-        spinlock_hooks,  lwlock_hooks,      wakeup_hooks, target_hooks,
-        statement_hooks, system_call_hooks, NULL};
+        spinlock_hooks,  lwlock_hooks,     wakeup_hooks,      target_hooks,
+        statement_hooks, checkpoint_hooks, system_call_hooks, NULL};
     const char *refusal = segment_create();
     if (refusal)
         return refusal;

@@ -55,7 +55,7 @@ assert_can_record() {
     recording_is false
     assert_wait_reported trace '.lock == "lock_probe"'
     babeltrace2 trace >events
-    grep -q 'pg_lockscope:wait' events
+    grep -q 'pg_lockscope:queued_wait' events
     grep -q wait_exclusive events
 }
 

@@ -170,6 +170,11 @@ LTTNG_UST_TRACEPOINT_EVENT(pg_lockscope, short_waits,
     LTTNG_UST_TP_FIELDS(FIELD(uint32_t, context) FIELD(uint64_t, time_ns) FIELD(uint32_t, count)
                         FIELD(uint64_t, wait_ns)))
 
+/* A checkpoint or restartpoint: given with end_ns 0 while it runs, and again when it has ended. */
+LTTNG_UST_TRACEPOINT_EVENT(pg_lockscope, checkpoint,
+    LTTNG_UST_TP_ARGS(uint64_t, start_ns, uint64_t, end_ns),
+    LTTNG_UST_TP_FIELDS(FIELD(uint64_t, start_ns) FIELD(uint64_t, end_ns)))
+
 /*
  * The strategy in force from here on: for one lock, or with lock 0 for the others of the kind. Both
  * kinds are given at the start. A change is seen within about 10 ms.

@@ -42,12 +42,27 @@ static struct losses count_losses(void)
     return losses;
 }
 
+static void mark_checkpoint(bool is_new_section)
+{
+    static uint64_t marked_start_ns, marked_end_ns;
+    uint64_t start_ns = atomic_load(&live->segment->checkpoint_start_ns);
+    uint64_t end_ns = atomic_load(&live->segment->checkpoint_end_ns);
+    if (end_ns < start_ns)
+        end_ns = 0;
+    bool is_news = is_new_section || start_ns != marked_start_ns || end_ns != marked_end_ns;
+    if (is_news && start_ns && (end_ns == 0 || end_ns >= begin.time_ns))
+        lttng_ust_tracepoint(pg_lockscope, checkpoint, start_ns, end_ns);
+    marked_start_ns = start_ns;
+    marked_end_ns = end_ns;
+}
+
 void section_begin(void)
 {
     dictionary_forget();
     begin.unix_time_ns = g_get_real_time() * NS_PER_US - (now_ns() - begin.time_ns);
     lttng_ust_tracepoint(pg_lockscope, begin, &begin);
     strategy_marks_begin(live, begin.time_ns);
+    mark_checkpoint(true);
 }
 
 void sections_start(const struct live *server, bool raw_queries)
@@ -83,6 +98,7 @@ void section_sample_activity(void)
 {
     uint64_t now = now_ns();
     strategy_marks_update(live, now);
+    mark_checkpoint(false);
     if (now - sampled_ns >= ACTIVITY_INTERVAL_NS) {
         activity_sample(live, now - sampled_ns, activity_ns);
         sampled_ns = now;
@@ -115,6 +131,7 @@ static struct horizon drain_to_horizon(void)
 
 static struct progress mark(struct horizon horizon, bool is_final)
 {
+    mark_checkpoint(false);
     lttng_ust_tracepoint(pg_lockscope, activity, horizon.time_ns, activity_ns);
     memset(activity_ns, 0, sizeof activity_ns);
     struct losses losses = count_losses();

@@ -1,0 +1,31 @@
+#include "preload/checkpoints.h"
+
+#include "preload/process.h"
+
+/* One returns nothing before PostgreSQL 18, and then its caller ignores what we pass on. */
+typedef bool checkpoint_function(int flags);
+static checkpoint_function *stock_checkpoint, *stock_restartpoint;
+
+static bool run_noted(checkpoint_function *checkpoint, int flags)
+{
+    atomic_store(&self.segment->checkpoint_start_ns, now_ns());
+    bool result = checkpoint(flags);
+    atomic_store(&self.segment->checkpoint_end_ns, now_ns());
+    return result;
+}
+
+static bool hook_checkpoint(int flags)
+{
+    return run_noted(stock_checkpoint, flags);
+}
+
+static bool hook_restartpoint(int flags)
+{
+    return run_noted(stock_restartpoint, flags);
+}
+
+const struct hook checkpoint_hooks[] = {
+    {"CreateCheckPoint", 1, hook_checkpoint, .original = &stock_checkpoint},
+    {"CreateRestartPoint", 1, hook_restartpoint, .original = &stock_restartpoint},
+    {0},
+};
