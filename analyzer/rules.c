@@ -12,8 +12,8 @@
 
 /* A trace has a relation's name, with its schema unless that is public, or else its file number. */
 #define IS_SUBJECT(name, oid)                                                                      \
-    SUBJECT " IN (" name ", schemaname || '.' || " name ",\n  pg_relation_filenode(" oid ")::"     \
-                                                                                         "text)"
+    SUBJECT " IN (" name ", schemaname || '.' || " name ",\n" FILE_NUMBER(oid) ")"
+#define FILE_NUMBER(oid) "  pg_relation_filenode(" oid ")::text"
 
 #define OLDEST_TRANSACTIONS                                                                        \
     "  (SELECT max(age(backend_xid)) FROM pg_stat_activity) AS oldest_open,\n"                     \

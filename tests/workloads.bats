@@ -4,7 +4,7 @@
 load lib/test
 load lib/findings
 
-# check_workload RULE LOCK_REGEX FRAME_REGEX [SUBJECT]: for the workload that the test is named after.
+# check_workload RULE LOCK_REGEX FRAME_REGEX [SUBJECT]: the test's name is the workload's.
 check_workload() {
     local name=$BATS_TEST_DESCRIPTION mode
     cluster_create

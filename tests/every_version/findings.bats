@@ -35,7 +35,8 @@ confirm() {
     assert_match "$(PGOPTIONS='-c standard_conforming_strings=off' \
         confirm hot_heap_page "Shop.$odd")" "^\"Shop\".\"it's a"
     assert_match "$(confirm hot_btree_page Shop.rising)" 'INDEX rising .* \{1\}$'
-    assert_match "$(confirm hot_gin_page "$(sql "SELECT pg_relation_filenode('tagged')")")" 'INDEX tagged'
+    file=$(sql "SELECT pg_relation_filenode('tagged')")
+    assert_match "$(confirm hot_gin_page "$file")" 'INDEX tagged'
     assert_equal "$(confirm hot_sequence ticket)" 'ticket 7'
     assert_match "$(confirm extension lock_probe)" 'function probe_hold'
 }
