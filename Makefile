@@ -52,6 +52,10 @@ $(BUILD)/obj/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(CC) $(TOOL_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
+# The compiler does not report the files that these embed.
+PAGE_SOURCES = $(shell grep -l PAGE_EMBED analyzer/*.c cli/*.c)
+$(call objects,$(PAGE_SOURCES)): $(wildcard analyzer/page/* third_party/*/*)
+
 # Bound at load, so that no hook ever enters the dynamic linker.
 $(LIBRARY): $(LIBRARY_OBJECTS)
 	$(CC) -shared $(WHOLE_PROGRAM) $(ARCH_FLAGS_$(ARCH)) $(CFLAGS) $(LDFLAGS) -Wl,-z,now,-z,defs,-z,nodelete $^ -o $@

@@ -7,7 +7,7 @@ declare -A PACKAGE_GROUPS=(
              libcapstone-dev libpq-dev libncurses-dev"
     [demo]=""
     [test]="bats libcmocka-dev jq babeltrace2 g++ binutils libxml2-utils procps bpftrace spin tmux"
-    [lint]="clang-format clang-tidy shellcheck libcmocka-dev g++"
+    [lint]="clang-format clang-tidy shellcheck libcmocka-dev g++ node-typescript"
     [cpus]="qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross gcc-powerpc64le-linux-gnu
             libc6-dev-ppc64el-cross"
     [bench]="bpftrace jq procps"

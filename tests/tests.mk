@@ -44,7 +44,7 @@ TEST_FILES = $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(TESTS))
 
 TESTS_OTHER_CPUS = $(and $(filter tests/cpus/%,$(TESTS)),$(call servers,other_cpus))
 
-.PHONY: test test-build cross-test-build demo lint lint-format lint-shell lint-tidy
+.PHONY: test test-build cross-test-build demo lint lint-format lint-shell lint-page lint-tidy
 test:
 	@scripts/setup.sh build test $(if $(TESTS_OTHER_CPUS),cpus)
 	@$(if $(TESTS_OTHER_CPUS),scripts/emulation.sh)
@@ -82,13 +82,16 @@ tidy_flags = $(if $(filter $(EXTENSION_SOURCES),$(1)), \
 
 lint:
 	@scripts/setup.sh build lint $(if $(call servers,other_cpus),cpus)
-	@$(MAKE) -k $(SUBMAKE_FLAGS) lint-format lint-shell lint-tidy
+	@$(MAKE) -k $(SUBMAKE_FLAGS) lint-format lint-shell lint-page lint-tidy
 
 lint-format:
 	@clang-format --dry-run --Werror $(C_FILES)
 
 lint-shell:
 	@shellcheck --external-sources $(SHELL_FILES)
+
+lint-page:
+	@tsc --project analyzer/page
 
 lint-tidy:
 	@$(MAKE) $(addprefix lint-tidy/,$(TIDY_FILES))
