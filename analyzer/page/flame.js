@@ -91,7 +91,10 @@ class Flame {
             );
     }
 
-    /** Plain text, not a pattern: frames have names like "postgres+0x1a". @param {Frame} frame */
+    /**
+     * Plain text, not a pattern: frames have names like "postgres+0x1a".
+     * @param {Frame} frame
+     */
     matches(frame) {
         const term = this.search.value.trim().toLowerCase();
         return term !== "" && frame !== this.root && frame.name.toLowerCase().includes(term);
