@@ -48,6 +48,7 @@ const struct event_layout event_layouts[EVENT_TYPES] = {
     [EVENT_STRATEGY] = {"strategy",
                         {FIELD(strategy, time_ns), FIELD(strategy, kind), FIELD(strategy, lock),
                          FIELD(strategy, name)}},
+    [EVENT_CHECKPOINT] = {"checkpoint", {FIELD(checkpoint, start_ns), FIELD(checkpoint, end_ns)}},
     [EVENT_FAILURE] = {NULL, {FIELD(failure, message)}},
 };
 

@@ -27,6 +27,7 @@ enum event_type {
     EVENT_SHORT_WAITS,
     EVENT_TOTALS,
     EVENT_STRATEGY,
+    EVENT_CHECKPOINT,
     /* The rest are not in the trace, but what the decoder has to say about it. */
     EVENT_DISCARDED,
     EVENT_FAILURE,
@@ -101,6 +102,9 @@ struct event {
             uint64_t time_ns, kind, lock;
             const char *name;
         } strategy;
+        struct {
+            uint64_t start_ns, end_ns;
+        } checkpoint;
         struct {
             uint64_t count; /* 0 for the end of a stretch whose losses were already counted */
             uint64_t open_gaps; /* streams that may lack events from here on */

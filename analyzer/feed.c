@@ -52,6 +52,8 @@ struct feed {
     GHashTable *culprit_numbers;
     struct releases *releases;
     GArray *pending, *parts, *merged_parts;
+    bool has_begun;
+    uint64_t origin_ns; /* the profile's start */
     uint64_t settled_ns;
     bool is_losing, has_just_lost;
     struct cached_row {
@@ -225,6 +227,7 @@ static size_t cut_into_parts(struct feed *feed, const struct fed_waits *wait,
 static void charge_parts(struct feed *feed, size_t outlet, const struct pending_wait *pending,
                          size_t count)
 {
+    const struct amount *whole = &pending->wait.amount;
     struct part *merged = (struct part *)feed->merged_parts->data;
     size_t rows = 0;
     for (size_t i = 0; i < count; i++) {
@@ -233,7 +236,7 @@ static void charge_parts(struct feed *feed, size_t outlet, const struct pending_
         if (row->mark >= rows || merged[row->mark].row != row) {
             row->mark = rows++;
             merged[row->mark] = (struct part){
-                .row = row, .amount = {.count = 1, .unfinished = pending->wait.amount.unfinished}};
+                .row = row, .amount = {.count = 1, .unfinished = whole->unfinished, .from_ns = whole->from_ns, .to_ns = whole->to_ns}};
         }
         struct amount *sum = &merged[row->mark].amount;
         sum->wait_ns += part->amount.wait_ns;
@@ -300,8 +303,12 @@ static void split_all(struct feed *feed)
     split_ended_by(feed, UINT64_MAX);
 }
 
-bool feed_waits(struct feed *feed, struct party *waiter, const struct fed_waits *waits)
+bool feed_waits(struct feed *feed, struct party *waiter, const struct fed_waits *given)
 {
+    struct fed_waits placed = *given, *waits = &placed;
+    uint64_t end_ns = given->start_ns + (given->is_sample ? 0 : given->amount.wait_ns);
+    placed.amount.to_ns = end_ns - MIN(end_ns, feed->origin_ns);
+    placed.amount.from_ns = placed.amount.to_ns - MIN(placed.amount.to_ns, given->amount.wait_ns);
     /* The details have the same totals, so they cannot overflow if the first does not. */
     for (size_t i = 0; i < feed->count; i++)
         if (!profile_count(feed->outlets[i].profile, &waits->amount))
@@ -355,6 +362,9 @@ void feed_release(struct feed *feed, struct party *releaser, uint64_t address, u
 
 void feed_begin(struct feed *feed, uint64_t time_ns)
 {
+    if (!feed->has_begun)
+        feed->origin_ns = time_ns;
+    feed->has_begun = true;
     feed->settled_ns = time_ns;
     releases_forget(feed->releases, time_ns);
 }

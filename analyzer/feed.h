@@ -14,13 +14,13 @@ struct feed;
 struct feed *feed_new(struct profile *profile);
 void feed_free(struct feed *feed);
 
-/* Releases before this time were not recorded. */
+/* Releases before this time were not recorded. The first call gives the profile its start. */
 void feed_begin(struct feed *feed, uint64_t time_ns);
 
-/* The fields beside the amount matter only for a wait that was queued, which comes alone. */
+/* One wait, or a sample of short ones that ended by start_ns. The feed sets the amount's span. */
 struct fed_waits {
     struct amount amount;
-    bool was_queued;
+    bool was_queued, is_sample;
     uint64_t start_ns, last_woken_ns;
 };
 

@@ -17,6 +17,7 @@ struct format {
     format_writer *write_default; /* if set, is used when the user chose no keys */
     bool tells_caveats;           /* otherwise the caller must */
     bool needs_details;           /* see profile_add_details */
+    bool needs_timeline;          /* see timeline.h */
 };
 
 extern const struct format format_text, format_json, format_csv, format_folded;

@@ -136,6 +136,18 @@ static json_t *row_json(const struct row *row)
     return object;
 }
 
+json_t *checkpoints_json(const struct profile *profile)
+{
+    json_t *marks = json_array();
+    for (guint i = 0; i < profile->checkpoints->len; i++) {
+        const struct checkpoint_mark *mark =
+            &g_array_index(profile->checkpoints, struct checkpoint_mark, i);
+        json_t *end = mark->to_ns == STILL_RUNNING ? json_null() : number(mark->to_ns);
+        json_array_append_new(marks, json_pack("{so so}", "from_ns", number(mark->from_ns), "to_ns", end));
+    }
+    return marks;
+}
+
 static json_t *summary_json(const struct profile *profile)
 {
     const struct overview *overview = &profile->overview;
@@ -172,6 +184,7 @@ static json_t *summary_json(const struct profile *profile)
                                                mark->strategy));
     }
     json_object_set_new(summary, "strategies", marks);
+    json_object_set_new(summary, "checkpoints", checkpoints_json(profile));
     json_object_set_new(summary, "findings", findings_json(profile));
     return summary;
 }

@@ -12,3 +12,4 @@ json_t *number_or_null(uint64_t value);
 json_t *keys_json(const struct grouping *grouping, const struct context *context);
 
 json_t *activity_json(const struct overview *overview);
+json_t *checkpoints_json(const struct profile *profile);

@@ -44,6 +44,7 @@ static void row_free(void *data)
 {
     struct row *row = data;
     histogram_clear(&row->lengths);
+    g_free(row->timeline);
     g_free(row);
 }
 
@@ -53,6 +54,7 @@ struct profile *profile_new(const struct grouping *grouping)
     profile->grouping = *grouping;
     profile->rows = g_hash_table_new_full(row_hash, row_equal, row_free, NULL);
     profile->strategy_marks = g_array_new(FALSE, FALSE, sizeof(struct strategy_mark));
+    profile->checkpoints = g_array_new(FALSE, FALSE, sizeof(struct checkpoint_mark));
     profile->exact_totals = g_array_new(FALSE, TRUE, sizeof(struct exact_totals));
     profile->unfinished_waits = g_array_new(FALSE, FALSE, sizeof(struct single_wait));
     return profile;
@@ -83,6 +85,7 @@ void profile_free(struct profile *profile)
 {
     g_hash_table_unref(profile->rows);
     g_array_unref(profile->strategy_marks);
+    g_array_unref(profile->checkpoints);
     g_array_unref(profile->exact_totals);
     g_array_unref(profile->unfinished_waits);
     for (size_t i = 0; i < DETAILS; i++)
@@ -119,8 +122,10 @@ void profile_charge(const struct profile *profile, struct row *row, const struct
     row->woken_ns += amount->woken_ns;
     row->beaten += amount->beaten;
     row->unfinished += amount->unfinished;
+    if (profile->has_timeline)
+        timeline_add(&row->timeline, amount->from_ns, amount->to_ns, amount->wait_ns);
     /* Rounded down, the mean is never longer than the longest of the waits. */
-    uint64_t mean_ns = amount->count == 1 ? amount->wait_ns : amount->wait_ns / amount->count;
+    uint64_t mean_ns = amount->count == 1 ? amount->wait_ns + amount->uncounted_ns : amount->wait_ns / amount->count;
     if (profile->is_detail)
         histogram_count(&row->lengths, mean_ns, amount->count);
     else
@@ -186,6 +191,7 @@ void profile_thin(struct profile *profile)
         struct row *into = profile_row(profile, &context);
         if (into != row) {
             row_merge(into, row);
+            timeline_merge(&into->timeline, row->timeline);
             g_hash_table_remove(profile->rows, row);
         }
     }
@@ -201,6 +207,8 @@ struct profile *profile_regroup(const struct profile *profile, const struct grou
     struct profile *coarser = profile_new(grouping);
     coarser->overview = profile->overview;
     append_all(coarser->strategy_marks, profile->strategy_marks);
+    append_all(coarser->checkpoints, profile->checkpoints);
+    coarser->has_timeline = profile->has_timeline;
     append_all(coarser->exact_totals, profile->exact_totals);
     append_all(coarser->unfinished_waits, profile->unfinished_waits);
     coarser->longest_wait = profile->longest_wait;
@@ -210,7 +218,9 @@ struct profile *profile_regroup(const struct profile *profile, const struct grou
     g_hash_table_iter_init(&rows, profile->rows);
     for (void *next; g_hash_table_iter_next(&rows, &next, NULL);) {
         const struct row *from = next;
-        row_merge(profile_row(coarser, &from->context), from);
+        struct row *into = profile_row(coarser, &from->context);
+        row_merge(into, from);
+        timeline_merge(&into->timeline, from->timeline);
     }
     return coarser;
 }

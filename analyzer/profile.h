@@ -3,6 +3,7 @@
 
 #include "analyzer/histogram.h"
 #include "analyzer/keys.h"
+#include "analyzer/timeline.h"
 
 /* What is known of the whole recording, beside the rows. Names are interned. */
 struct overview {
@@ -40,6 +41,12 @@ struct strategy_mark {
     const char *kind, *lock, *strategy;
 };
 
+/* A checkpoint or restartpoint, on the same axis. One that began earlier is from 0. */
+struct checkpoint_mark {
+    uint64_t from_ns, to_ns; /* to_ns is STILL_RUNNING if the trace does not have its end */
+};
+#define STILL_RUNNING UINT64_MAX
+
 /*
  * Under a key that splits waits, a row has the parts of waits that fall to it: a wait counts in
  * each row that has a part, with that part's length. Times and `beaten` still add up.
@@ -52,6 +59,7 @@ struct row {
     uint64_t beaten;   /* how often a waiter woke only to sleep again */
     uint64_t unfinished;
     struct histogram lengths; /* its count is the row's */
+    struct timeline *timeline; /* see timeline.h */
     size_t number; /* in the order of making */
     size_t mark; /* for whoever fills the profile */
 };
@@ -85,6 +93,8 @@ struct profile {
     struct single_wait longest_wait; /* of the finished ones */
     struct profile *details[DETAILS]; /* NULL without profile_add_details; they have only rows */
     bool is_detail;
+    bool has_timeline;
+    GArray *checkpoints;
 };
 
 struct profile *profile_new(const struct grouping *grouping);
@@ -108,6 +118,8 @@ bool profile_add(struct profile *profile, struct row *row, uint64_t count, uint6
 /* Some waits, or a part of one; the fields are a row's. */
 struct amount {
     uint64_t count, wait_ns, sleep_ns, woken_ns, beaten, unfinished;
+    uint64_t from_ns, to_ns; /* when, from the profile's start */
+    uint64_t uncounted_ns;   /* of one wait's length: outside the recording, or filtered out */
 };
 
 /* The two halves of profile_add: a wait is counted once, and may then be charged in parts. */

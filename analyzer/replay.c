@@ -157,7 +157,7 @@ static bool on_short_waits(struct replay *replay, const struct event *event)
     struct party *waiter =
         definitions_party(replay->definitions, event->short_waits.context, replay->error);
     return waiter && reach_time(replay, event->short_waits.time_ns) &&
-           check_size(replay, amount.count > 0 && feed_waits(replay->feed, waiter, &(struct fed_waits){.amount = amount}));
+           check_size(replay, amount.count > 0 && feed_waits(replay->feed, waiter, &(struct fed_waits){.amount = amount, .is_sample = true, .start_ns = event->short_waits.time_ns}));
 }
 
 static bool on_totals(struct replay *replay, const struct event *event)
@@ -206,6 +206,19 @@ static bool on_strategy(struct replay *replay, const struct event *event)
     return true;
 }
 
+/* A checkpoint is given again in each section that it runs in, and when it has ended. */
+static bool on_checkpoint(struct replay *replay, const struct event *event)
+{
+    uint64_t start_ns = event->checkpoint.start_ns, end_ns = event->checkpoint.end_ns;
+    struct checkpoint_mark mark = {.from_ns = start_ns - MIN(start_ns, replay->begin_ns)};
+    mark.to_ns = end_ns ? MAX(end_ns - MIN(end_ns, replay->begin_ns), mark.from_ns) : STILL_RUNNING;
+    GArray *all = replay->profile->checkpoints;
+    if (all->len && g_array_index(all, struct checkpoint_mark, all->len - 1).from_ns == mark.from_ns)
+        g_array_set_size(all, all->len - 1);
+    g_array_append_val(all, mark);
+    return check_size(replay, (start_ns | end_ns) <= INT64_MAX);
+}
+
 static bool on_failure(struct replay *replay, const struct event *event)
 {
     return fail(replay->error, "%s", event->failure.message);
@@ -240,6 +253,7 @@ bool replay_event(struct replay *replay, const struct event *event, GError **err
         [EVENT_SHORT_WAITS] = on_short_waits,
         [EVENT_TOTALS] = on_totals,
         [EVENT_STRATEGY] = on_strategy,
+        [EVENT_CHECKPOINT] = on_checkpoint,
         [EVENT_DISCARDED] = on_discarded,
         [EVENT_FAILURE] = on_failure,
         [EVENT_END] = on_end,

@@ -93,6 +93,7 @@ static bool report(const char *trace, char **key_lists, const char *format_name,
     g_autoptr(Profile) profile = profile_new(&grouping);
     if (format->needs_details)
         profile_add_details(profile);
+    profile->has_timeline = format->needs_timeline;
     if (!read_with_progress(trace, profile, error))
         return false;
     if (!format->tells_caveats)

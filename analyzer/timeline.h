@@ -1,0 +1,39 @@
+/*
+ * Wait time over the course of a recording, in equal buckets from the profile's start.
+ *
+ * Set `has_timeline` in a profile (or in one of its details) before it has waits, and each of its
+ * rows gets a timeline, at 2 kB a row. profile_regroup adds timelines up, so regrouping by lock
+ * gives one for each lock. A format asks for this with `needs_timeline`. To read them:
+ *
+ *     struct buckets buckets = timeline_buckets(profile->overview.duration_ns, TIMELINE_BUCKETS);
+ *     for (size_t i = 0; i < buckets.count; i++)
+ *         use(i * buckets.width_ns, timeline_at(row->timeline, buckets, i));
+ *
+ * A row's buckets add up to its wait_ns exactly. A wait is spread evenly over the time that it
+ * covers, and so is each holder's part of it. The profile's `checkpoints` and `strategy_marks` are
+ * on the same axis.
+ */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define TIMELINE_BUCKETS 256
+
+/* NULL is the empty timeline. Free it with g_free. */
+struct timeline;
+
+void timeline_add(struct timeline **timeline, uint64_t from_ns, uint64_t to_ns, uint64_t wait_ns);
+void timeline_merge(struct timeline **into, const struct timeline *from);
+
+/* The last bucket may reach past the end of the recording. */
+struct buckets {
+    size_t count;
+    uint64_t width_ns; /* a millisecond, doubled as often as need be */
+};
+
+/* The narrowest that cover the duration; `most` is from 1 to TIMELINE_BUCKETS. */
+struct buckets timeline_buckets(uint64_t duration_ns, size_t most);
+
+/* The wait time in one bucket. */
+uint64_t timeline_at(const struct timeline *timeline, struct buckets buckets, size_t index);
