@@ -12,7 +12,9 @@ endif
 
 MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
 ARCH := $(MACHINE:powerpc64le=ppc64le)
-ARCH_SOURCES := arch/$(ARCH)/*.c $(if $(filter x86_64,$(ARCH)),,arch/words.c)
+INJECT_SOURCE := $(or $(wildcard arch/$(ARCH)/inject.c),arch/no_inject.c)
+ARCH_SOURCES := $(filter-out $(INJECT_SOURCE),$(wildcard arch/$(ARCH)/*.c)) \
+	$(if $(filter x86_64,$(ARCH)),,arch/words.c)
 # Without signed return addresses, which older libunwinds cannot follow.
 ARCH_FLAGS_aarch64 := -moutline-atomics -mbranch-protection=bti
 CFLAGS ?= -O2 -g
@@ -29,7 +31,8 @@ LIBRARY_FLAGS = $(BASE_FLAGS) -fPIC -fvisibility=hidden -fno-plt -fasynchronous-
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 LIBRARY_OBJECTS := $(call objects,preload/*.c $(ARCH_SOURCES))
-CORE_OBJECTS := $(call objects,common/*.c tracer/*.c analyzer/*.c compare/*.c top/*.c preload/scrub.c)
+CORE_OBJECTS := $(call objects,common/*.c tracer/*.c analyzer/*.c compare/*.c top/*.c preload/scrub.c \
+	$(INJECT_SOURCE))
 CLI_OBJECTS := $(call objects,cli/*.c)
 TRACER_OBJECTS := $(call objects,tracer/lttng/*.c)
 

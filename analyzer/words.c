@@ -43,16 +43,20 @@ GStrv overview_caveats(const struct overview *overview)
     if (overview->untracked_processes)
         g_ptr_array_add(
             caveats,
-            g_strdup_printf("The waits of %s that found no free slot are missing.",
+            g_strdup_printf("The waits of %s without a slot or the library are missing.",
                             count_of(overview->untracked_processes, "process", "processes").text));
     if (overview->lost_releases)
-        g_ptr_array_add(caveats,
-                        g_strdup_printf("The recording lost %s, so some holders are unknown.",
-                                        count_of(overview->lost_releases, "release", "releases").text));
+        g_ptr_array_add(
+            caveats,
+            g_strdup_printf("The recording lost %s, so some holders are unknown.",
+                            count_of(overview->lost_releases, "release", "releases").text));
     if (overview->has_damaged_names)
-        g_ptr_array_add(caveats, g_strdup("The trace's " SCHEMA_NAMES_FILE " is unreadable, so relations and databases are numbers."));
+        g_ptr_array_add(caveats,
+                        g_strdup("The trace's " SCHEMA_NAMES_FILE
+                                 " is unreadable, so relations and databases are numbers."));
     if (overview->has_raw_queries)
-        g_ptr_array_add(caveats, g_strdup("Queries are raw: their literals and comments are in the trace and in its reports."));
+        g_ptr_array_add(caveats, g_strdup("Queries are raw: their literals and comments are in the "
+                                          "trace and in its reports."));
     if (!overview->complete)
         g_ptr_array_add(caveats, g_strdup("The trace has no end: the recorder was killed or is "
                                           "still running, and the last waits are missing."));

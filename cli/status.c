@@ -118,6 +118,8 @@ static void describe_active(json_t *status, const struct live *live)
         status, json_pack("{sb so so so}", "comparing", live_is_claimed(live, JOB_COMPARE),
                           "settings", describe_settings(live), "changes", describe_changes(live),
                           "hint_refusal", take_text(LIVE_TEXT(live, own_attempt_refusal))));
+    g_autoptr(GArray) uncovered = live_uncovered(live);
+    json_object_set_new(status, "uncovered_processes", json_integer(uncovered->len));
     int processes = 0;
     for (uint32_t index = 0, slots = live_slots(live); index < slots; index++)
         processes += PEEK(segment->owners[index]) != 0;
@@ -183,6 +185,8 @@ static void print_text(const json_t *status)
            number_at(status, "pid"));
     printf("Library    %s, active in %lld processes", text_at(status, "library_version"),
            number_at(status, "processes"));
+    if (number_at(status, "uncovered_processes"))
+        printf(", and not in %lld", number_at(status, "uncovered_processes"));
     if (number_at(status, "untracked_processes"))
         printf("; %lld found no slot and ran stock", number_at(status, "untracked_processes"));
     printf("\nHooks     ");

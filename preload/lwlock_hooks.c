@@ -74,7 +74,7 @@ void lwlock_wait_begin(void)
 static __attribute__((flatten)) int hook_sem_wait(sem_t *semaphore)
 {
     uint64_t top = held_top();
-    bool is_for_lwlock = (uint8_t)top != 0 && self.gate.acquiring &&
+    bool is_for_lwlock = !hooks_are_inert() && (uint8_t)top != 0 && self.gate.acquiring &&
                          held_entry(top)->address == (uintptr_t)self.gate.acquiring;
     own_semaphore = semaphore;
     if (is_for_lwlock) {

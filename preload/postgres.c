@@ -54,16 +54,23 @@ static const struct {
     {"pgstat_get_my_query_id", &my_query_id, 14},
 };
 
-bool postgres_is_server(int argc, char **argv)
+enum role postgres_role(int argc, char **argv)
 {
+    const bool *is_running = dlsym(RTLD_DEFAULT, "IsPostmasterEnvironment");
+    const bool *is_child = is_running ? dlsym(RTLD_DEFAULT, "IsUnderPostmaster") : NULL;
+    if (!is_child)
+        return ROLE_NONE;
+    if (*is_running)
+        return *is_child ? ROLE_CHILD : ROLE_POSTMASTER;
+
     /* pg_ctl and initdb run the binary in these ways, and read what it prints. */
     static const char *const other_jobs[] = {"-V",       "--version", "-?",
                                              "--help",   "-C",        "--boot",
                                              "--single", "--check",   "--describe-config"};
     for (size_t i = 0; argc > 1 && i < sizeof other_jobs / sizeof *other_jobs; i++)
         if (strncmp(argv[1], other_jobs[i], strlen(other_jobs[i])) == 0)
-            return false;
-    return dlsym(RTLD_DEFAULT, "PostmasterMain");
+            return ROLE_NONE;
+    return ROLE_NEW_SERVER;
 }
 
 const char *postgres_resolve(void)

@@ -34,8 +34,9 @@ extern struct postgres {
     const uint32_t *database;
 } postgres;
 
-/* Whether this process is a postgres that was asked to run a server. */
-bool postgres_is_server(int argc, char **argv);
+/* What this process is, as the library is loaded. */
+enum role { ROLE_NONE, ROLE_NEW_SERVER, ROLE_POSTMASTER, ROLE_CHILD };
+enum role postgres_role(int argc, char **argv);
 
 /* Returns NULL, or the reason why this binary is not supported. */
 const char *postgres_resolve(void);

@@ -1,8 +1,10 @@
 #include "preload/process.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -47,6 +49,49 @@ static uint32_t wanted_slot_count(void)
     return count;
 }
 
+static bool map_segment(void)
+{
+    size_t bytes = segment_bytes(slot_count);
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    if (memory == MAP_FAILED)
+        return false;
+    /* A core dump would fill in every hole, and a huge page many at a time. */
+    madvise(memory, bytes, MADV_DONTDUMP);
+    madvise(memory, bytes, MADV_NOHUGEPAGE);
+    self.segment = memory;
+    return true;
+}
+
+static int open_parents_segment(void)
+{
+    char path[64], target[sizeof SEGMENT_LINK + 1];
+    snprintf(path, sizeof path, "/proc/%d/fd", getppid());
+    DIR *files = opendir(path);
+    int found = -1;
+    for (const struct dirent *file; files && found < 0 && (file = readdir(files));)
+        if (readlinkat(dirfd(files), file->d_name, target, sizeof target) ==
+                sizeof SEGMENT_LINK - 1 &&
+            memcmp(target, SEGMENT_LINK, sizeof SEGMENT_LINK - 1) == 0)
+            found = openat(dirfd(files), file->d_name, O_RDWR | O_CLOEXEC);
+    if (files)
+        closedir(files);
+    return found;
+}
+
+const char *segment_join(void)
+{
+    struct stat file;
+    descriptor = open_parents_segment();
+    if (descriptor >= 0 && fstat(descriptor, &file) == 0) {
+        slot_count = (file.st_size - segment_bytes(0)) / sizeof(struct slot_space);
+        if (slot_count <= SLOT_LIMIT && segment_bytes(slot_count) == (size_t)file.st_size &&
+            map_segment())
+            return NULL;
+    }
+    close(descriptor);
+    return "cannot reach the postmaster's segment";
+}
+
 const char *segment_create(void)
 {
     slot_count = wanted_slot_count();
@@ -57,23 +102,16 @@ const char *segment_create(void)
     /* If the server was started with stderr closed, its log must not land in the segment. */
     int lowest = memfd_create(SEGMENT_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
     descriptor = lowest < 0 ? lowest : fcntl(lowest, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    void *memory = MAP_FAILED;
-    if (descriptor >= 0 && fchmod(descriptor, S_IRUSR | S_IWUSR) == 0 &&
-        ftruncate(descriptor, (off_t)bytes) == 0 &&
-        fcntl(descriptor, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0 &&
-        fallocate(descriptor, 0, 0, (off_t)segment_bytes(0)) == 0)
-        memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    bool is_made = descriptor >= 0 && fchmod(descriptor, S_IRUSR | S_IWUSR) == 0 &&
+                   ftruncate(descriptor, (off_t)bytes) == 0 &&
+                   fcntl(descriptor, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0 &&
+                   fallocate(descriptor, 0, 0, (off_t)segment_bytes(0)) == 0 && map_segment();
     int cause = errno;
     close(lowest);
-    if (memory == MAP_FAILED) {
+    if (!is_made) {
         close(descriptor);
         return reason("cannot create the shared segment: %s", strerror(cause));
     }
-    /* A core dump would fill in every hole, and a huge page many at a time. */
-    madvise(memory, bytes, MADV_DONTDUMP);
-    madvise(memory, bytes, MADV_NOHUGEPAGE);
-
-    self.segment = memory;
     self.segment->format = SEGMENT_FORMAT;
     self.segment->slot_count = slot_count;
     strcpy(self.segment->library_version, LOCKSCOPE_VERSION);

@@ -18,6 +18,9 @@ extern struct process {
 /* Returns NULL, or the reason why there is no segment. Sets self.segment. */
 const char *segment_create(void);
 
+/* The same for a child of a postmaster that has made the segment since their fork. */
+const char *segment_join(void);
+
 /* Takes a slot for this process, giving up any that it inherited. Async-signal-safe. */
 void process_enter(void);
 void process_leave(void);
@@ -30,6 +33,11 @@ static inline void process_check_deadline(uint64_t now)
 {
     if (now >= PEEK(self.controls->deadline_ns))
         settings_resolve(self.segment);
+}
+
+static inline bool hooks_are_inert(void)
+{
+    return PEEK(self.controls->is_inert);
 }
 
 /* Acquires, so that whoever sees a new recording also sees its generation and its emptied ring. */

@@ -35,6 +35,7 @@
 #include "preload/strategy_names.h"
 
 #define SEGMENT_NAME "pg_lockscope"
+#define SEGMENT_LINK "/memfd:" SEGMENT_NAME " (deleted)" /* as /proc shows it */
 #define SEGMENT_MAGIC "PGLKSCOP"
 #define SEGMENT_FORMAT 1
 
@@ -220,6 +221,7 @@ struct controls {
     _Atomic uint32_t recording;   /* the number of the running recording, or 0 */
     _Atomic uint32_t generation;  /* when it changes, processes send their stacks again */
     _Atomic uint8_t raw_queries;
+    _Atomic uint8_t is_inert; /* no wait begins, and no statement is kept */
 };
 
 /* What has been asked for. Each word is a packed `struct setting`, and overrides those before. */
@@ -244,6 +246,7 @@ struct segment {
     char library_version[32];
     char server_version[64];
     _Atomic uint8_t active;
+    uint8_t was_attached;
     char hooks[768];               /* separated by spaces */
     char notice[512];              /* why the library is not active, or what it ignored at start */
     uint64_t acquire_frame;        /* LWLockAcquire, to put above the site of a hold */

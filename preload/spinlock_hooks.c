@@ -19,7 +19,7 @@ void spin_delay(struct spin_status *status)
 
 static int hook_s_lock(volatile spin_word *word, const char *file, int line, const char *function)
 {
-    if (wait_now.state == WAIT_OPEN)
+    if (wait_now.state == WAIT_OPEN || hooks_are_inert())
         return spin_strategies[STRATEGY_STOCK](word, file, line, function);
 
     wait_begin(&(struct wait_subject){KIND_SPINLOCK, spinlock_id(function, file, line),
@@ -41,6 +41,10 @@ static void hook_perform_spin_delay(struct spin_status *status)
 {
     if (wait_now.state == WAIT_OPEN) {
         spin_delay(status);
+        return;
+    }
+    if (hooks_are_inert()) {
+        stock_spin_delay(status);
         return;
     }
     bool is_first_turn = status->spins == 0 && status->delays == 0;

@@ -11,6 +11,7 @@
 #include "preload/own_attempt.h"
 #include "preload/process.h"
 #include "preload/reason.h"
+#include "preload/shmem_index.h"
 #include "preload/spinlock.h"
 #include "preload/statement.h"
 #include "preload/system_calls.h"
@@ -49,7 +50,7 @@ static void choose_strategies(struct segment *segment)
     }
 }
 
-static void enter_child(void)
+static void enter_process(void)
 {
     if (!active)
         return;
@@ -60,20 +61,25 @@ static void enter_child(void)
     errno = caller_errno;
 }
 
-static const char *activate(void)
+/* A child leaves the segment's header as its postmaster wrote it. */
+static const char *activate(enum role role)
 {
     static const struct hook *const hooks[] = {
         spinlock_hooks,  lwlock_hooks,     wakeup_hooks,      target_hooks,
         statement_hooks, checkpoint_hooks, system_call_hooks, NULL};
-    const char *refusal = segment_create();
+    bool is_child = role == ROLE_CHILD;
+    const char *refusal = is_child ? segment_join() : segment_create();
     if (refusal)
         return refusal;
     struct segment *segment = self.segment;
     refusal = postgres_resolve();
-    snprintf(segment->server_version, sizeof segment->server_version, "%s", postgres.version);
+    if (!is_child) {
+        snprintf(segment->server_version, sizeof segment->server_version, "%s", postgres.version);
+        segment->was_attached = role == ROLE_POSTMASTER;
+    }
     if (!refusal)
         refusal = stack_start();
-    if (!refusal && pthread_atfork(NULL, NULL, enter_child) != 0)
+    if (!refusal && pthread_atfork(NULL, NULL, enter_process) != 0)
         refusal = "out of memory";
     if (refusal)
         return refusal;
@@ -81,28 +87,41 @@ static const char *activate(void)
     if (failed_check)
         snprintf(segment->own_attempt_refusal, sizeof segment->own_attempt_refusal, "%s",
                  failed_check);
-    return hooks_install(hooks, segment->hooks, sizeof segment->hooks);
+    char names[sizeof segment->hooks];
+    return hooks_install(hooks, is_child ? names : segment->hooks, sizeof names);
+}
+
+static void settle_in(enum role role)
+{
+    active = true;
+    names_start();
+    targets_start();
+    lwlock_hooks_start();
+    enter_process();
+    if (role == ROLE_CHILD)
+        return;
+    if (role == ROLE_POSTMASTER)
+        shmem_index_read();
+    else
+        choose_strategies(self.segment);
+    /* Its loop reports no wait event, and would read as work. */
+    POKE(self.slot->activity, ACTIVITY_IDLE);
+    atomic_store(&self.segment->active, true);
 }
 
 /* glibc passes the program's arguments to constructors. */
 __attribute__((constructor)) static void start(int argc, char **argv)
 {
     int caller_errno = errno;
-    if (postgres_is_server(argc, argv)) {
-        const char *refusal = activate();
-        if (refusal) {
-            announce("the server runs without hooks", refusal);
-        } else {
-            active = true;
-            names_start();
-            targets_start();
-            lwlock_hooks_start();
-            choose_strategies(self.segment);
-            process_enter();
-            /* Its loop reports no wait event, and would read as work. */
-            POKE(self.slot->activity, ACTIVITY_IDLE);
-            atomic_store(&self.segment->active, true);
-        }
+    enum role role = postgres_role(argc, argv);
+    if (role != ROLE_NONE) {
+        const char *refusal = activate(role);
+        if (refusal)
+            announce(role == ROLE_CHILD ? "this process runs without hooks"
+                                        : "the server runs without hooks",
+                     refusal);
+        else
+            settle_in(role);
     }
     errno = caller_errno;
 }

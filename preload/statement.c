@@ -26,7 +26,7 @@ static void hook_report_activity(int state, const char *text)
     POKE(self.slot->activity, is_running ? ACTIVITY_RUNNING : ACTIVITY_IDLE);
     backend_type_id();
     if (text || !is_running) {
-        size_t length = text ? strnlen(text, sizeof statement - 1) : 0;
+        size_t length = text && !hooks_are_inert() ? strnlen(text, sizeof statement - 1) : 0;
         *(char *)mempcpy(statement, text ? text : "", length) = '\0';
         is_scrubbed = false;
     }

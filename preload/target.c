@@ -41,15 +41,20 @@ static struct structure *structure_named(const char *name)
     return &self.segment->structures[name_intern(&self.segment->labels, 0, name)];
 }
 
+void target_note_structure(const char *name, const void *start, size_t bytes)
+{
+    struct structure *structure = structure_named(name);
+    structure->start = (uintptr_t)start;
+    structure->bytes = bytes;
+}
+
 static void *hook_init_struct(const char *name, size_t bytes, bool *found)
 {
     /* The first structure. After a crash it is made again, once every other process has gone. */
     if (strcmp(name, "ShmemIndex") == 0)
         process_free_dead_slots();
     void *start = stock_init_struct(name, bytes, found);
-    struct structure *structure = structure_named(name);
-    structure->start = (uintptr_t)start;
-    structure->bytes = bytes;
+    target_note_structure(name, start, bytes);
     return start;
 }
 

@@ -11,6 +11,8 @@ extern const struct hook target_hooks[];
 /* After the hooks are in place, and the built-in tranches have their names. */
 void targets_start(void);
 
+void target_note_structure(const char *name, const void *start, size_t bytes);
+
 /* Fills in all but the address. `site` is where the lock was asked for. */
 void target_describe_lwlock(struct wait_target *target, uint16_t id, const void *site);
 

@@ -178,9 +178,9 @@ void wait_after_queueing(const _Atomic uint64_t *woken_ns)
     wait_after_sleep();
     if (!woken_ns)
         return;
-    /* The wake-up may have come before the sleep. */
-    woken = woken < asleep_ns ? asleep_ns : woken;
-    wait_now.times.last_woken_ns = wait_now.step_ns > woken ? wait_now.step_ns - woken : 0;
+    /* An earlier time is of a wake-up that came before the sleep, or the waker has no hooks. */
+    wait_now.times.last_woken_ns =
+        woken >= asleep_ns && wait_now.step_ns > woken ? wait_now.step_ns - woken : 0;
     wait_now.times.woken_ns += wait_now.times.last_woken_ns;
     wait_now.times.wakeups++;
 }

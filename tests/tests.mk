@@ -100,6 +100,6 @@ lint-tidy:
 lint-tidy/%:
 	@output=$$(clang-tidy --quiet $* -- $(call tidy_target,$*) $(filter-out -m%,$(call tidy_flags,$*)) 2>&1) || { echo "$$output"; false; }
 
-$(BUILD)/tests/test_patch_x86_64: $(call objects,arch/x86_64/*.c)
+$(BUILD)/tests/test_patch_x86_64: $(call objects,$(ARCH_SOURCES))
 $(BUILD)/tests/test_scrub: $(BUILD)/obj/preload/scrub.o
 $(BUILD)/tests/finding_queries: LDLIBS += $(call package_libs,jansson)

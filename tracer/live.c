@@ -9,14 +9,17 @@
 #include <unistd.h>
 
 #include "common/fail.h"
+#include "tracer/backends.h"
+#include "tracer/proc.h"
 
 #define READ_TRIES 100
+#define SETTLING_TRIES 5
+#define SETTLING_US 10000
 
 static bool is_segment(const struct server *server, const char *name)
 {
-    static const char wanted[] = "/memfd:" SEGMENT_NAME " (deleted)";
     g_autofree char *target = server_read_link(server, name);
-    return g_strcmp0(target, wanted) == 0;
+    return g_strcmp0(target, SEGMENT_LINK) == 0;
 }
 
 bool live_open(struct live *live, const struct server *server, GError **error)
@@ -92,9 +95,15 @@ void live_close(struct live *live)
 bool live_require_active(const struct live *live, GError **error)
 {
     if (!live->segment)
+        return fail(
+            error,
+            "the server with pid %d runs without the library" HINT
+            "load it with `pg_lockscope attach`, or restart: pg_lockscope run -- pg_ctl restart",
+            live->server.pid);
+    if (PEEK(live->segment->controls.is_inert))
         return fail(error,
-                    "the server with pid %d runs without the library" HINT
-                    "restart it with the library: pg_lockscope run -- pg_ctl restart",
+                    "the library is detached from the server with pid %d" HINT
+                    "`pg_lockscope attach` brings it back",
                     live->server.pid);
     if (PEEK(live->segment->active))
         return true;
@@ -138,6 +147,39 @@ uint32_t live_slots(const struct live *live)
             break;
     }
     return *live->slots_seen;
+}
+
+bool live_has_slot(const struct live *live, pid_t inner_pid)
+{
+    for (uint32_t index = 0, slots = live_slots(live); index < slots; index++)
+        if (PEEK(live->segment->owners[index]) == inner_pid)
+            return true;
+    return false;
+}
+
+static void keep_uncovered(const struct live *live, GArray *pids)
+{
+    struct process_status status;
+    bool is_contained =
+        proc_status(live->server.pid, &status) && status.inner_pid != live->server.pid;
+    for (guint i = pids->len; i-- > 0;) {
+        pid_t pid = g_array_index(pids, pid_t, i);
+        if ((!is_contained && live_has_slot(live, pid)) || !proc_status(pid, &status) ||
+            status.state == 'Z' || live_has_slot(live, status.inner_pid))
+            g_array_remove_index(pids, i);
+    }
+}
+
+GArray *live_uncovered(const struct live *live)
+{
+    GArray *pids = backends_list(&live->server);
+    keep_uncovered(live, pids);
+    /* A process is also without one for a moment at its birth and at its end. */
+    for (int tries = 0; pids->len && tries < SETTLING_TRIES; tries++) {
+        g_usleep(SETTLING_US);
+        keep_uncovered(live, pids);
+    }
+    return pids;
 }
 
 uint32_t live_lock_count(const struct live *live)

@@ -31,6 +31,11 @@ uint32_t live_switch_recording(const struct live *live, uint32_t recording, bool
 /* How many slots have ever had an owner. */
 uint32_t live_slots(const struct live *live);
 
+bool live_has_slot(const struct live *live, pid_t inner_pid);
+
+/* The pid_t of each of the postmaster's children that has no slot, and so shows us nothing. */
+GArray *live_uncovered(const struct live *live);
+
 /* One more than the highest lock id. */
 uint32_t live_lock_count(const struct live *live);
 

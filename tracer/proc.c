@@ -24,6 +24,8 @@ bool proc_status(pid_t pid, struct process_status *status)
     *status = (struct process_status){
         .state = *field(text, "\nState:\t"),
         .parent = (pid_t)strtol(field(text, "\nPPid:\t"), NULL, 10),
+        .threads = (int)strtol(field(text, "\nThreads:\t"), NULL, 10),
+        .has_shadow_stack = g_str_has_prefix(field(text, "\nx86_Thread_features:\t"), "shstk"),
         .uid = strtoul(field(text, "\nUid:\t"), NULL, 10),
         .gid = strtoul(field(text, "\nGid:\t"), NULL, 10),
     };
@@ -33,6 +35,18 @@ bool proc_status(pid_t pid, struct process_status *status)
     const char *name = field(text, "Name:\t");
     g_strlcpy(status->name, name, MIN(strcspn(name, "\n") + 1, sizeof status->name));
     return true;
+}
+
+long proc_system_call(pid_t pid, uint64_t *argument)
+{
+    g_autofree char *text = NULL;
+    *argument = 0;
+    if (!read_file(pid, "syscall", &text, NULL) || !g_ascii_isdigit(*text))
+        return -1;
+    char *rest;
+    long call = strtol(text, &rest, 10);
+    *argument = strtoull(rest, NULL, 16);
+    return call;
 }
 
 char **proc_arguments(pid_t pid)

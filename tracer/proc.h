@@ -11,11 +11,16 @@ struct process_status {
     char state;
     pid_t parent;
     pid_t inner_pid; /* by which it knows itself, which differs inside a container */
+    int threads;
+    bool has_shadow_stack;
     uid_t uid;
     gid_t gid;
 };
 
 bool proc_status(pid_t pid, struct process_status *status);
+
+/* The system call that it sleeps in, or -1, and its first argument. Needs the right to trace it. */
+long proc_system_call(pid_t pid, uint64_t *argument);
 
 /* Empty if the process is gone. */
 char **proc_arguments(pid_t pid);

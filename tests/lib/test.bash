@@ -199,3 +199,8 @@ assert_balances_agree() {
         UNION ALL SELECT coalesce(sum(delta), 0) FROM pgbench_history) totals (total)")" 1
     [[ ! ${1:-} ]] || assert_equal "$(sql 'SELECT count(*) FROM pgbench_history')" "$1"
 }
+
+needs_attach() {
+    needs_root
+    [[ $(uname -m) == x86_64 ]] || skip "attach is for x86-64"
+}

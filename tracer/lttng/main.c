@@ -66,6 +66,8 @@ static const char *drain_until_the_end(const struct live *live,
             send_progress(&(struct recording_news){.type = NEWS_PROGRESS}, progress);
             if (!is_running(&live->server))
                 return "the server has stopped";
+            if (PEEK(live->segment->controls.is_inert))
+                return "the library has been detached";
             if (!*request->stream_url && trace_directory_disk_is_full(TRACER_TRACE_FD))
                 return "the disk is nearly full";
             if (!keeping_check_progress(progress, recording_snapshot_is_wanted(), error))

@@ -22,7 +22,7 @@ struct losses {
 static const struct live *live;
 static struct begin_fields begin;
 static uint32_t recording;
-static uint64_t lost_waits_at_start;
+static uint64_t lost_waits_at_start, uncovered;
 
 /* As of the section's beginning. */
 static struct wait_totals earlier_totals[NAME_LIMIT];
@@ -68,6 +68,8 @@ void section_begin(void)
 void sections_start(const struct live *server, bool raw_queries)
 {
     live = server;
+    g_autoptr(GArray) pids = live->segment->was_attached ? live_uncovered(live) : NULL;
+    uncovered = pids ? pids->len : 0;
     dictionary_start(live, raw_queries);
     drain_start(live);
     recording = g_random_int() | 1;
@@ -139,8 +141,8 @@ static struct progress mark(struct horizon horizon, bool is_final)
     lttng_ust_tracepoint(
         pg_lockscope, progress, horizon.time_ns, losses.waits - earlier_losses.waits,
         losses.wait_ns - earlier_losses.wait_ns, losses.releases - earlier_losses.releases,
-        PEEK(live->segment->untracked_processes), horizon.settled_ns, horizon.open_since_ns,
-        is_final);
+        MAX(PEEK(live->segment->untracked_processes), uncovered), horizon.settled_ns,
+        horizon.open_since_ns, is_final);
     if (is_final) {
         earlier_losses = losses;
         begin.section++;

@@ -1,0 +1,3 @@
+#include "arch/inject.h"
+
+const struct injector *const injector = NULL;

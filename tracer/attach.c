@@ -1,0 +1,254 @@
+/*
+ * A process is touched only while it sleeps in its wait for a client or a latch. There it holds no
+ * spinlock and is inside neither the allocator nor the loader; that it holds no LWLock and is in no
+ * critical section is read from its memory. /proc tells when to try, without stopping anybody, and
+ * the registers of the stopped process decide.
+ *
+ * We may be killed at any instant. The kernel then resumes the process, which is either unchanged
+ * or has all that it needs; see arch/inject.h. A stop is only peeked at, never collected, so a
+ * signal that it was for is still delivered.
+ */
+#include "tracer/attach.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "arch/inject.h"
+#include "common/fail.h"
+#include "common/units.h"
+#include "tracer/backends.h"
+#include "tracer/control.h"
+#include "tracer/landmarks.h"
+#include "tracer/proc.h"
+
+#define POLL_US 100
+#define STOP_PATIENCE_NS (2 * NS_PER_S)
+#define USUAL_START_NS (10 * NS_PER_MS)
+#define START_PATIENCE_NS (5 * NS_PER_S)
+
+enum outcome { TRY_AGAIN, INJECTED, GONE, NEVER, DENIED, UNRESPONSIVE };
+
+struct job {
+    struct live *live;
+    struct landmarks landmarks;
+    const char *library;
+    struct attachment *result;
+    GArray *starting;
+};
+
+/* A process that has been let go, and is loading the library. */
+struct starter {
+    pid_t pid, inner_pid;
+    uint64_t stopped_ns;
+};
+
+/* With no descriptor, select is a pause, which a spinlock's waiter also makes. */
+static bool is_latch_wait(long call, uint64_t argument)
+{
+#ifdef SYS_epoll_wait
+    if (call == SYS_epoll_wait || (call == SYS_select && argument > 0))
+        return true;
+#endif
+    return call == SYS_epoll_pwait || (call == SYS_pselect6 && argument > 0);
+}
+
+static bool is_asleep_at_latch(pid_t pid)
+{
+    uint64_t argument;
+    long call = proc_system_call(pid, &argument);
+    return is_latch_wait(call, argument);
+}
+
+static bool is_gone(pid_t pid)
+{
+    return kill(pid, 0) != 0 && errno == ESRCH;
+}
+
+static bool holds_nothing(const struct job *job, pid_t pid)
+{
+    uint32_t holdoffs, sections;
+    return read_process_memory(pid, job->landmarks.interrupt_holdoffs, &holdoffs,
+                               sizeof holdoffs) &&
+           read_process_memory(pid, job->landmarks.critical_sections, &sections, sizeof sections) &&
+           holdoffs == 0 && sections == 0;
+}
+
+static enum outcome stop_and_inject(const struct job *job, pid_t pid)
+{
+    if (ptrace(PTRACE_SEIZE, pid, NULL, NULL) != 0)
+        return errno == ESRCH ? GONE : DENIED;
+    ptrace(PTRACE_INTERRUPT, pid, NULL, NULL);
+    siginfo_t stop = {0};
+    for (uint64_t deadline_ns = now_ns() + STOP_PATIENCE_NS;
+         waitid(P_PID, pid, &stop, WEXITED | WSTOPPED | WNOWAIT | WNOHANG | __WALL) == 0 &&
+         !stop.si_pid;
+         g_usleep(POLL_US / 10))
+        if (now_ns() > deadline_ns)
+            return UNRESPONSIVE;
+    if (stop.si_code != CLD_TRAPPED) {
+        /* Its parent hears of its end only once we have. */
+        waitpid(pid, NULL, __WALL);
+        return GONE;
+    }
+    bool is_for_signal = stop.si_status >> 8 == 0;
+    uint64_t argument = 0;
+    long call = stop.si_status == (PTRACE_EVENT_STOP << 8 | SIGTRAP)
+                    ? injector->system_call(pid, &argument)
+                    : -1;
+    struct injected_call load = {job->landmarks.dlopen, job->library, RTLD_NOW,
+                                 job->landmarks.signal_return};
+    bool has_injected =
+        is_latch_wait(call, argument) && holds_nothing(job, pid) && injector->inject(pid, &load);
+    if (ptrace(PTRACE_DETACH, pid, NULL, (long)(is_for_signal ? stop.si_status : 0)) != 0)
+        waitpid(pid, NULL, __WALL);
+    return has_injected ? INJECTED : TRY_AGAIN;
+}
+
+static bool has_started(const struct job *job, pid_t pid, pid_t inner_pid)
+{
+    struct live *live = job->live;
+    if (pid != live->server.pid)
+        return live_has_slot(live, inner_pid);
+    struct server server = live->server;
+    return (live->segment || (live_open(live, &server, NULL) && live->segment)) &&
+           (PEEK(live->segment->active) || live->segment->notice[0]);
+}
+
+/* Waits until no more than `most` are loading, not counting those that have been at it too long. */
+static void await_starts(const struct job *job, guint most, uint64_t patience_ns)
+{
+    for (;; g_usleep(POLL_US)) {
+        guint recent = 0;
+        for (guint i = job->starting->len; i-- > 0;) {
+            const struct starter *starter = &g_array_index(job->starting, struct starter, i);
+            uint64_t pause_ns = now_ns() - starter->stopped_ns;
+            bool has_failed = pause_ns > USUAL_START_NS &&
+                              (is_asleep_at_latch(starter->pid) || is_gone(starter->pid));
+            bool is_done = has_started(job, starter->pid, starter->inner_pid);
+            if (!is_done && !has_failed) {
+                recent += pause_ns < patience_ns;
+                continue;
+            }
+            job->result->attached += is_done;
+            if (is_done)
+                job->result->longest_pause_ns = MAX(job->result->longest_pause_ns, pause_ns);
+            g_array_remove_index_fast(job->starting, i);
+        }
+        if (recent <= most)
+            return;
+    }
+}
+
+static enum outcome try_process(const struct job *job, pid_t pid)
+{
+    struct process_status status;
+    if (!is_asleep_at_latch(pid))
+        return is_gone(pid) ? GONE : TRY_AGAIN;
+    if (!proc_status(pid, &status) ||
+        (pid != job->live->server.pid && status.parent != job->live->server.pid))
+        return GONE;
+    /* Another thread could be anywhere; and a shadow stack would reject our frames. */
+    if (status.threads != 1 || status.has_shadow_stack)
+        return NEVER;
+
+    struct starter starter = {pid, status.inner_pid, now_ns()};
+    enum outcome outcome = stop_and_inject(job, pid);
+    if (outcome == INJECTED)
+        g_array_append_val(job->starting, starter);
+    /* A second can load while the first finishes. On a busy machine they are waiting for a CPU. */
+    await_starts(job, g_get_num_processors() > 1, USUAL_START_NS);
+    return outcome;
+}
+
+/* Goes round until each has had its turn. Returns the outcome that ended it early, if one did. */
+static enum outcome try_all(const struct job *job, GArray *pids, uint64_t deadline_ns)
+{
+    for (; pids->len && now_ns() < deadline_ns; g_usleep(POLL_US)) {
+        for (guint i = pids->len; i-- > 0;) {
+            enum outcome outcome = try_process(job, g_array_index(pids, pid_t, i));
+            if (outcome == UNRESPONSIVE || (outcome == DENIED && !job->live->segment))
+                return outcome;
+            if (outcome != TRY_AGAIN)
+                g_array_remove_index_fast(pids, i);
+        }
+        await_starts(job, UINT_MAX, 0);
+    }
+    await_starts(job, 0, START_PATIENCE_NS);
+    return TRY_AGAIN;
+}
+
+static bool check_library(const struct server *server, const char *library, GError **error)
+{
+    g_autofree char *inside = g_strconcat("root", library, NULL);
+    int file = server_open(server, inside, O_RDONLY);
+    int cause = errno;
+    close(file);
+    return file >= 0 ||
+           fail(error,
+                "the server cannot read %s: %s" HINT "install pg_lockscope where its user can read "
+                "it, and inside its container if it has one",
+                library, g_strerror(cause));
+}
+
+static bool attach_postmaster(const struct job *job, uint64_t deadline_ns, GError **error)
+{
+    pid_t pid = job->live->server.pid;
+    g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
+    g_array_append_val(pids, pid);
+    if (try_all(job, pids, deadline_ns) == DENIED)
+        return fail(error,
+                    "no permission to trace the server with pid %d" HINT
+                    "run this as root, with CAP_SYS_PTRACE, and with no debugger attached to it",
+                    pid);
+    return job->live->segment ||
+           fail(error,
+                "the postmaster with pid %d did not load the library" HINT
+                "see its log, and try again; or restart it: pg_lockscope run -- pg_ctl restart",
+                pid);
+}
+
+void attach_set_inert(const struct live *live, bool is_inert)
+{
+    if (is_inert)
+        control_reset(live);
+    atomic_store(&live->segment->controls.is_inert, is_inert);
+}
+
+bool attach_server(struct live *live, const char *library, uint64_t patience_ns,
+                   struct attachment *result, GError **error)
+{
+    g_autoptr(GArray) starting = g_array_new(FALSE, FALSE, sizeof(struct starter));
+    struct job job = {live, .library = library, .result = result, .starting = starting};
+    uint64_t deadline_ns = now_ns() + patience_ns;
+    *result = (struct attachment){0};
+    g_autoptr(GArray) lacking = live->segment ? live_uncovered(live) : NULL;
+    if (!lacking || lacking->len) {
+        if (!injector)
+            return fail(error,
+                        "attach has not been tried on this kind of CPU" HINT
+                        "restart the server with the library: pg_lockscope run -- pg_ctl restart");
+        if (!check_library(&live->server, library, error) ||
+            !landmarks_find(&live->server, &job.landmarks, error))
+            return false;
+    }
+    if (!live->segment && !attach_postmaster(&job, deadline_ns, error))
+        return false;
+    attach_set_inert(live, false);
+    if (!live_require_active(live, error))
+        return false;
+
+    /* Those born from here on inherit the library. */
+    g_autoptr(GArray) children = live_uncovered(live);
+    if (job.landmarks.dlopen)
+        try_all(&job, children, deadline_ns);
+    result->left_out = live_uncovered(live);
+    return true;
+}

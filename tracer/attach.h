@@ -1,0 +1,17 @@
+/* Loading the library into a server that is running. */
+#pragma once
+
+#include "tracer/live.h"
+
+struct attachment {
+    unsigned attached;
+    uint64_t longest_pause_ns;
+    GArray *left_out; /* pid_t: those that reached no safe point in time */
+};
+
+/* `live` may lack its segment, and has it afterwards. Free left_out even if this fails. */
+bool attach_server(struct live *live, const char *library, uint64_t patience_ns,
+                   struct attachment *result, GError **error);
+
+/* Hooks that are inert count nothing, and leave every lock to stock. */
+void attach_set_inert(const struct live *live, bool is_inert);
