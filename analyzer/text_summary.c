@@ -21,7 +21,8 @@
 static void append_share(GString *list, uint64_t part, uint64_t whole, const char *what)
 {
     if (part > whole / LEAST_SHARE_INVERSE)
-        g_string_append_printf(list, "%s%s %s", list->len ? ", " : "", share_format(part, whole, 1).text, what);
+        g_string_append_printf(list, "%s%s %s", list->len ? ", " : "",
+                               share_format(part, whole, 1).text, what);
 }
 
 static void write_activity(FILE *out, const struct profile *profile)
@@ -30,9 +31,12 @@ static void write_activity(FILE *out, const struct profile *profile)
         enum schema_doing doing;
         const char *words;
     } doings[] = {
-        {SCHEMA_IN_LWLOCK, "LWLocks"},         {SCHEMA_IN_SPINLOCK, "spinlocks"},
-        {SCHEMA_IN_LOCK, "heavyweight locks"}, {SCHEMA_IN_IO, "I/O"},
-        {SCHEMA_ON_CPU, "CPU"},                {SCHEMA_IN_OTHER, "other waits"},
+        {SCHEMA_IN_LWLOCK, "LWLocks"},
+        {SCHEMA_IN_SPINLOCK, "spinlocks"},
+        {SCHEMA_IN_LOCK, "heavyweight locks"},
+        {SCHEMA_IN_IO, "I/O"},
+        {SCHEMA_ON_CPU, "CPU"},
+        {SCHEMA_IN_OTHER, "other waits"},
     };
     const struct overview *overview = &profile->overview;
     uint64_t active_ns = overview_active_ns(overview);
@@ -43,7 +47,8 @@ static void write_activity(FILE *out, const struct profile *profile)
         append_share(shares, overview->activity_ns[doings[i].doing], active_ns, doings[i].words);
     layout_field(out, 0, "Active time", "%s: %s", duration_format(active_ns).text, shares->str);
     if (profile_acquits_locks(profile))
-        layout_field(out, 0, "", "This is not a spinlock or LWLock problem: they took %s of the active time.",
+        layout_field(out, 0, "",
+                     "This is not a spinlock or LWLock problem: they took %s of the active time.",
                      share_format(overview_locked_ns(overview), active_ns, 1).text);
 }
 
@@ -58,7 +63,8 @@ static void write_states(FILE *out, int indent, const struct lock_summary *lock)
         layout_field(out, indent, "Spent", "%s", shares->str);
     if (all->beaten && indent)
         layout_field(out, indent, "Beaten", "%s in %s: woken, only to find the lock taken again",
-                     count_of(all->beaten, "time", "times").text, count_of(all->lengths.count, "wait", "waits").text);
+                     count_of(all->beaten, "time", "times").text,
+                     count_of(all->lengths.count, "wait", "waits").text);
 }
 
 static void append_process(GString *text, uint64_t pid, const struct call_stack *stack)
@@ -84,8 +90,10 @@ static void write_wait(FILE *out, const char *label, const struct single_wait *w
     g_autoptr(GString) who = g_string_new(NULL);
     append_process(who, context->pid, context->stack);
     if (context->holder_pid)
-        append_process(g_string_append(who, ", behind "), context->holder_pid, context->holder_stack);
-    layout_field(out, 0, label, "%s for %s, by %s", duration_format(wait->wait_ns).text, lock, who->str);
+        append_process(g_string_append(who, ", behind "), context->holder_pid,
+                       context->holder_stack);
+    layout_field(out, 0, label, "%s for %s, by %s", duration_format(wait->wait_ns).text, lock,
+                 who->str);
 }
 
 void text_write_shares(FILE *out, const struct profile *profile, const struct summary *summary)
@@ -104,7 +112,8 @@ void text_write_unfinished(FILE *out, const struct profile *profile)
         return;
     const struct single_wait *oldest = (const struct single_wait *)waits->data;
     layout_field(out, 0, "Unfinished", "%s still open when the recording ended, for up to %s",
-                 count_of(waits->len, "wait was", "waits were").text, duration_format(oldest->wait_ns).text);
+                 count_of(waits->len, "wait was", "waits were").text,
+                 duration_format(oldest->wait_ns).text);
     for (guint i = 0; i < waits->len && oldest[i].wait_ns >= NOTABLE_UNFINISHED_NS; i++) {
         if (i == MOST_UNFINISHED) {
             layout_field(out, 0, "", "For the rest, add --by outcome,lock,pid,holder.");
@@ -121,7 +130,8 @@ void text_write_cache_lines(FILE *out, const struct summary *summary)
         const GPtrArray *rows = summary->cache_lines->pdata[i];
         if (((const struct row *)rows->pdata[1])->wait_ns < all_ns / 100 * LEAST_NEIGHBOUR_PERCENT)
             break;
-        fprintf(out, "\nThese %u contended locks share a cache line, so each slows the others:\n", rows->len);
+        fprintf(out, "\nThese %u contended locks share a cache line, so each slows the others:\n",
+                rows->len);
         for (guint place = 0; place < MIN(rows->len, MOST_LOCKS_IN_LINE); place++) {
             const struct row *row = rows->pdata[place];
             g_autofree char *lock = lock_text(&row->context);
@@ -157,7 +167,8 @@ static char *describe_object(const struct context *context)
 static char *describe_query(const struct context *context)
 {
     g_autofree char *text = abridged(context->query ?: UNKNOWN_NAME);
-    return context->query_id ? g_strdup_printf("%s (id %" PRId64 ")", text, context->query_id) : g_strdup(text);
+    return context->query_id ? g_strdup_printf("%s (id %" PRId64 ")", text, context->query_id)
+                             : g_strdup(text);
 }
 
 static char *describe_sites(const struct context *context)
@@ -171,7 +182,8 @@ static char *describe_holder_stack(const struct context *context)
     const struct call_stack *stack = context->holder_stack;
     GString *text = g_string_new(stack->frames[0]);
     for (size_t i = 1; i < stack->depth && i <= MOST_HOLDER_FRAMES; i++)
-        g_string_append_printf(text, CALLED_BY "%s", i < MOST_HOLDER_FRAMES ? stack->frames[i] : "...");
+        g_string_append_printf(text, CALLED_BY "%s",
+                               i < MOST_HOLDER_FRAMES ? stack->frames[i] : "...");
     return g_string_free(text, FALSE);
 }
 
@@ -201,7 +213,8 @@ static void write_section(FILE *out, const struct lock_summary *lock, enum aspec
     guint shown = 0;
     for (guint i = 0; i < rows->len; i++) {
         const struct row *row = rows->pdata[i];
-        if (shown && (shown == section->most_entries || row->wait_ns < least_ns)) {
+        bool is_minor = shown == section->most_entries || (shown && row->wait_ns < least_ns);
+        if (is_minor || (aspect == ASPECT_INSTANCES && rows->len > 1 && row_is_of_others(row))) {
             rest_ns += row->wait_ns;
             continue;
         }
@@ -209,7 +222,8 @@ static void write_section(FILE *out, const struct lock_summary *lock, enum aspec
         layout_share(out, LOCK_INDENT, shown++ ? "" : section->label, row->wait_ns, all_ns, text);
     }
     if (rest_ns > least_ns && section->most_entries > 1)
-        layout_share(out, LOCK_INDENT, "", rest_ns, all_ns, words_printf("(%s more)", count_format(rows->len - shown).text).text);
+        layout_share(out, LOCK_INDENT, "", rest_ns, all_ns,
+                     words_printf("(%s more)", count_format(rows->len - shown).text).text);
 }
 
 static void write_spread(FILE *out, const struct lock_summary *lock)
@@ -225,9 +239,11 @@ static void write_spread(FILE *out, const struct lock_summary *lock)
     for (guint i = 0; i < rows->len; i++)
         has_more |= row_is_of_others(rows->pdata[i]);
     if (lock->partitions)
-        layout_field(out, LOCK_INDENT, "Instances", "%u of %" PRIu64 " partitions had waits%s", rows->len, lock->partitions, verdicts[lock->spread]);
+        layout_field(out, LOCK_INDENT, "Instances", "%u of %" PRIu64 " partitions had waits%s",
+                     rows->len, lock->partitions, verdicts[lock->spread]);
     else if (rows->len)
-        layout_field(out, LOCK_INDENT, "Instances", "%s%s had waits%s", has_more ? "at least " : "", count_format(rows->len).text, rows->len > 1 ? verdicts[lock->spread] : "");
+        layout_field(out, LOCK_INDENT, "Instances", "%s%s had waits%s", has_more ? "at least " : "",
+                     count_format(rows->len).text, rows->len > 1 ? verdicts[lock->spread] : "");
 }
 
 static void write_acquisitions(FILE *out, const struct lock_summary *lock)
@@ -235,8 +251,10 @@ static void write_acquisitions(FILE *out, const struct lock_summary *lock)
     const struct exact_totals *exact = &lock->exact;
     if (!lock->requests)
         return;
-    layout_field(out, LOCK_INDENT, "Taken", "%s%s%s; %s of requests had to wait", count_of(exact->acquisitions, "time", "times").text,
-                 exact->hold_ns ? ", on average for " : "", exact->hold_ns ? duration_format(exact->hold_ns).text : "",
+    layout_field(out, LOCK_INDENT, "Taken", "%s%s%s; %s of requests had to wait",
+                 count_of(exact->acquisitions, "time", "times").text,
+                 exact->hold_ns ? ", on average for " : "",
+                 exact->hold_ns ? duration_format(exact->hold_ns).text : "",
                  share_format(MIN(exact->waits, lock->requests), lock->requests, 2).text);
 }
 
