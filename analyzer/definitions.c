@@ -154,7 +154,9 @@ static bool on_query(struct definitions *all, const struct event *event)
 {
     const char *text = event->query.text;
     return define(all, &all->queries, event->query.id,
-                  *text ? name_intern_within(text, &all->query_room_bytes) ?: name_intern(OTHERS_NAME) : no_text);
+                  *text
+                      ? name_intern_within(text, &all->query_room_bytes) ?: name_intern(OTHERS_NAME)
+                      : no_text);
 }
 
 static bool on_target(struct definitions *all, const struct event *event)

@@ -8,22 +8,31 @@
 /* NOLINTBEGIN(bugprone-macro-parentheses): these arguments name members. */
 #define TYPE_OF(member)                                                                            \
     _Generic((struct event){0}.member, uint64_t: FIELD_NUMBER, const char *: FIELD_TEXT, struct id_list: FIELD_IDS)
-#define NAMED_FIELD(name, member) {name, TYPE_OF(member), offsetof(struct event, member)}
+#define NAMED_FIELD(name, member)                                                                  \
+    {                                                                                              \
+        name, TYPE_OF(member), offsetof(struct event, member)                                      \
+    }
 #define FIELD(event_name, name) NAMED_FIELD(#name, event_name.name)
 #define DOING(name, doing) NAMED_FIELD(name, activity.ns[doing])
-#define WAIT_FIELDS FIELD(wait, context), FIELD(wait, start_ns), FIELD(wait, wait_ns), FIELD(wait, sleep_ns)
+#define WAIT_FIELDS                                                                                \
+    FIELD(wait, context), FIELD(wait, start_ns), FIELD(wait, wait_ns), FIELD(wait, sleep_ns)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 const struct event_layout event_layouts[EVENT_TYPES] = {
     [EVENT_BEGIN] = {"begin",
                      {FIELD(begin, format_version), FIELD(begin, host),
                       FIELD(begin, server_version), FIELD(begin, cpus), FIELD(begin, time_ns),
-                      FIELD(begin, unix_time_ns), FIELD(begin, threshold_ns), FIELD(begin, cache_line_bytes), FIELD(begin, raw_queries)}},
+                      FIELD(begin, unix_time_ns), FIELD(begin, threshold_ns),
+                      FIELD(begin, cache_line_bytes), FIELD(begin, raw_queries)}},
     [EVENT_PROGRESS] = {"progress",
                         {FIELD(progress, time_ns), FIELD(progress, lost_waits),
                          FIELD(progress, lost_wait_ns), FIELD(progress, untracked_processes),
-                         FIELD(progress, lost_releases), FIELD(progress, settled_ns), FIELD(progress, open_since_ns), FIELD(progress, final)}},
-    [EVENT_ACTIVITY] = {"activity", {DOING("cpu_ns", SCHEMA_ON_CPU), DOING("lwlock_ns", SCHEMA_IN_LWLOCK), DOING("spinlock_ns", SCHEMA_IN_SPINLOCK), DOING("lock_ns", SCHEMA_IN_LOCK), DOING("io_ns", SCHEMA_IN_IO), DOING("other_ns", SCHEMA_IN_OTHER)}},
+                         FIELD(progress, lost_releases), FIELD(progress, settled_ns),
+                         FIELD(progress, open_since_ns), FIELD(progress, final)}},
+    [EVENT_ACTIVITY] = {"activity",
+                        {DOING("cpu_ns", SCHEMA_ON_CPU), DOING("lwlock_ns", SCHEMA_IN_LWLOCK),
+                         DOING("spinlock_ns", SCHEMA_IN_SPINLOCK), DOING("lock_ns", SCHEMA_IN_LOCK),
+                         DOING("io_ns", SCHEMA_IN_IO), DOING("other_ns", SCHEMA_IN_OTHER)}},
     [EVENT_LOCK] = {"lock", {FIELD(lock, id), FIELD(lock, kind), FIELD(lock, name)}},
     [EVENT_MODULE] = {"module", {FIELD(module, id), FIELD(module, path)}},
     [EVENT_FRAME] = {"frame",
@@ -31,20 +40,30 @@ const struct event_layout event_layouts[EVENT_TYPES] = {
                       FIELD(frame, function)}},
     [EVENT_STACK] = {"stack", {FIELD(stack, id), FIELD(stack, truncated), FIELD(stack, frames)}},
     [EVENT_QUERY] = {"query", {FIELD(query, id), FIELD(query, text)}},
-    [EVENT_TARGET] = {"target", {FIELD(target, id), FIELD(target.raw, address), FIELD(target.raw, partitions), FIELD(target.raw, instance), FIELD(target.raw, object), FIELD(target.raw, database), FIELD(target.raw, relation), FIELD(target.raw, is_file), FIELD(target.raw, fork), FIELD(target.raw, block)}},
+    [EVENT_TARGET] = {"target",
+                      {FIELD(target, id), FIELD(target.raw, address), FIELD(target.raw, partitions),
+                       FIELD(target.raw, instance), FIELD(target.raw, object),
+                       FIELD(target.raw, database), FIELD(target.raw, relation),
+                       FIELD(target.raw, is_file), FIELD(target.raw, fork),
+                       FIELD(target.raw, block)}},
     [EVENT_CONTEXT] = {"context",
                        {FIELD(context, id), FIELD(context, lock), FIELD(context, mode),
                         FIELD(context, stack), FIELD(context, pid), FIELD(context, backend_type),
-                        FIELD(context, strategy), FIELD(context, target), FIELD(context, query), FIELD(context, query_id), FIELD(context, database)}},
+                        FIELD(context, strategy), FIELD(context, target), FIELD(context, query),
+                        FIELD(context, query_id), FIELD(context, database)}},
     [EVENT_WAIT] = {"wait", {WAIT_FIELDS}},
-    [EVENT_QUEUED_WAIT] = {"queued_wait", {WAIT_FIELDS, FIELD(wait, woken_ns), FIELD(wait, last_woken_ns), FIELD(wait, beaten)}},
+    [EVENT_QUEUED_WAIT] = {"queued_wait",
+                           {WAIT_FIELDS, FIELD(wait, woken_ns), FIELD(wait, last_woken_ns),
+                            FIELD(wait, beaten)}},
     [EVENT_UNFINISHED_WAIT] = {"unfinished_wait", {WAIT_FIELDS, FIELD(wait, was_queued)}},
-    [EVENT_RELEASE] = {"release", {FIELD(release, context), FIELD(release, address), FIELD(release, time_ns)}},
+    [EVENT_RELEASE] = {"release",
+                       {FIELD(release, context), FIELD(release, address), FIELD(release, time_ns)}},
     [EVENT_SHORT_WAITS] = {"short_waits",
                            {FIELD(short_waits, context), FIELD(short_waits, time_ns),
                             FIELD(short_waits, count), FIELD(short_waits, wait_ns)}},
     [EVENT_TOTALS] = {"totals",
-                      {FIELD(totals, lock), FIELD(totals, waits), FIELD(totals, wait_ns), FIELD(totals, acquisitions), FIELD(totals, hold_ns)}},
+                      {FIELD(totals, lock), FIELD(totals, waits), FIELD(totals, wait_ns),
+                       FIELD(totals, acquisitions), FIELD(totals, hold_ns)}},
     [EVENT_STRATEGY] = {"strategy",
                         {FIELD(strategy, time_ns), FIELD(strategy, kind), FIELD(strategy, lock),
                          FIELD(strategy, name)}},

@@ -106,7 +106,7 @@ struct event {
             uint64_t start_ns, end_ns;
         } checkpoint;
         struct {
-            uint64_t count; /* 0 for the end of a stretch whose losses were already counted */
+            uint64_t count;     /* 0 for the end of a stretch whose losses were already counted */
             uint64_t open_gaps; /* streams that may lack events from here on */
         } discarded;
         struct {

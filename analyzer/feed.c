@@ -160,14 +160,17 @@ static struct context context_behind(const struct feed *feed, const struct party
 {
     const struct culprit *culprit = feed->culprits->pdata[holder];
     struct context context = waiter->context;
-    context.state = holder == NO_HOLDER ? STATE_UNKNOWN : holder == WOKEN ? STATE_WOKEN : STATE_HELD;
+    context.state = holder == NO_HOLDER ? STATE_UNKNOWN
+                    : holder == WOKEN   ? STATE_WOKEN
+                                        : STATE_HELD;
     context.holder_pid = culprit->pid;
     context.holder_stack = culprit->stack;
     context.holder_query = culprit->query;
     return context;
 }
 
-static struct row *row_behind(struct feed *feed, size_t outlet, struct party *waiter, uint32_t holder)
+static struct row *row_behind(struct feed *feed, size_t outlet, struct party *waiter,
+                              uint32_t holder)
 {
     const struct row *plain = row_of(feed, outlet, waiter);
     uint64_t hash = ((uintptr_t)plain + ((uint64_t)holder << 40) + holder) * 0x9e3779b97f4a7c15;
@@ -252,7 +255,8 @@ static void note_wait(struct feed *feed, const struct party *waiter, const struc
                       const struct stretches *stretches)
 {
     struct profile *profile = feed->outlets[0].profile;
-    if (!amount->unfinished && (amount->count > 1 || amount->wait_ns <= profile->longest_wait.wait_ns))
+    if (!amount->unfinished &&
+        (amount->count > 1 || amount->wait_ns <= profile->longest_wait.wait_ns))
         return;
     struct release release = amount->unfinished ? stretches->last : stretches->longest;
     struct single_wait wait = {context_behind(feed, waiter, release.holder), amount->wait_ns};

@@ -29,11 +29,13 @@ bool feed_waits(struct feed *feed, struct party *waiter, const struct fed_waits 
 
 void feed_release(struct feed *feed, struct party *releaser, uint64_t address, uint64_t time_ns);
 
-/* Releases that had not settled may be lost, and if that goes on, later ones until the next call. */
+/* Releases that had not settled may be lost, and if that goes on, later ones until the next call.
+ */
 void feed_losing(struct feed *feed, bool goes_on);
 
 /* As in the `progress` event. A queued wait reaches the rows that split it once it has settled. */
-void feed_progress(struct feed *feed, uint64_t time_ns, uint64_t settled_ns, uint64_t open_since_ns);
+void feed_progress(struct feed *feed, uint64_t time_ns, uint64_t settled_ns,
+                   uint64_t open_since_ns);
 
 /* Splits the waits that are left, without waiting for their releases. */
 void feed_finish(struct feed *feed);

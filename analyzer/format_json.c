@@ -46,7 +46,8 @@ json_t *keys_json(const struct grouping *grouping, const struct context *context
 {
     json_t *object = json_object();
     for (size_t i = 0; i < grouping->count; i++)
-        json_object_set_new(object, grouping->keys[i]->name, value_json(grouping->keys[i], context));
+        json_object_set_new(object, grouping->keys[i]->name,
+                            value_json(grouping->keys[i], context));
     return object;
 }
 
@@ -71,30 +72,42 @@ static json_t *heaviest_json(const char *keys, const GPtrArray *rows)
 
 static json_t *states_json(const struct lock_summary *lock)
 {
-    return json_pack("{so so so so so}", "held_ns", number(lock->held_ns), "woken_ns", number(lock->all.woken_ns),
-        "unknown_holder_ns", number(summary_unknown_ns(lock)), "beaten", number(lock->all.beaten), "unfinished", number(lock->all.unfinished));
+    return json_pack("{so so so so so}", "held_ns", number(lock->held_ns), "woken_ns",
+                     number(lock->all.woken_ns), "unknown_holder_ns",
+                     number(summary_unknown_ns(lock)), "beaten", number(lock->all.beaten),
+                     "unfinished", number(lock->all.unfinished));
 }
 
 static json_t *lock_json(const struct lock_summary *lock)
 {
-    static const char *const spreads[] = {[SPREAD_ONE_HOT] = "one_hot", [SPREAD_SOME_HOT] = "some_hot", [SPREAD_EVEN] = "even"};
+    static const char *const spreads[] = {
+        [SPREAD_ONE_HOT] = "one_hot", [SPREAD_SOME_HOT] = "some_hot", [SPREAD_EVEN] = "even"};
     const struct exact_totals *exact = &lock->exact;
     json_t *object = timed_json(LOCK_KEYS, &lock->all.context, lock->all.wait_ns);
-    json_t *share = lock->requests ? json_real(MIN((double)exact->waits / (double)lock->requests, 1)) : json_null();
-    json_object_update_new(object, json_pack("{so so so so so ss?}", "waits", number(lock->all.lengths.count),
-        "acquisitions", number_or_null(exact->acquisitions), "contended_share", share, "hold_ns", number_or_null(exact->hold_ns),
-        "partitions", number_or_null(lock->partitions), "spread", spreads[lock->spread]));
+    json_t *share = lock->requests
+                        ? json_real(MIN((double)exact->waits / (double)lock->requests, 1))
+                        : json_null();
+    json_object_update_new(
+        object, json_pack("{so so so so so ss?}", "waits", number(lock->all.lengths.count),
+                          "acquisitions", number_or_null(exact->acquisitions), "contended_share",
+                          share, "hold_ns", number_or_null(exact->hold_ns), "partitions",
+                          number_or_null(lock->partitions), "spread", spreads[lock->spread]));
     json_object_update_new(object, states_json(lock));
     for (size_t i = 0; i < ASPECTS; i++)
-        json_object_set_new(object, aspect_layouts[i].name, heaviest_json(aspect_layouts[i].keys, lock->rows[i]));
+        json_object_set_new(object, aspect_layouts[i].name,
+                            heaviest_json(aspect_layouts[i].keys, lock->rows[i]));
     return object;
 }
 
 json_t *activity_json(const struct overview *overview)
 {
     static const char *const names[SCHEMA_DOINGS] = {
-        [SCHEMA_ON_CPU] = "cpu_ns", [SCHEMA_IN_LWLOCK] = "lwlock_ns", [SCHEMA_IN_SPINLOCK] = "spinlock_ns",
-        [SCHEMA_IN_LOCK] = "lock_ns", [SCHEMA_IN_IO] = "io_ns", [SCHEMA_IN_OTHER] = "other_ns",
+        [SCHEMA_ON_CPU] = "cpu_ns",
+        [SCHEMA_IN_LWLOCK] = "lwlock_ns",
+        [SCHEMA_IN_SPINLOCK] = "spinlock_ns",
+        [SCHEMA_IN_LOCK] = "lock_ns",
+        [SCHEMA_IN_IO] = "io_ns",
+        [SCHEMA_IN_OTHER] = "other_ns",
     };
     json_t *activity = json_pack("{so}", "active_ns", number(overview_active_ns(overview)));
     for (size_t i = 0; i < SCHEMA_DOINGS; i++)
@@ -104,7 +117,8 @@ json_t *activity_json(const struct overview *overview)
 
 static json_t *single_wait_json(const struct single_wait *wait)
 {
-    return timed_json(LOCK_KEYS ",instance,pid,site,query,holder,holder_site", &wait->context, wait->wait_ns);
+    return timed_json(LOCK_KEYS ",instance,pid,site,query,holder,holder_site", &wait->context,
+                      wait->wait_ns);
 }
 
 static json_t *details_json(const struct profile *profile)
@@ -114,15 +128,21 @@ static json_t *details_json(const struct profile *profile)
     for (guint i = 0; i < summary->locks->len; i++)
         json_array_append_new(locks, lock_json(summary->locks->pdata[i]));
     for (guint i = 0; i < MIN(summary->cache_lines->len, MOST_LISTED); i++)
-        json_array_append_new(lines, heaviest_json(LOCK_KEYS ",instance,address", summary->cache_lines->pdata[i]));
+        json_array_append_new(
+            lines, heaviest_json(LOCK_KEYS ",instance,address", summary->cache_lines->pdata[i]));
     for (guint i = 0; i < profile->unfinished_waits->len; i++)
-        json_array_append_new(unfinished, single_wait_json(&g_array_index(profile->unfinished_waits, struct single_wait, i)));
+        json_array_append_new(unfinished, single_wait_json(&g_array_index(profile->unfinished_waits,
+                                                                          struct single_wait, i)));
     json_t *activity = activity_json(&profile->overview);
     json_object_set_new(activity, "not_a_lock_problem",
                         json_boolean(profile_acquits_locks(profile)));
     json_t *details = states_json(&summary->total);
-    json_object_update_new(details, json_pack("{so so so so so}", "activity", activity, "longest_wait",
-        profile->longest_wait.wait_ns ? single_wait_json(&profile->longest_wait) : json_null(), "unfinished_waits", unfinished, "locks", locks, "shared_cache_lines", lines));
+    json_object_update_new(
+        details,
+        json_pack("{so so so so so}", "activity", activity, "longest_wait",
+                  profile->longest_wait.wait_ns ? single_wait_json(&profile->longest_wait)
+                                                : json_null(),
+                  "unfinished_waits", unfinished, "locks", locks, "shared_cache_lines", lines));
     return details;
 }
 
@@ -151,8 +171,10 @@ json_t *checkpoints_json(const struct profile *profile)
 static json_t *summary_json(const struct profile *profile)
 {
     const struct overview *overview = &profile->overview;
-    json_t *summary = json_pack("{ss? ss? sb sb sb}", "host", overview->host, "server_version",
-                                overview->server_version, "complete", overview->complete, "raw_queries", overview->has_raw_queries, "damaged_names", overview->has_damaged_names);
+    json_t *summary =
+        json_pack("{ss? ss? sb sb sb}", "host", overview->host, "server_version",
+                  overview->server_version, "complete", overview->complete, "raw_queries",
+                  overview->has_raw_queries, "damaged_names", overview->has_damaged_names);
     const struct {
         const char *name;
         uint64_t value;

@@ -102,7 +102,8 @@ static void write_stack(FILE *out, guint rank, const struct row *row, const stru
 }
 
 /* `stacks` is the ranking of all locks' stacks. Returns whether anything was left out. */
-static bool write_lock(FILE *out, const struct lock_summary *summary, const GPtrArray *stacks, uint64_t all_ns)
+static bool write_lock(FILE *out, const struct lock_summary *summary, const GPtrArray *stacks,
+                       uint64_t all_ns)
 {
     const struct row *lock = &summary->all;
     g_autofree char *heading =
@@ -120,8 +121,7 @@ static bool write_lock(FILE *out, const struct lock_summary *summary, const GPtr
         const struct row *row = stacks->pdata[i];
         if (row->context.lock != lock->context.lock || row->context.kind != lock->context.kind)
             continue;
-        if (shown == 0 ||
-            (shown < MOST_STACKS && row->wait_ns >= all_ns / 100 * LEAST_PERCENT)) {
+        if (shown == 0 || (shown < MOST_STACKS && row->wait_ns >= all_ns / 100 * LEAST_PERCENT)) {
             write_stack(out, ++shown, row, lock);
             is_cut |= row->context.stack && row->context.stack->depth > MOST_FRAMES;
         } else {
@@ -156,7 +156,9 @@ static void write_locks_and_stacks(FILE *out, const struct profile *profile)
     if (is_abridged)
         fputs("\nTo see every stack in full, add --by lock,stack.", out);
     if (locks->len)
-        fputs("\nFor whole lists, add --by lock and one of instance, relation, query, holder and holder_stack.\n", out);
+        fputs("\nFor whole lists, add --by lock and one of instance, relation, query, holder and "
+              "holder_stack.\n",
+              out);
 }
 
 const struct format format_text = {

@@ -27,8 +27,8 @@ union value {
 
 struct key {
     const char *name;
-    enum value_type type;
     union value (*of)(const struct context *context);
+    enum value_type type;
     bool splits_waits; /* one wait may have several values, one after the other */
 };
 

@@ -137,9 +137,11 @@ void layout_field(FILE *out, int indent, const char *label, const char *format, 
     write_wrapped(out, fprintf(out, "%*s%-*s", indent, "", LABEL_COLUMNS, label), text);
 }
 
-void layout_share(FILE *out, int indent, const char *label, uint64_t part, uint64_t whole, const char *text)
+void layout_share(FILE *out, int indent, const char *label, uint64_t part, uint64_t whole,
+                  const char *text)
 {
-    int margin = fprintf(out, "%*s%-*s%6s  ", indent, "", LABEL_COLUMNS, label, share_format(part, whole, 1).text);
+    int margin = fprintf(out, "%*s%-*s%6s  ", indent, "", LABEL_COLUMNS, label,
+                         share_format(part, whole, 1).text);
     write_wrapped(out, margin, text);
 }
 

@@ -17,10 +17,12 @@ void layout_table(FILE *out, const struct profile *profile);
 void layout_stack(FILE *out, int indent, const struct call_stack *stack, size_t most_frames);
 
 /* A label, and beside it a text that is wrapped at spaces. */
-void layout_field(FILE *out, int indent, const char *label, const char *format, ...) G_GNUC_PRINTF(4, 5);
+void layout_field(FILE *out, int indent, const char *label, const char *format, ...)
+    G_GNUC_PRINTF(4, 5);
 
 /* The same, with a percentage before the text. */
-void layout_share(FILE *out, int indent, const char *label, uint64_t part, uint64_t whole, const char *text);
+void layout_share(FILE *out, int indent, const char *label, uint64_t part, uint64_t whole,
+                  const char *text);
 
 void layout_histogram(FILE *out, int indent, const struct histogram *histogram);
 

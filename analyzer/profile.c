@@ -70,7 +70,8 @@ static struct grouping grouping_of(const char *keys)
 void profile_add_details(struct profile *profile)
 {
     static const char *const keys[DETAILS] = {
-        [DETAIL_TARGETS] = "lock,kind,mode,stack,extension,instance,address,object,database,relation",
+        [DETAIL_TARGETS] =
+            "lock,kind,mode,stack,extension,instance,address,object,database,relation",
         [DETAIL_QUERIES] = "lock,kind,query,query_id",
         [DETAIL_HOLDERS] = "lock,kind,site,state,holder_stack,holder_query",
     };
@@ -159,7 +160,8 @@ static struct context blurred(struct context context)
     /* Partitions are few. */
     if (!target->partitions) {
         target->address = 0;
-        target->instance = (struct instance){target->instance.name ? g_quark_from_string(others) : 0, 0};
+        target->instance =
+            (struct instance){target->instance.name ? g_quark_from_string(others) : 0, 0};
     }
     target->object = name_first_word(target->object);
     context.query = context.query ? others : NULL;

@@ -58,10 +58,10 @@ struct row {
     uint64_t woken_ns; /* of the sleep: woken, but without a CPU yet */
     uint64_t beaten;   /* how often a waiter woke only to sleep again */
     uint64_t unfinished;
-    struct histogram lengths; /* its count is the row's */
+    struct histogram lengths;  /* its count is the row's */
     struct timeline *timeline; /* see timeline.h */
-    size_t number; /* in the order of making */
-    size_t mark; /* for whoever fills the profile */
+    size_t number;             /* in the order of making */
+    size_t mark;               /* for whoever fills the profile */
 };
 
 /*
@@ -90,7 +90,7 @@ struct profile {
     GHashTable *rows;
     size_t rows_made;
     GArray *strategy_marks, *exact_totals, *unfinished_waits; /* the last by falling length */
-    struct single_wait longest_wait; /* of the finished ones */
+    struct single_wait longest_wait;                          /* of the finished ones */
     struct profile *details[DETAILS]; /* NULL without profile_add_details; they have only rows */
     bool is_detail;
     bool has_timeline;

@@ -244,10 +244,9 @@ static const struct release *walk_releases(struct walk *walk, uint64_t until_ns)
 struct stretches releases_split(struct releases *all, uint64_t address, uint64_t from_ns,
                                 uint64_t to_ns, bool ends_in_wakeup)
 {
-    struct track *track =
-        g_hash_table_lookup(all->tracks, GSIZE_TO_POINTER(address)) ?: &(struct track){0};
-    if (track->releases)
-        track_sort(track);
+    struct track empty = {.releases = &(GArray){0}};
+    struct track *track = g_hash_table_lookup(all->tracks, GSIZE_TO_POINTER(address)) ?: &empty;
+    track_sort(track);
     struct walk walk = {.track = track,
                         .at_ns = from_ns,
                         .stretches = (struct stretch *)all->stretches->data,

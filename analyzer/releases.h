@@ -38,7 +38,7 @@ struct stretches {
     const struct stretch {
         uint32_t holder; /* each comes once */
         uint64_t ns;
-    } *each;
+    } * each;
     struct release longest, last; /* the ends of those stretches, or zeros */
 };
 

@@ -83,7 +83,8 @@ static bool on_progress(struct replay *replay, const struct event *event)
     overview->untracked_processes = event->progress.untracked_processes;
     if (event->progress.lost_releases != overview->lost_releases)
         feed_losing(replay->feed, replay->has_open_gaps);
-    feed_progress(replay->feed, event->progress.time_ns, event->progress.settled_ns, event->progress.open_since_ns);
+    feed_progress(replay->feed, event->progress.time_ns, event->progress.settled_ns,
+                  event->progress.open_since_ns);
     overview->lost_releases = event->progress.lost_releases;
     replay->ring_lost_waits = event->progress.lost_waits;
     return check_size(replay, (overview->lost_wait_ns | overview->untracked_processes |
@@ -142,7 +143,8 @@ static bool on_wait(struct replay *replay, const struct event *event)
 
 static bool on_release(struct replay *replay, const struct event *event)
 {
-    struct party *releaser = definitions_party(replay->definitions, event->release.context, replay->error);
+    struct party *releaser =
+        definitions_party(replay->definitions, event->release.context, replay->error);
     if (releaser)
         feed_release(replay->feed, releaser, event->release.address, event->release.time_ns);
     return releaser != NULL;
@@ -157,7 +159,12 @@ static bool on_short_waits(struct replay *replay, const struct event *event)
     struct party *waiter =
         definitions_party(replay->definitions, event->short_waits.context, replay->error);
     return waiter && reach_time(replay, event->short_waits.time_ns) &&
-           check_size(replay, amount.count > 0 && feed_waits(replay->feed, waiter, &(struct fed_waits){.amount = amount, .is_sample = true, .start_ns = event->short_waits.time_ns}));
+           check_size(replay,
+                      amount.count > 0 &&
+                          feed_waits(replay->feed, waiter,
+                                     &(struct fed_waits){.amount = amount,
+                                                         .is_sample = true,
+                                                         .start_ns = event->short_waits.time_ns}));
 }
 
 static bool on_totals(struct replay *replay, const struct event *event)
@@ -213,7 +220,8 @@ static bool on_checkpoint(struct replay *replay, const struct event *event)
     struct checkpoint_mark mark = {.from_ns = start_ns - MIN(start_ns, replay->begin_ns)};
     mark.to_ns = end_ns ? MAX(end_ns - MIN(end_ns, replay->begin_ns), mark.from_ns) : STILL_RUNNING;
     GArray *all = replay->profile->checkpoints;
-    if (all->len && g_array_index(all, struct checkpoint_mark, all->len - 1).from_ns == mark.from_ns)
+    if (all->len &&
+        g_array_index(all, struct checkpoint_mark, all->len - 1).from_ns == mark.from_ns)
         g_array_set_size(all, all->len - 1);
     g_array_append_val(all, mark);
     return check_size(replay, (start_ns | end_ns) <= INT64_MAX);

@@ -88,7 +88,8 @@ static void add_aspect(struct summary *summary, GHashTable *index, const struct 
         struct row *row = rows->pdata[i];
         if (!has_aspect(&row->context, aspect))
             continue;
-        struct lock_summary *lock = lock_named(summary, index, row->context.lock, row->context.kind);
+        struct lock_summary *lock =
+            lock_named(summary, index, row->context.lock, row->context.kind);
         g_ptr_array_add(lock->rows[aspect], row);
         if (aspect == ASPECT_HOLDERS) {
             lock->held_ns += row->wait_ns;
@@ -107,17 +108,20 @@ static bool ends_without_lock(const struct context *context)
 static void add_exact(struct summary *summary, GHashTable *index, const struct profile *profile)
 {
     for (guint i = 0; i < profile->exact_totals->len; i++) {
-        const struct exact_totals *more = &g_array_index(profile->exact_totals, struct exact_totals, i);
+        const struct exact_totals *more =
+            &g_array_index(profile->exact_totals, struct exact_totals, i);
         struct lock_summary *lock = lock_named(summary, index, more->lock, more->kind);
         lock->exact.waits += more->waits;
         lock->exact.acquisitions += more->acquisitions;
         lock->exact.hold_ns = lock->exact.hold_ns ?: more->hold_ns;
         lock->requests += more->acquisitions;
     }
-    g_autoptr(GPtrArray) rows = rank_by(summary, profile->details[DETAIL_TARGETS], LOCK_KEYS ",mode,stack");
+    g_autoptr(GPtrArray) rows =
+        rank_by(summary, profile->details[DETAIL_TARGETS], LOCK_KEYS ",mode,stack");
     for (guint i = 0; i < rows->len; i++) {
         const struct row *row = rows->pdata[i];
-        struct lock_summary *lock = lock_named(summary, index, row->context.lock, row->context.kind);
+        struct lock_summary *lock =
+            lock_named(summary, index, row->context.lock, row->context.kind);
         if (lock->requests && ends_without_lock(&row->context))
             lock->requests += row->lengths.count - row->unfinished;
     }
@@ -222,7 +226,8 @@ bool profile_acquits_locks(const struct profile *profile)
     const struct overview *overview = &profile->overview;
     uint64_t longest_ns = profile->longest_wait.wait_ns;
     for (guint i = 0; i < profile->unfinished_waits->len; i++)
-        longest_ns = MAX(longest_ns, g_array_index(profile->unfinished_waits, struct single_wait, i).wait_ns);
+        longest_ns = MAX(longest_ns,
+                         g_array_index(profile->unfinished_waits, struct single_wait, i).wait_ns);
     return longest_ns < HARMFUL_WAIT_NS && !overview->untracked_processes &&
            overview_locked_ns(overview) < overview_active_ns(overview) / 100 * HARMLESS_PERCENT;
 }

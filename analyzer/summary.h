@@ -47,7 +47,7 @@ struct summary {
     struct lock_summary total; /* has only `all` and held_ns */
     /* Each is an array of rows, one for each of two or more addresses, by falling time. */
     GPtrArray *cache_lines; /* by the falling time of their second row */
-    GPtrArray *profiles; /* these own the rows */
+    GPtrArray *profiles;    /* these own the rows */
 };
 
 struct summary *summary_new(const struct profile *with_details);

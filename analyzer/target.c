@@ -32,13 +32,15 @@ static bool add_name(GHashTable *table, json_int_t database, json_int_t relation
 static bool add_names(struct catalog *catalog, json_t *names)
 {
     json_t *databases, *relations;
-    bool ok = json_unpack(names, "{so so}", "databases", &databases, "relations", &relations) == 0 &&
-              json_is_array(databases) && json_is_array(relations);
+    bool ok =
+        json_unpack(names, "{so so}", "databases", &databases, "relations", &relations) == 0 &&
+        json_is_array(databases) && json_is_array(relations);
     json_int_t database, number;
     const char *name;
     int is_file;
     for (size_t i = 0; ok && i < json_array_size(databases); i++)
-        ok = !json_unpack(json_array_get(databases, i), "{sI ss}", "oid", &database, "name", &name) &&
+        ok = !json_unpack(json_array_get(databases, i), "{sI ss}", "oid", &database, "name",
+                          &name) &&
              add_name(catalog->by_oid, database, 0, name);
     for (size_t i = 0; ok && i < json_array_size(relations); i++)
         ok = !json_unpack(json_array_get(relations, i), "{sI sI sb ss}", "database", &database,

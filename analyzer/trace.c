@@ -55,8 +55,8 @@ static G_NORETURN void run_decoder(const char *directory, int descriptor)
     _exit(EXIT_SUCCESS);
 }
 
-static bool follow_decoder(FILE *pipe, const char *path, struct profile *profile, trace_progress *progress,
-                           void *data, GError **error)
+static bool follow_decoder(FILE *pipe, const char *path, struct profile *profile,
+                           trace_progress *progress, void *data, GError **error)
 {
     struct catalog *catalog = catalog_read(path, &profile->overview.has_damaged_names);
     struct replay *replay = replay_new(profile, catalog);
@@ -76,8 +76,8 @@ static bool follow_decoder(FILE *pipe, const char *path, struct profile *profile
     return ok;
 }
 
-static bool read_ctf(const char *path, const char *directory, struct profile *profile, trace_progress *progress,
-                     void *data, GError **error)
+static bool read_ctf(const char *path, const char *directory, struct profile *profile,
+                     trace_progress *progress, void *data, GError **error)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)

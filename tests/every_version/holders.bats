@@ -15,20 +15,26 @@ holder_rows() {
         jq '.rows | map(select(.lock == "lock_probe"))'
 }
 
-@test "ten waiters behind one hold charge its pid, function and query" {
-    probe_cluster
-    echo "SELECT probe_wait('exclusive');" >wait.sql
+# Fails on a busy machine too: the queue then drains slowly, and that is not the holder's time.
+ten_waiters_charge_the_holder() {
+    rm -rf trace trace.log
     record_start trace
     hold_in_background exclusive 200 10
     "${PGBENCH[@]}" -f wait.sql -c 10 -t 1 >pgbench.log
     wait "$HOLDING"
     record_stop
-    # How soon the woken get a CPU is up to the machine.
-    assert_json "$(holder_rows trace)" ".[0].wait_ns >= 0.95 * (map(select(.state != \"woken\").wait_ns) | add)
-        and (.[0] | .holder == $(head -n 1 holder) and .holder_site == \"hold_exclusive\"
-             and .holder_stack[:3] == [\"LWLockRelease\", \"hold_exclusive\", \"probe_hold\"]
-             and (.holder_query | startswith(\"SELECT probe_hold(?\"))
-             and .count == 10 and .wait_ns >= 0.95 * 10 * 200e6 and .outcome == \"finished\")"
+    assert_json "$(holder_rows trace)" '.[0].wait_ns >= 0.95 * (map(.wait_ns) | add)'
+}
+
+@test "ten waiters behind one hold charge its pid, function and query" {
+    probe_cluster
+    echo "SELECT probe_wait('exclusive');" >wait.sql
+    wait_until ten_waiters_charge_the_holder
+    assert_json "$(holder_rows trace)" ".[0] | .holder == $(head -n 1 holder)
+        and .holder_site == \"hold_exclusive\"
+        and .holder_stack[:3] == [\"LWLockRelease\", \"hold_exclusive\", \"probe_hold\"]
+        and (.holder_query | startswith(\"SELECT probe_hold(?\"))
+        and .count == 10 and .wait_ns >= 0.95 * 10 * 200e6 and .outcome == \"finished\""
 }
 
 @test "a wait that outlasts the recording is marked, and has its shared holder" {
@@ -71,6 +77,7 @@ all_are_connected() {
     wait_until all_are_connected 23
     pg_lockscope record -o trace -- "${PSQL[@]}" -c "$SAMPLER" >sampled.log 2>record.log
 
+    # shellcheck disable=SC2016 # a variable of jq
     assert_json "$(report_json trace lock | jq "{activity, sampled: $(<sampled.log)}")" '
         .sampled.lwlock > 0.3 and .sampled.lock > 0.15 and (.activity.not_a_lock_problem | not)
         and ([("lwlock", "lock", "io") as $class

@@ -47,14 +47,16 @@ TEST(losses_and_limits_make_time_unknown_but_never_blame_the_wrong_holder)
             releases_add(releases, ADDRESS + 1 + i % (1 + round % 4), (struct release){i, 1, 1});
         }
 
-        int from = g_rand_int_range(random, 0, SPAN_NS), to = g_rand_int_range(random, from, SPAN_NS);
+        int from = g_rand_int_range(random, 0, SPAN_NS),
+            to = g_rand_int_range(random, from, SPAN_NS);
         uint64_t truth[HOLDERS] = {0}, total_ns = 0;
         charge_slowly(released_by, from, to, truth);
         struct stretches stretches = releases_split(releases, ADDRESS, from, to, false);
         for (uint32_t holder = 0; holder < HOLDERS; holder++) {
             uint64_t ns = ns_of(stretches, holder);
             total_ns += ns;
-            assert_true(is_lossy || is_cramped ? holder == NO_HOLDER || ns <= truth[holder] : ns == truth[holder]);
+            assert_true(is_lossy || is_cramped ? holder == NO_HOLDER || ns <= truth[holder]
+                                               : ns == truth[holder]);
         }
         assert_int_equal(total_ns, to - from);
         releases_free(releases);
@@ -100,8 +102,10 @@ static struct amount feed_randomly(struct profile *profile, int waits)
     struct amount sum = {0};
     for (int i = 1; i <= waits; i++) {
         uint64_t now_ns = UINT64_C(100) * i;
-        struct fed_waits wait = {.amount = {.count = 1, .beaten = i % 3, .unfinished = i % 1000 == 0},
-                                 .was_queued = i % 5, .start_ns = now_ns};
+        struct fed_waits wait = {
+            .amount = {.count = 1, .beaten = i % 3, .unfinished = i % 1000 == 0},
+            .was_queued = i % 5,
+            .start_ns = now_ns};
         wait.amount.wait_ns = g_rand_int_range(random, 0, 500);
         wait.amount.sleep_ns = g_rand_int(random) % (wait.amount.wait_ns + 1);
         wait.amount.woken_ns = g_rand_int(random) % (wait.amount.sleep_ns + 1);
@@ -145,7 +149,8 @@ static void assert_adds_up(const struct profile *profile, struct amount sum, uin
 
 TEST(rows_add_up_whatever_the_keys)
 {
-    static const char *const lists[] = {"lock", "state", "holder,pid", "holder_query,outcome", "holder_site"};
+    static const char *const lists[] = {"lock", "state", "holder,pid", "holder_query,outcome",
+                                        "holder_site"};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
         g_autoptr(Profile) profile = profile_by(lists[i]);
         assert_adds_up(profile, feed_randomly(profile, 4000), 4000);
