@@ -10,6 +10,7 @@
 #define IO_SCORE_MEMORY 6 /* in samples */
 #define WIDEST_GAP_LOG2 12
 #define SAMPLE_INTERVAL_NS 10000000
+#define STALE_NS 200000000
 
 struct hold_sample hold_sample;
 
@@ -18,11 +19,15 @@ void hold_sample_begin(const void *lock, uint16_t id)
     struct hold_totals *totals = &self.slot->locks[id].holds;
     uint64_t now = now_ns();
     process_check_deadline(now);
-    uint32_t weight = totals->gap + 1, gap_log2 = totals->gap_log2 % (WIDEST_GAP_LOG2 + 1);
+    uint32_t weight = totals->pid == self.pid ? totals->gap + 1 : 1;
+    totals->pid = self.pid;
+    uint32_t gap_log2 = totals->gap_log2 % (WIDEST_GAP_LOG2 + 1);
     if (now - totals->sampled_at_ns < SAMPLE_INTERVAL_NS)
         gap_log2 += gap_log2 < WIDEST_GAP_LOG2;
-    else
+    else if (now - totals->sampled_at_ns < STALE_NS)
         gap_log2 -= gap_log2 > 0;
+    else
+        gap_log2 = 0;
     totals->sampled_at_ns = now;
     totals->gap_log2 = gap_log2;
     totals->gap = hash_word(self.pid, now) % (1u << gap_log2);
@@ -43,4 +48,13 @@ void hold_sample_end(void)
     int score = file_operations == hold_sample.file_operations ? 0 : UINT8_MAX;
     totals->io_score += (score - totals->io_score) / IO_SCORE_MEMORY;
     hold_sample.lock = NULL;
+}
+
+void holds_forget(void)
+{
+    hold_sample.lock = NULL;
+    for (size_t id = 0; id < NAME_LIMIT; id++)
+        if (PEEK(self.gate.held->acquisitions[id]) > ACQUISITION)
+            POKE(self.gate.held->acquisitions[id],
+                 PEEK(self.gate.held->acquisitions[id]) & ACQUISITION);
 }

@@ -15,6 +15,9 @@ extern struct hold_sample {
 void hold_sample_begin(const void *lock, uint16_t id);
 void hold_sample_end(void);
 
+/* In a new process, whose first holds are timed whatever the slot's last owner did. */
+void holds_forget(void);
+
 static inline void hold_begin(const void *lock, uint16_t id)
 {
     uint64_t counts = PEEK(self.gate.held->acquisitions[id]);

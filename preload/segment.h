@@ -173,7 +173,9 @@ struct lock_totals {
     struct hold_totals {
         _Atomic uint64_t weighted_ns, weight;
         uint64_t sampled_at_ns;
-        uint16_t gap, gap_log2;
+        uint32_t pid;
+        uint16_t gap;
+        uint8_t gap_log2;
         uint8_t io_score; /* the recent share of holds that did I/O, out of 255 */
     } holds;
 };

@@ -57,7 +57,7 @@ static void enter_process(void)
     int caller_errno = errno;
     process_enter();
     waits_forget();
-    hold_sample.lock = NULL;
+    holds_forget();
     errno = caller_errno;
 }
 

@@ -6,6 +6,9 @@
 #define FREELISTS 32
 #define FREELIST_BYTES 24
 
+/* No later structure shows where the entries of the last table end. */
+#define LAST_HASH_BYTES (64 << 20)
+
 /* PostgreSQL's LockTagType, in its order. */
 enum { TAG_RELATION, TAG_EXTEND, TAG_PAGE = 3, TAG_TUPLE, TAG_OBJECT = 8, TAG_ADVISORY = 10 };
 static const char *const tag_names[] = {
@@ -48,8 +51,10 @@ static void describe_lock_tag(const struct lock_tag *tag, struct target_descript
 }
 
 /* PostgreSQL allocates in order, and a hash table's entries come straight after its header. */
-static void describe_address(const struct live *live, uint64_t address, char *out, size_t size)
+static void describe_address(const struct live *live, const struct wait_target *target, char *out,
+                             size_t size)
 {
+    uint64_t address = target->address;
     struct structure nearest = {0};
     uint32_t nearest_id = 0;
     uint64_t end = 0;
@@ -68,7 +73,9 @@ static void describe_address(const struct live *live, uint64_t address, char *ou
         g_snprintf(out, size, "freelist %" PRIu64 " of \"%s\"", offset / FREELIST_BYTES, name);
     else if (name && offset < nearest.bytes)
         g_snprintf(out, size, "\"%s\" +%" PRIu64, name, offset);
-    else if (name && address < end)
+    else if (target->partitions)
+        *out = '\0';
+    else if (name && (address < end || (nearest.is_hash && offset < LAST_HASH_BYTES)))
         g_snprintf(out, size, "%s \"%s\" +%" PRIu64, nearest.is_hash ? "entry of" : "after", name,
                    offset);
     else
@@ -91,7 +98,7 @@ struct target_description target_describe(const struct live *live, const struct 
     if (target->partitions > 1)
         g_snprintf(description.instance, sizeof description.instance, "partition %u",
                    target->partition);
-    else if (target->address && !target->partitions)
-        describe_address(live, target->address, description.instance, sizeof description.instance);
+    else if (target->address)
+        describe_address(live, target, description.instance, sizeof description.instance);
     return description;
 }
