@@ -21,11 +21,11 @@ CFLAGS ?= -O2 -g
 BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -Iarch/$(ARCH) -Wall -Wextra $(if $(WERROR),-Werror) \
 	-DLOCKSCOPE_VERSION='"$(VERSION)"'
 
-TOOL_PACKAGES := glib-2.0 jansson libdw babeltrace2 libpq ncursesw
+TOOL_PACKAGES := glib-2.0 jansson libdw babeltrace2 libpq ncursesw libelf libprotobuf-c zlib
 TRACER_PACKAGES := glib-2.0 libdw lttng-ust lttng-ctl
 package_flags = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(1)))
 package_libs = $(shell pkg-config --libs $(1)) -lm
-TOOL_FLAGS = $(BASE_FLAGS) $(call package_flags,$(TOOL_PACKAGES))
+TOOL_FLAGS = $(BASE_FLAGS) -isystem $(BUILD)/obj $(call package_flags,$(TOOL_PACKAGES))
 LIBRARY_FLAGS = $(BASE_FLAGS) -fPIC -fvisibility=hidden -fno-plt -fasynchronous-unwind-tables \
 	$(ARCH_FLAGS_$(ARCH))
 
@@ -33,6 +33,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 LIBRARY_OBJECTS := $(call objects,preload/*.c $(ARCH_SOURCES))
 CORE_OBJECTS := $(call objects,common/*.c tracer/*.c analyzer/*.c compare/*.c top/*.c preload/scrub.c \
 	$(INJECT_SOURCE))
+CORE_OBJECTS += $(BUILD)/obj/analyzer/pprof.pb-c.o
 CLI_OBJECTS := $(call objects,cli/*.c)
 TRACER_OBJECTS := $(call objects,tracer/lttng/*.c)
 
@@ -58,6 +59,15 @@ $(BUILD)/obj/%.o: %.c Makefile
 # The compiler does not report the files that these embed.
 PAGE_SOURCES = $(shell grep -l PAGE_EMBED analyzer/*.c cli/*.c)
 $(call objects,$(PAGE_SOURCES)): $(wildcard analyzer/page/* third_party/*/*)
+
+$(BUILD)/obj/%.pb-c.c $(BUILD)/obj/%.pb-c.h: %.proto
+	@mkdir -p $(@D)
+	protoc-c --c_out=$(BUILD)/obj $<
+
+$(BUILD)/obj/analyzer/pprof.pb-c.o: $(BUILD)/obj/analyzer/pprof.pb-c.c
+	$(CC) $(TOOL_FLAGS) $(CPPFLAGS) $(CFLAGS) -c $< -o $@
+
+$(BUILD)/obj/analyzer/format_pprof.o lint-tidy/analyzer/format_pprof.c: $(BUILD)/obj/analyzer/pprof.pb-c.h
 
 # Bound at load, so that no hook ever enters the dynamic linker.
 $(LIBRARY): $(LIBRARY_OBJECTS)

@@ -93,7 +93,17 @@ static gboolean stack_equal(const void *left_key, const void *right_key)
            memcmp(left->frames, right->frames, left->depth * sizeof *left->frames) == 0;
 }
 
-const struct call_stack *stack_intern(const char *const *frames, size_t depth)
+static void keep_agreement(struct source *kept, const struct source *other)
+{
+    if (kept->file != other->file)
+        kept->file = NULL;
+    if (!kept->file || kept->line != other->line)
+        kept->line = 0;
+    kept->is_inlined |= other->is_inlined;
+}
+
+const struct call_stack *stack_intern_sourced(const char *const *frames,
+                                              const struct source *sources, size_t depth)
 {
     static GHashTable *stacks;
     if (depth == 0)
@@ -106,9 +116,25 @@ const struct call_stack *stack_intern(const char *const *frames, size_t depth)
     memcpy(stack->frames, frames, depth * sizeof *frames);
     const struct call_stack *known = g_hash_table_lookup(stacks, stack);
     if (known) {
+        for (size_t i = 0; sources && i < depth; i++)
+            keep_agreement(&known->sources[i], &sources[i]);
         g_free(stack);
         return known;
     }
+    stack->sources =
+        sources ? g_memdup2(sources, depth * sizeof *sources) : g_new0(struct source, depth);
     g_hash_table_add(stacks, stack);
     return stack;
+}
+
+const struct call_stack *stack_intern(const char *const *frames, size_t depth)
+{
+    return stack_intern_sourced(frames, NULL, depth);
+}
+
+char *stack_site_source(const struct call_stack *stack)
+{
+    const struct source *site = stack_site(stack) ? &stack->sources[1] : &(struct source){0};
+    return site->line ? g_strdup_printf("%s:%" PRIu32, site->file, site->line)
+                      : g_strdup(site->file);
 }

@@ -10,9 +10,17 @@
 #include "analyzer/target.h"
 #include "tracer/schema.h"
 
+/* Where a frame is in the source code, if a debug file tells. */
+struct source {
+    const char *file;
+    uint32_t line;
+    bool is_inlined; /* into the next frame */
+};
+
 /* Function names, innermost first. */
 struct call_stack {
     size_t depth;
+    struct source *sources; /* of each frame: what all stacks with these names agree on */
     const char *frames[];
 };
 
@@ -70,3 +78,10 @@ const char *stack_site(const struct call_stack *stack);
 
 /* The frames must be interned names. NULL if there are none. */
 const struct call_stack *stack_intern(const char *const *frames, size_t depth);
+
+/* The same. Sources, which may be NULL, do not tell stacks apart. */
+const struct call_stack *stack_intern_sourced(const char *const *frames,
+                                              const struct source *sources, size_t depth);
+
+/* "xlog.c:12", or the file alone if the site asks from several lines. NULL if unknown. */
+char *stack_site_source(const struct call_stack *stack);

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "analyzer/debug_names.h"
+
 #define ROOM_FOR_TEXTS_BYTES (16 << 20)
 
 /* What the ids of one kind of definition stand for. An entry is NULL until it is defined. */
@@ -14,6 +16,7 @@ struct definitions {
     const struct catalog *catalog;
     struct table locks, modules, frames, stacks, queries, targets, parties;
     struct table frame_modules, stack_extensions; /* beside frames and stacks, under their ids */
+    struct table debug_names, source_frames;      /* beside modules and frames that have them */
     struct defined_lock unknown_lock;
     struct party *unknown_party;
     size_t query_room_bytes, object_room_bytes;
@@ -36,6 +39,8 @@ struct definitions *definitions_new(const struct catalog *catalog, const struct 
         .stacks = {"stack", g_ptr_array_new()},
         .frame_modules = {"frame", g_ptr_array_new()},
         .stack_extensions = {"stack", g_ptr_array_new()},
+        .debug_names = {"module", g_ptr_array_new()},
+        .source_frames = {"frame", g_ptr_array_new()},
         .queries = {"query", g_ptr_array_new()},
         .targets = {"target", g_ptr_array_new_with_free_func(g_free)},
         .parties = {"context", g_ptr_array_new_with_free_func(party_release)},
@@ -48,9 +53,10 @@ struct definitions *definitions_new(const struct catalog *catalog, const struct 
 
 void definitions_free(struct definitions *all)
 {
-    struct table *tables[] = {&all->locks,   &all->modules,       &all->frames,
-                              &all->stacks,  &all->queries,       &all->targets,
-                              &all->parties, &all->frame_modules, &all->stack_extensions};
+    struct table *tables[] = {&all->locks,       &all->modules,       &all->frames,
+                              &all->stacks,      &all->queries,       &all->targets,
+                              &all->parties,     &all->frame_modules, &all->stack_extensions,
+                              &all->debug_names, &all->source_frames};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_ptr_array_unref(tables[i]->entries);
     party_release(all->unknown_party);
@@ -110,14 +116,27 @@ static bool on_lock(struct definitions *all, const struct event *event)
     return true;
 }
 
+static bool on_module(struct definitions *all, const struct event *event)
+{
+    return define(all, &all->modules, event->module.id,
+                  name_intern(event->module.path) ?: no_text) &&
+           define(all, &all->debug_names, event->module.id, debug_names_of(event->module.build_id));
+}
+
 static bool on_frame(struct definitions *all, const struct event *event)
 {
     void *module;
-    return look_up(all, &all->modules, event->frame.module, &module) &&
-           define(all, &all->frame_modules, event->frame.id, module == no_text ? NULL : module) &&
+    if (!look_up(all, &all->modules, event->frame.module, &module))
+        return false;
+    const char *path = module == no_text ? NULL : module, *function = event->frame.function;
+    struct debug_names *names = entry_at(&all->debug_names, event->frame.module);
+    const struct source_frames *frames = names ? debug_names_at(names, event->frame.offset) : NULL;
+    if (frames && !*function)
+        function = frames->each[frames->count - 1].function ?: "";
+    return define(all, &all->frame_modules, event->frame.id, path) &&
+           define(all, &all->source_frames, event->frame.id, frames) &&
            define(all, &all->frames, event->frame.id,
-                  frame_name(event->frame.function, module == no_text ? NULL : module,
-                             event->frame.offset));
+                  frame_name(function, path, event->frame.offset));
 }
 
 /* The innermost frame is always the server's own. */
@@ -133,21 +152,34 @@ static const char *site_extension(const struct definitions *all, const struct id
     return name_intern(g_strdelimit(file, ".", '\0'));
 }
 
+static void append_frame(GPtrArray *names, GArray *sources, const char *name, struct source source)
+{
+    g_ptr_array_add(names, (void *)name);
+    g_array_append_val(sources, source);
+}
+
 static bool on_stack(struct definitions *all, const struct event *event)
 {
-    size_t depth = event->stack.frames.count;
-    g_autofree const char **names = g_new(const char *, depth + 1);
-    for (size_t i = 0; i < depth; i++) {
+    const struct id_list *ids = &event->stack.frames;
+    g_autoptr(GPtrArray) names = g_ptr_array_sized_new(ids->count);
+    g_autoptr(GArray) sources = g_array_sized_new(FALSE, FALSE, sizeof(struct source), ids->count);
+    for (size_t i = 0; i < ids->count; i++) {
         void *name;
-        if (!look_up(all, &all->frames, event->stack.frames.ids[i], &name))
+        if (!look_up(all, &all->frames, ids->ids[i], &name))
             return false;
-        names[i] = name ?: name_intern(UNKNOWN_NAME);
+        /* The first only names the lock's function: nothing may come between it and the site. */
+        const struct source_frames *found = i ? entry_at(&all->source_frames, ids->ids[i]) : NULL;
+        const struct source_frame *frame = found ? found->each : &(struct source_frame){0};
+        for (; frame->source.is_inlined; frame++)
+            append_frame(names, sources, frame->function, frame->source);
+        append_frame(names, sources, name ?: name_intern(UNKNOWN_NAME), frame->source);
     }
     if (event->stack.truncated)
-        names[depth++] = name_intern(TRUNCATED_FRAME);
-    return define(all, &all->stack_extensions, event->stack.id,
-                  site_extension(all, &event->stack.frames)) &&
-           define(all, &all->stacks, event->stack.id, stack_intern(names, depth) ?: &no_stack);
+        append_frame(names, sources, name_intern(TRUNCATED_FRAME), (struct source){0});
+    const struct call_stack *stack = stack_intern_sourced(
+        (const char **)names->pdata, (struct source *)sources->data, names->len);
+    return define(all, &all->stack_extensions, event->stack.id, site_extension(all, ids)) &&
+           define(all, &all->stacks, event->stack.id, stack ?: &no_stack);
 }
 
 static bool on_query(struct definitions *all, const struct event *event)
@@ -219,8 +251,7 @@ bool definitions_add(struct definitions *all, const struct event *event, GError 
     case EVENT_LOCK:
         return on_lock(all, event);
     case EVENT_MODULE:
-        return define(all, &all->modules, event->module.id,
-                      name_intern(event->module.path) ?: no_text);
+        return on_module(all, event);
     case EVENT_FRAME:
         return on_frame(all, event);
     case EVENT_STACK:

@@ -34,7 +34,7 @@ const struct event_layout event_layouts[EVENT_TYPES] = {
                          DOING("spinlock_ns", SCHEMA_IN_SPINLOCK), DOING("lock_ns", SCHEMA_IN_LOCK),
                          DOING("io_ns", SCHEMA_IN_IO), DOING("other_ns", SCHEMA_IN_OTHER)}},
     [EVENT_LOCK] = {"lock", {FIELD(lock, id), FIELD(lock, kind), FIELD(lock, name)}},
-    [EVENT_MODULE] = {"module", {FIELD(module, id), FIELD(module, path)}},
+    [EVENT_MODULE] = {"module", {FIELD(module, id), FIELD(module, path), FIELD(module, build_id)}},
     [EVENT_FRAME] = {"frame",
                      {FIELD(frame, id), FIELD(frame, module), FIELD(frame, offset),
                       FIELD(frame, function)}},

@@ -63,7 +63,7 @@ struct event {
         } lock;
         struct {
             uint64_t id;
-            const char *path;
+            const char *path, *build_id;
         } module;
         struct {
             uint64_t id, module, offset;

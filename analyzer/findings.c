@@ -40,9 +40,13 @@ static bool matches(const char *const *patterns, const char *name)
 
 static bool has_frame(const struct call_stack *stack, const char *const *patterns, size_t within)
 {
-    for (size_t i = 1; stack && i < stack->depth && (!within || i <= within); i++)
+    /* Inlined frames add no distance, or a debug file would push a frame out of reach. */
+    for (size_t i = 1, distance = 1; stack && i < stack->depth && (!within || distance <= within);
+         i++) {
         if (matches(patterns, stack->frames[i]))
             return true;
+        distance += !stack->sources[i].is_inlined;
+    }
     return false;
 }
 

@@ -6,7 +6,7 @@
 #include "common/text.h"
 
 static const struct format *const formats[] = {&format_text, &format_json, &format_csv,
-                                               &format_folded};
+                                               &format_folded, &format_pprof};
 
 char *format_names(void)
 {
@@ -36,6 +36,10 @@ const struct format *format_named(const char *name, GError **error)
 const struct format *format_of_file(const char *path, GError **error)
 {
     g_autofree char *file = g_path_get_basename(path);
+    g_autofree char *lower = g_ascii_strdown(file, -1);
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
+        if (formats[i]->double_extension && g_str_has_suffix(lower, formats[i]->double_extension))
+            return formats[i];
     const char *dot = strrchr(file + 1, '.');
     const struct format *format = dot ? find(dot + 1) : &format_text;
     g_autofree char *names = format_names();

@@ -11,16 +11,19 @@ typedef void format_writer(FILE *out, const struct profile *profile);
 struct format {
     const char *name;
     const char *extension;
+    const char *double_extension; /* another ending of file names, with its dots; may be NULL */
     const char *default_keys;
     const char *needed_keys; /* added to any that the user chose; may be NULL */
     format_writer *write;
     format_writer *write_default; /* if set, is used when the user chose no keys */
-    bool tells_caveats;           /* otherwise the caller must */
-    bool needs_details;           /* see profile_add_details */
-    bool needs_timeline;          /* see timeline.h */
+    bool is_binary;
+    bool tells_caveats;  /* otherwise the caller must */
+    bool needs_details;  /* see profile_add_details */
+    bool needs_timeline; /* see timeline.h */
 };
 
 extern const struct format format_text, format_json, format_csv, format_folded;
+extern const struct format format_pprof;
 
 const struct format *format_named(const char *name, GError **error);
 

@@ -149,6 +149,10 @@ static json_t *details_json(const struct profile *profile)
 static json_t *row_json(const struct row *row)
 {
     json_t *object = keys_json(row->grouping, &row->context);
+    g_autofree char *source =
+        grouping_has(row->grouping, "stack") ? stack_site_source(row->context.stack) : NULL;
+    if (source)
+        json_object_set_new(object, "site_source", json_string(source));
     struct measures measures = row_measures(row);
     for (size_t i = 0; i < ROW_MEASURES; i++)
         json_object_set_new(object, measures.each[i].name, number(measures.each[i].value));
@@ -163,7 +167,8 @@ json_t *checkpoints_json(const struct profile *profile)
         const struct checkpoint_mark *mark =
             &g_array_index(profile->checkpoints, struct checkpoint_mark, i);
         json_t *end = mark->to_ns == STILL_RUNNING ? json_null() : number(mark->to_ns);
-        json_array_append_new(marks, json_pack("{so so}", "from_ns", number(mark->from_ns), "to_ns", end));
+        json_array_append_new(marks,
+                              json_pack("{so so}", "from_ns", number(mark->from_ns), "to_ns", end));
     }
     return marks;
 }

@@ -97,6 +97,9 @@ static void write_stack(FILE *out, guint rank, const struct row *row, const stru
             duration_format(histogram_percentile(lengths, 99)).text,
             duration_format(lengths->max_ns).text);
     layout_stack(out, STACK_INDENT, row->context.stack, MOST_FRAMES);
+    g_autofree char *source = stack_site_source(row->context.stack);
+    if (source)
+        fprintf(out, "%*sSite: %s, %s\n", STACK_INDENT, "", stack_site(row->context.stack), source);
     fputc('\n', out);
     layout_histogram(out, STACK_INDENT, lengths);
 }

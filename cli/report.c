@@ -2,6 +2,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "analyzer/debug_files.h"
 #include "analyzer/format.h"
 #include "analyzer/trace.h"
 #include "analyzer/words.h"
@@ -89,6 +90,9 @@ static bool report(const char *trace, char **key_lists, const char *format_name,
     if (!format || !choose_keys(format, key_lists, &grouping, error) ||
         (output && !output_check(output, error)))
         return false;
+    if (format->is_binary && !output && isatty(STDOUT_FILENO))
+        return fail(error, "%s is binary, and the output is a terminal" HINT "add -o waits.%s",
+                    format->name, format->extension);
 
     g_autoptr(Profile) profile = profile_new(&grouping);
     if (format->needs_details)
@@ -96,6 +100,7 @@ static bool report(const char *trace, char **key_lists, const char *format_name,
     profile->has_timeline = format->needs_timeline;
     if (!read_with_progress(trace, profile, error))
         return false;
+    debug_files_warn_if_unused();
     if (!format->tells_caveats)
         warn_of_caveats(&profile->overview);
     format_writer *writer =
@@ -108,7 +113,7 @@ static bool report(const char *trace, char **key_lists, const char *format_name,
 
 int verb_report(int argc, char **argv, GError **error)
 {
-    g_auto(GStrv) key_lists = NULL;
+    g_auto(GStrv) key_lists = NULL, debug_directories = NULL;
     g_autofree char *format = NULL, *output = NULL;
     g_autofree char *keys = key_names(), *formats = format_names();
     g_autofree char *by_help = g_strconcat("Group by any of ", keys, NULL);
@@ -118,6 +123,8 @@ int verb_report(int argc, char **argv, GError **error)
         {"format", 0, 0, G_OPTION_ARG_FILENAME, &format, format_help, "FORMAT"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output,
          "Write to a new file; its extension picks the format", "FILE"},
+        {"debug-dir", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &debug_directories,
+         "Look for debug files here too", "DIR"},
         {0},
     };
     const struct usage usage = {
@@ -132,5 +139,8 @@ int verb_report(int argc, char **argv, GError **error)
     char **operands = cli_parse(&usage, argc, argv, error);
     g_autofree char *trace = operands ? choose_trace(operands, error) : NULL;
     const char *file = g_strcmp0(output, "-") == 0 ? NULL : output;
-    return trace && report(trace, key_lists, format, file, error) ? EXIT_SUCCESS : EXIT_FAILURE;
+    return trace && debug_files_search(debug_directories, error) &&
+                   report(trace, key_lists, format, file, error)
+               ? EXIT_SUCCESS
+               : EXIT_FAILURE;
 }

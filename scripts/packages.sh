@@ -4,9 +4,11 @@
 declare -A PACKAGE_GROUPS=(
     [build]="gcc libc6-dev make pkg-config libglib2.0-dev libjansson-dev libdw-dev
              libbabeltrace2-dev liblttng-ust-dev liblttng-ctl-dev lttng-tools libunwind-dev
-             libcapstone-dev libpq-dev libncurses-dev"
+             libcapstone-dev libpq-dev libncurses-dev libdebuginfod-dev libprotobuf-c-dev
+             protobuf-c-compiler zlib1g-dev"
     [demo]=""
-    [test]="bats libcmocka-dev jq babeltrace2 g++ binutils libxml2-utils procps bpftrace spin tmux"
+    [test]="golang-go libdevel-nytprof-perl debuginfod dwz
+            bats libcmocka-dev jq babeltrace2 g++ binutils libxml2-utils procps bpftrace spin tmux"
     [lint]="clang-format clang-tidy shellcheck libcmocka-dev g++ node-typescript"
     [cpus]="qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross gcc-powerpc64le-linux-gnu
             libc6-dev-ppc64el-cross"

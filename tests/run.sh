@@ -9,6 +9,7 @@ mapfile -t tests < <(realpath "$@")
 scratch_open
 results=$SCRATCH/results
 export BATS_TEST_TIMEOUT=180 CMOCKA_MESSAGE_OUTPUT=TAP
+unset DEBUGINFOD_URLS
 
 # run_tap TITLE COMMAND...
 run_tap() {
