@@ -1,6 +1,7 @@
 /* The hash by which processes agree on a name or a stack. Never 0, which marks a free entry. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -23,4 +24,10 @@ static inline uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t lengt
     memcpy(&word, at, length);
     hash = hash_word(hash, word);
     return hash ? hash : 1;
+}
+
+/* For what is hashed as bytes, and so was cleared whole before it was filled in. */
+static inline bool same_bytes(const void *left, const void *right, size_t length)
+{
+    return memcmp(left, right, length) == 0;
 }

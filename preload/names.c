@@ -25,7 +25,7 @@ uint16_t name_intern(struct name_table *table, uint64_t tag, const char *text)
             memcpy(name->text, text, length);
             atomic_store_explicit(&name->complete, true, memory_order_release);
             if (table == &self.segment->locks)
-                settings_change(self.segment, NULL, (struct setting){0});
+                settings_refresh(self.segment);
         }
         return id;
     }

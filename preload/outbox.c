@@ -40,7 +40,7 @@ static bool send_context(const struct wait_context *context, uint32_t *place)
     uint32_t generation = PEEK(self.controls->generation);
     *place = hash_word(context->stack ^ context->query, context->target.address) % RING_CONTEXTS;
     if (sent[*place].generation == generation &&
-        memcmp(&sent[*place].context, context, sizeof *context) == 0)
+        same_bytes(&sent[*place].context, context, sizeof *context))
         return true;
     struct context_record record = {{RECORD_CONTEXT, sizeof record}, *place, *context};
     if (!ring_write(self.space, &record, sizeof record))

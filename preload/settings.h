@@ -77,13 +77,17 @@ static inline void settings_resolve(struct segment *segment)
     } while (version != atomic_load(&segment->settings.version));
 }
 
-/* Also for a new lock name, with no word to write. */
-static inline void settings_change(struct segment *segment, _Atomic uint64_t *word,
-                                   struct setting setting)
+/* After a setting has changed, or a lock has been named. */
+static inline void settings_refresh(struct segment *segment)
 {
-    if (word)
-        atomic_store(word, setting_pack(setting));
     atomic_fetch_add(&segment->settings.version, 1);
     atomic_store(&segment->controls.deadline_ns, 0);
     settings_resolve(segment);
+}
+
+static inline void settings_change(struct segment *segment, _Atomic uint64_t *word,
+                                   struct setting setting)
+{
+    atomic_store(word, setting_pack(setting));
+    settings_refresh(segment);
 }

@@ -47,7 +47,8 @@ void wait_after_yield(void);
 void wait_park(void);
 void wait_resume(void);
 
-/* The lock has been had. Returns false if the wait grew long unseen, and a recording lacks its stack. */
+/* The lock has been had. Returns false if the wait grew long unseen, and a recording lacks its
+ * stack. */
 bool wait_stop_clock(void);
 
 /* Counts and records the wait, up to its last step. */

@@ -35,7 +35,8 @@ int main(int argc, char **argv)
         g_usleep(slice_us / SETTLING_SHARE);
         gint64 start_us = g_get_real_time();
         g_usleep(slice_us - slice_us / SETTLING_SHARE);
-        printf("%d %" G_GINT64_FORMAT " %" G_GINT64_FORMAT "\n", is_on, start_us, g_get_real_time());
+        printf("%d %" G_GINT64_FORMAT " %" G_GINT64_FORMAT "\n", is_on, start_us,
+               g_get_real_time());
     }
     live_switch_recording(&live, recording, false);
     kill(tracer, SIGCONT);

@@ -190,7 +190,7 @@ static uint32_t target_id(const struct wait_target *target)
         return 0;
     uint32_t place = hash_bytes(0, target, sizeof *target) % TARGET_CACHE_SIZE;
     if (targets[place].section != section ||
-        memcmp(&targets[place].target, target, sizeof *target) != 0) {
+        !same_bytes(&targets[place].target, target, sizeof *target)) {
         targets[place].section = section;
         targets[place].target = *target;
         dictionary_traced_bytes += EVENT_BYTES;
@@ -230,7 +230,7 @@ uint32_t dictionary_context(const struct wait_context *context)
     if (context->pid == 0)
         return 0;
     if (contexts[place].section != section ||
-        memcmp(&contexts[place].context, context, sizeof *context) != 0) {
+        !same_bytes(&contexts[place].context, context, sizeof *context)) {
         /* Before the ids run out, we start over as a new section would. */
         if (MAX(MAX(last_stack_id, last_query_id), last_frame_id) >= SCHEMA_ID_LIMIT / 2)
             give_up_ids();
