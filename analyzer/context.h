@@ -40,6 +40,7 @@ struct context {
     uint64_t pid;
     const char *backend_type;
     const char *strategy;
+    const char *host;
     struct target target;
     const char *query;
     int64_t query_id;

@@ -10,6 +10,7 @@
 
 #define EVENT_PREFIX SCHEMA_PROVIDER ":"
 
+#define LIVE_RETRY_US 100000
 #define STALL_CPU_SECONDS 10
 #define BATCHES_PER_WATCHDOG_RESET 1024
 
@@ -20,7 +21,12 @@ struct binding {
 };
 
 struct decoder {
-    FILE *pipe;
+    const struct ctf_source *source;
+    FILE *pipe; /* the real one, or memory that holds a section back */
+    FILE *real_pipe;
+    char *held;
+    size_t held_bytes;
+    bool has_events, has_begun;
     GError **error;
     GHashTable *bindings;      /* by event class */
     GHashTable *lossy_streams; /* those whose present packet came with discarded events */
@@ -70,8 +76,7 @@ static const bt_field *member_at(const bt_event *event, uint64_t index)
         bt_event_borrow_payload_field_const(event), index);
 }
 
-/* Comes before any other check, as another format may have other fields. */
-static bool check_first_event(const bt_event *event, const char *name, GError **error)
+static bool check_provider(const char *name, GError **error)
 {
     if (!g_str_has_prefix(name, EVENT_PREFIX))
         return fail(
@@ -79,9 +84,13 @@ static bool check_first_event(const bt_event *event, const char *name, GError **
             "it is a trace of something else (its first event is \"%.60s\")" HINT
             "name a directory that `pg_lockscope record` made, or read this one with babeltrace2",
             name);
+    return true;
+}
+
+/* Comes before any other check of fields, as another format may have other ones. */
+static bool check_version(const bt_event *event, GError **error)
+{
     const struct event_layout *begin = &event_layouts[EVENT_BEGIN];
-    if (strcmp(name + strlen(EVENT_PREFIX), begin->name) != 0)
-        return fail_damaged(error, "its beginning is missing");
     uint64_t index;
     if (!find_member(bt_event_borrow_class_const(event), &begin->fields[0], &index, error))
         return false;
@@ -112,9 +121,19 @@ static const struct binding *binding_of(struct decoder *decoder, const bt_event 
         return binding;
 
     const char *name = bt_event_class_get_name(class) ?: "";
-    if (g_hash_table_size(decoder->bindings) == 0 &&
-        !check_first_event(event, name, decoder->error))
+    if (!decoder->has_events && !check_provider(name, decoder->error))
         return NULL;
+    decoder->has_events = true;
+    if (layout_named(name) == &event_layouts[EVENT_BEGIN]) {
+        if (!check_version(event, decoder->error))
+            return NULL;
+        decoder->has_begun = true;
+    }
+    static const struct binding passed_over;
+    if (!decoder->has_begun)
+        return &passed_over;
+    /* A live stream could otherwise free the class, and make another at its address. */
+    bt_event_class_get_ref(class);
     binding = g_new0(struct binding, 1);
     g_hash_table_insert(decoder->bindings, (void *)class, binding);
     binding->layout = layout_named(name);
@@ -137,6 +156,21 @@ static bool read_ids(struct decoder *decoder, const bt_field *array, struct id_l
     return true;
 }
 
+static void send_held(struct decoder *decoder)
+{
+    if (decoder->pipe == decoder->real_pipe)
+        return;
+    fflush(decoder->pipe);
+    fwrite(decoder->held, 1, decoder->held_bytes, decoder->real_pipe);
+    rewind(decoder->pipe);
+}
+
+static void send_pause(struct decoder *decoder)
+{
+    event_send(decoder->real_pipe, &(struct event){.type = EVENT_PAUSE});
+    fflush(decoder->real_pipe);
+}
+
 static bool send_event(struct decoder *decoder, const bt_event *source)
 {
     const struct binding *binding = binding_of(decoder, source);
@@ -156,6 +190,13 @@ static bool send_event(struct decoder *decoder, const bt_event *source)
             return false;
     }
     event_send(decoder->pipe, &event);
+    if (event.type == EVENT_PROGRESS && decoder->source->is_live) {
+        if (event.progress.final)
+            send_held(decoder);
+        send_pause(decoder);
+    } else if (event.type == EVENT_BEGIN) {
+        fflush(decoder->real_pipe); /* the reader may want no more than this */
+    }
     return true;
 }
 
@@ -208,6 +249,11 @@ static bt_graph_simple_sink_component_consume_func_status consume(bt_message_ite
     bt_message_iterator_next_status status = bt_message_iterator_next(iterator, &messages, &count);
     if (status == BT_MESSAGE_ITERATOR_NEXT_STATUS_END)
         return BT_GRAPH_SIMPLE_SINK_COMPONENT_CONSUME_FUNC_STATUS_END;
+    if (status == BT_MESSAGE_ITERATOR_NEXT_STATUS_AGAIN) {
+        send_pause(decoder);
+        g_usleep(LIVE_RETRY_US);
+        return BT_GRAPH_SIMPLE_SINK_COMPONENT_CONSUME_FUNC_STATUS_OK;
+    }
     if (status != BT_MESSAGE_ITERATOR_NEXT_STATUS_OK)
         return BT_GRAPH_SIMPLE_SINK_COMPONENT_CONSUME_FUNC_STATUS_ERROR;
     bool ok = true;
@@ -248,9 +294,9 @@ static bool connect_all(bt_graph *graph, const bt_component_source *source,
         bt_component_sink_borrow_input_port_by_index_const(sink, 0), NULL);
 }
 
-static bool run_graph(const bt_plugin *ctf, const bt_plugin *utils, const char *directory,
-                      struct decoder *decoder)
+static bool run_graph(const bt_plugin *ctf, const bt_plugin *utils, struct decoder *decoder)
 {
+    bool is_live = decoder->source->is_live;
     g_autoptr(bt_graph) graph = bt_graph_create(0);
     g_autoptr(bt_value) parameters = bt_value_map_create();
     bt_value *inputs;
@@ -260,10 +306,13 @@ static bool run_graph(const bt_plugin *ctf, const bt_plugin *utils, const char *
     /* Each of these returns zero for success. */
     return graph && parameters &&
            !bt_value_map_insert_empty_array_entry(parameters, "inputs", &inputs) &&
-           !bt_value_array_append_string_element(inputs, directory) &&
-           !bt_graph_add_source_component(
-               graph, bt_plugin_borrow_source_component_class_by_name_const(ctf, "fs"), "source",
-               parameters, BT_LOGGING_LEVEL_NONE, &source) &&
+           !bt_value_array_append_string_element(inputs, decoder->source->place) &&
+           (!is_live ||
+            !bt_value_map_insert_string_entry(parameters, "session-not-found-action", "end")) &&
+           !bt_graph_add_source_component(graph,
+                                          bt_plugin_borrow_source_component_class_by_name_const(
+                                              ctf, is_live ? "lttng-live" : "fs"),
+                                          "source", parameters, BT_LOGGING_LEVEL_NONE, &source) &&
            !bt_graph_add_filter_component(
                graph, bt_plugin_borrow_filter_component_class_by_name_const(utils, "muxer"),
                "muxer", NULL, BT_LOGGING_LEVEL_NONE, &muxer) &&
@@ -272,21 +321,79 @@ static bool run_graph(const bt_plugin *ctf, const bt_plugin *utils, const char *
            connect_all(graph, source, muxer, sink) && !bt_graph_run(graph);
 }
 
-bool ctf_decode(const char *directory, FILE *pipe, GError **error)
+bool ctf_decode(const struct ctf_source *source, FILE *pipe, GError **error)
 {
     const bt_plugin *ctf = find_plugin("ctf", error);
     const bt_plugin *utils = ctf ? find_plugin("utils", error) : NULL;
-    g_autoptr(GHashTable) bindings = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_autoptr(GHashTable) bindings =
+        g_hash_table_new_full(NULL, NULL, (GDestroyNotify)bt_event_class_put_ref, g_free);
     g_autoptr(GHashTable) lossy_streams = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    struct decoder decoder = {pipe, error, bindings, lossy_streams, ids, 0};
+    struct decoder decoder = {.source = source,
+                              .pipe = pipe,
+                              .real_pipe = pipe,
+                              .error = error,
+                              .bindings = bindings,
+                              .lossy_streams = lossy_streams,
+                              .ids = ids};
+    if (source->in_whole_sections &&
+        !(decoder.pipe = open_memstream(&decoder.held, &decoder.held_bytes)))
+        g_error("out of memory");
 
     reset_watchdog();
-    bool ok = utils && run_graph(ctf, utils, directory, &decoder);
+    bool ok = utils && run_graph(ctf, utils, &decoder);
+    send_held(&decoder);
+    if (ok && decoder.has_events && !decoder.has_begun && !source->is_live)
+        ok = fail_damaged(error, "its beginning is missing");
     if (!ok && !*error)
-        fail_damaged(error, "a file in it is cut short or is not valid CTF");
+        fail_damaged(error, source->is_live ? "the stream broke off"
+                                            : "a file in it is cut short or is not valid CTF");
     bt_current_thread_clear_error();
     bt_plugin_put_ref(ctf);
     bt_plugin_put_ref(utils);
     return ok;
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(bt_query_executor, bt_query_executor_put_ref)
+
+static const char *text_in(const bt_value *map, const char *key)
+{
+    return bt_value_string_get(bt_value_map_borrow_entry_value_const(map, key));
+}
+
+static GStrv our_urls(const char *relay, const bt_value *sessions)
+{
+    g_autoptr(GStrvBuilder) urls = g_strv_builder_new();
+    for (uint64_t i = 0; i < bt_value_array_get_length(sessions); i++) {
+        const bt_value *session = bt_value_array_borrow_element_by_index_const(sessions, i);
+        g_autofree char *url = g_strdup_printf("%s/host/%s/" SCHEMA_SESSION, relay,
+                                               text_in(session, "target-hostname"));
+        if (strcmp(text_in(session, "session-name"), SCHEMA_SESSION) == 0)
+            g_strv_builder_add(urls, url);
+    }
+    return g_strv_builder_end(urls);
+}
+
+GStrv ctf_live_sessions(const char *relay, GError **error)
+{
+    const bt_plugin *ctf = find_plugin("ctf", error);
+    if (!ctf)
+        return NULL;
+    g_autoptr(bt_value) parameters = bt_value_map_create();
+    bt_value_map_insert_string_entry(parameters, "url", relay);
+    g_autoptr(bt_query_executor) query = bt_query_executor_create(
+        bt_component_class_source_as_component_class_const(
+            bt_plugin_borrow_source_component_class_by_name_const(ctf, "lttng-live")),
+        "sessions", parameters);
+    const bt_value *sessions = NULL;
+    GStrv urls = bt_query_executor_query(query, &sessions) ? NULL : our_urls(relay, sessions);
+    if (!urls)
+        fail(error,
+             "no relay daemon answers at %s" HINT
+             "start lttng-relayd, and give its live port (5344 unless it has --live-port)",
+             relay);
+    bt_current_thread_clear_error();
+    bt_value_put_ref(sessions);
+    bt_plugin_put_ref(ctf);
+    return urls;
 }

@@ -1,7 +1,16 @@
-/* Decodes CTF with libbabeltrace2, which a damaged trace can crash: see trace.c. */
+/* Decodes CTF with libbabeltrace2, which a damaged trace can crash: see decoder.c. */
 #pragma once
 
 #include "analyzer/events.h"
 
-/* Sends the events of the CTF trace in `directory` down the pipe, in the order of time. */
-bool ctf_decode(const char *directory, FILE *pipe, GError **error);
+struct ctf_source {
+    const char *place; /* a directory, or the URL of a live session */
+    bool is_live;
+    bool in_whole_sections; /* no EVENT_PAUSE then comes inside a section */
+};
+
+/* Sends the events down the pipe in the order of time, from the first `begin` on. */
+bool ctf_decode(const struct ctf_source *source, FILE *pipe, GError **error);
+
+/* The URLs of our live sessions at the relay daemon net://HOST[:PORT]. There may be none. */
+GStrv ctf_live_sessions(const char *relay, GError **error);

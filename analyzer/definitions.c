@@ -14,6 +14,7 @@ struct table {
 
 struct definitions {
     const struct catalog *catalog;
+    const char *host;
     struct table locks, modules, frames, stacks, queries, targets, parties;
     struct table frame_modules, stack_extensions; /* beside frames and stacks, under their ids */
     struct table debug_names, source_frames;      /* beside modules and frames that have them */
@@ -28,11 +29,10 @@ struct definitions {
 static const struct call_stack no_stack;
 static const char no_text[] = "";
 
-struct definitions *definitions_new(const struct catalog *catalog, const struct grouping *keys)
+struct definitions *definitions_new(const struct grouping *keys)
 {
     bool wants_queries = grouping_has(keys, "query") || grouping_has(keys, "holder_query");
     struct definitions all = {
-        .catalog = catalog,
         .locks = {"lock", g_ptr_array_new_with_free_func(g_free)},
         .modules = {"module", g_ptr_array_new()},
         .frames = {"frame", g_ptr_array_new()},
@@ -51,14 +51,34 @@ struct definitions *definitions_new(const struct catalog *catalog, const struct 
     return g_memdup2(&all, sizeof all);
 }
 
-void definitions_free(struct definitions *all)
+static void for_each_table(struct definitions *all, void (*visit)(GPtrArray *entries))
 {
     struct table *tables[] = {&all->locks,       &all->modules,       &all->frames,
                               &all->stacks,      &all->queries,       &all->targets,
                               &all->parties,     &all->frame_modules, &all->stack_extensions,
                               &all->debug_names, &all->source_frames};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
-        g_ptr_array_unref(tables[i]->entries);
+        visit(tables[i]->entries);
+}
+
+static void empty_table(GPtrArray *entries)
+{
+    g_ptr_array_set_size(entries, 0);
+}
+
+void definitions_restart(struct definitions *all, const struct catalog *catalog, const char *host)
+{
+    for_each_table(all, empty_table);
+    all->catalog = catalog;
+    all->host = host;
+    all->unknown_lock = (struct defined_lock){0};
+    party_release(all->unknown_party);
+    all->unknown_party = party_new(&(struct context){.host = host});
+}
+
+void definitions_free(struct definitions *all)
+{
+    for_each_table(all, g_ptr_array_unref);
     party_release(all->unknown_party);
     g_free(all);
 }
@@ -224,6 +244,7 @@ static bool on_context(struct definitions *all, const struct event *event)
         .stack = stack == &no_stack ? NULL : stack,
         .extension = entry_at(&all->stack_extensions, event->context.stack),
         .pid = event->context.pid,
+        .host = all->host,
         .backend_type = name_intern(event->context.backend_type),
         .strategy = name_intern(event->context.strategy),
         .query = query == no_text ? NULL : query,

@@ -7,11 +7,15 @@
 struct definitions;
 
 /*
- * `catalog` may be NULL. Raw queries and advisory locks can all differ, so unless `keys` has a use
+ * Raw queries and advisory locks can all differ, so unless `keys` has a use
  * for every one, only the first many are kept.
  */
-struct definitions *definitions_new(const struct catalog *catalog, const struct grouping *keys);
+struct definitions *definitions_new(const struct grouping *keys);
 void definitions_free(struct definitions *definitions);
+
+/* Forgets every id, as a section begins. `catalog` may be NULL, and `host` is interned. */
+void definitions_restart(struct definitions *definitions, const struct catalog *catalog,
+                         const char *host);
 
 /* Takes an event that defines an id. Fails if it breaks the rules of tracer/schema.h. */
 bool definitions_add(struct definitions *definitions, const struct event *event, GError **error);

@@ -20,9 +20,9 @@
 
 const struct event_layout event_layouts[EVENT_TYPES] = {
     [EVENT_BEGIN] = {"begin",
-                     {FIELD(begin, format_version), FIELD(begin, host),
-                      FIELD(begin, server_version), FIELD(begin, cpus), FIELD(begin, time_ns),
-                      FIELD(begin, unix_time_ns), FIELD(begin, threshold_ns),
+                     {FIELD(begin, format_version), FIELD(begin, recording), FIELD(begin, section),
+                      FIELD(begin, host), FIELD(begin, server_version), FIELD(begin, cpus),
+                      FIELD(begin, time_ns), FIELD(begin, unix_time_ns), FIELD(begin, threshold_ns),
                       FIELD(begin, cache_line_bytes), FIELD(begin, raw_queries)}},
     [EVENT_PROGRESS] = {"progress",
                         {FIELD(progress, time_ns), FIELD(progress, lost_waits),
@@ -55,7 +55,8 @@ const struct event_layout event_layouts[EVENT_TYPES] = {
     [EVENT_QUEUED_WAIT] = {"queued_wait",
                            {WAIT_FIELDS, FIELD(wait, woken_ns), FIELD(wait, last_woken_ns),
                             FIELD(wait, beaten)}},
-    [EVENT_UNFINISHED_WAIT] = {"unfinished_wait", {WAIT_FIELDS, FIELD(wait, was_queued)}},
+    [EVENT_UNFINISHED_WAIT] = {"unfinished_wait",
+                               {WAIT_FIELDS, FIELD(wait, was_queued), FIELD(wait, may_go_on)}},
     [EVENT_RELEASE] = {"release",
                        {FIELD(release, context), FIELD(release, address), FIELD(release, time_ns)}},
     [EVENT_SHORT_WAITS] = {"short_waits",
@@ -71,6 +72,41 @@ const struct event_layout event_layouts[EVENT_TYPES] = {
     [EVENT_FAILURE] = {NULL, {FIELD(failure, message)}},
 };
 
+/* A bit for each field that is a point in time. */
+static unsigned time_fields(const struct event_layout *layout)
+{
+    static const char *const names[] = {"time_ns",    "start_ns",      "end_ns",
+                                        "settled_ns", "open_since_ns", NULL};
+    unsigned bits = 0;
+    for (size_t i = 0; layout->fields[i].name; i++)
+        bits |= (unsigned)g_strv_contains(names, layout->fields[i].name) << i;
+    return bits;
+}
+
+void event_shift(struct event *event, uint64_t shift_ns)
+{
+    static unsigned times[EVENT_TYPES];
+    if (!times[EVENT_BEGIN])
+        for (size_t type = 0; type < EVENT_TYPES; type++)
+            times[type] = time_fields(&event_layouts[type]);
+    for (unsigned bits = times[event->type]; bits; bits &= bits - 1) {
+        uint64_t *ns = event_field(event, &event_layouts[event->type].fields[__builtin_ctz(bits)]);
+        /* Zero means none, and the other clock may not reach back far enough. */
+        if (*ns)
+            *ns = MAX((int64_t)(*ns + shift_ns), 1);
+    }
+}
+
+#define DAMAGED "it is damaged: "
+
+char *damage_reason(const GError *error)
+{
+    if (!g_str_has_prefix(error->message, DAMAGED))
+        return NULL;
+    const char *reason = error->message + strlen(DAMAGED);
+    return g_strndup(reason, strcspn(reason, "\n"));
+}
+
 bool fail_damaged(GError **error, const char *format, ...)
 {
     va_list arguments;
@@ -78,7 +114,8 @@ bool fail_damaged(GError **error, const char *format, ...)
     g_autofree char *reason = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     return fail(error,
-                "it is damaged: %s" HINT
+                DAMAGED
+                "%s" HINT
                 "if it is a copy, copy the whole directory again; otherwise record a new one",
                 reason);
 }

@@ -30,6 +30,7 @@ enum event_type {
     EVENT_CHECKPOINT,
     /* The rest are not in the trace, but what the decoder has to say about it. */
     EVENT_DISCARDED,
+    EVENT_PAUSE, /* of a live stream: nothing more may come for a while */
     EVENT_FAILURE,
     EVENT_END,
     EVENT_TYPES
@@ -46,7 +47,7 @@ struct event {
     enum event_type type;
     union {
         struct {
-            uint64_t format_version;
+            uint64_t format_version, recording, section;
             const char *host, *server_version;
             uint64_t cpus, time_ns, unix_time_ns, threshold_ns, cache_line_bytes, raw_queries;
         } begin;
@@ -88,6 +89,7 @@ struct event {
         struct {
             uint64_t context, start_ns, wait_ns, sleep_ns;
             uint64_t woken_ns, last_woken_ns, beaten, was_queued; /* 0 if the event lacks them */
+            uint64_t may_go_on;
         } wait;
         struct {
             uint64_t context, address, time_ns;
@@ -135,8 +137,16 @@ static inline void *event_field(struct event *event, const struct field *field)
     return (char *)event + field->offset;
 }
 
+/* Moves its points in time, modulo 2^64, to another clock. */
+void event_shift(struct event *event, uint64_t shift_ns);
+
 /* Fails with "it is damaged", the reason and the way out. trace_read puts the path in front. */
 bool fail_damaged(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+#define IMPOSSIBLE_NUMBER "it holds an impossible count or time"
+
+/* The reason given to fail_damaged, or NULL for another error. */
+char *damage_reason(const GError *error);
 
 /* Events cross a pipe between two processes of this program. */
 void event_send(FILE *pipe, struct event *event);

@@ -69,6 +69,12 @@ struct party *party_new(const struct context *context)
     return g_memdup2(&party, sizeof party);
 }
 
+struct party *party_keep(struct party *party)
+{
+    party->references++;
+    return party;
+}
+
 void party_release(void *data)
 {
     struct party *party = data;
@@ -238,8 +244,11 @@ static void charge_parts(struct feed *feed, size_t outlet, const struct pending_
         struct row *row = row_behind(feed, outlet, pending->waiter, part->holder);
         if (row->mark >= rows || merged[row->mark].row != row) {
             row->mark = rows++;
-            merged[row->mark] = (struct part){
-                .row = row, .amount = {.count = 1, .unfinished = whole->unfinished, .from_ns = whole->from_ns, .to_ns = whole->to_ns}};
+            merged[row->mark] = (struct part){.row = row,
+                                              .amount = {.count = 1,
+                                                         .unfinished = whole->unfinished,
+                                                         .from_ns = whole->from_ns,
+                                                         .to_ns = whole->to_ns}};
         }
         struct amount *sum = &merged[row->mark].amount;
         sum->wait_ns += part->amount.wait_ns;
@@ -369,6 +378,16 @@ void feed_begin(struct feed *feed, uint64_t time_ns)
     if (!feed->has_begun)
         feed->origin_ns = time_ns;
     feed->has_begun = true;
+    feed->settled_ns = time_ns;
+    releases_forget(feed->releases, time_ns);
+}
+
+void feed_resume(struct feed *feed, uint64_t time_ns)
+{
+    split_all(feed);
+    releases_free(feed->releases);
+    feed->releases = releases_new(MOST_RELEASES);
+    feed->is_losing = feed->has_just_lost = false;
     feed->settled_ns = time_ns;
     releases_forget(feed->releases, time_ns);
 }

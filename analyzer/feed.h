@@ -7,7 +7,8 @@
 struct party;
 
 struct party *party_new(const struct context *context);
-void party_release(void *party); /* may be NULL */
+struct party *party_keep(struct party *party); /* until one more release */
+void party_release(void *party);               /* may be NULL */
 
 struct feed;
 
@@ -16,6 +17,9 @@ void feed_free(struct feed *feed);
 
 /* Releases before this time were not recorded. The first call gives the profile its start. */
 void feed_begin(struct feed *feed, uint64_t time_ns);
+
+/* What follows, from this time on, does not go on from what came before. */
+void feed_resume(struct feed *feed, uint64_t time_ns);
 
 /* One wait, or a sample of short ones that ended by start_ns. The feed sets the amount's span. */
 struct fed_waits {

@@ -180,6 +180,10 @@ static json_t *summary_json(const struct profile *profile)
         json_pack("{ss? ss? sb sb sb}", "host", overview->host, "server_version",
                   overview->server_version, "complete", overview->complete, "raw_queries",
                   overview->has_raw_queries, "damaged_names", overview->has_damaged_names);
+    json_object_update_new(summary,
+                           json_pack("{ss? ss? sb sb}", "damage", overview->damage, "saved_after",
+                                     overview->saved_after, "lacks_earlier_parts",
+                                     overview->lacks_earlier_parts, "gaps", overview->has_gaps));
     const struct {
         const char *name;
         uint64_t value;
@@ -188,6 +192,8 @@ static json_t *summary_json(const struct profile *profile)
         {"cpus", overview->cpus, overview->cpus > 0},
         {"unix_time_ns", overview->unix_time_ns, true},
         {"duration_ns", overview->duration_ns, true},
+        {"span_ns", overview->span_ns, true},
+        {"recordings", overview->recordings, true},
         {"threshold_ns", overview->threshold_ns, true},
         {"waits", profile->waits, true},
         {"wait_ns", profile->wait_ns, true},

@@ -31,6 +31,7 @@ READER(query_id, number, context->query_id)
 READER(pid, bits, context->pid)
 READER(backend_type, name, context->backend_type)
 READER(strategy, name, context->strategy)
+READER(host, name, context->host)
 READER(outcome, name, outcome_names[context->is_unfinished])
 READER(state, name, state_names[context->state])
 READER(holder, bits, context->holder_pid)
@@ -57,6 +58,7 @@ static const struct key keys[] = {
     {"pid", pid_of, VALUE_NUMBER, false},
     {"backend_type", backend_type_of, VALUE_NAME, false},
     {"strategy", strategy_of, VALUE_NAME, false},
+    {"host", host_of, VALUE_NAME, false},
     {"outcome", outcome_of, VALUE_NAME, false},
     {"state", state_of, VALUE_NAME, true},
     {"holder", holder_of, VALUE_NUMBER, true},

@@ -2,14 +2,17 @@
 
 #include <errno.h>
 #include <fts.h>
+#include <jansson.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analyzer/context.h"
 #include "analyzer/events.h"
 #include "common/fail.h"
 
-#define DEEPEST_LEVEL 8
+#define DEEPEST_LEVEL 12
+#define LARGEST_SNAPSHOT_FILE_BYTES 4096
 #define METADATA_PACKET_MAGIC 0x75d11d57
 #define NAME_A_TRACE HINT "name the directory that `pg_lockscope record` made"
 
@@ -34,12 +37,17 @@ static bool holds_metadata(const char *directory)
     return g_file_test(metadata, G_FILE_TEST_IS_REGULAR);
 }
 
-/* Calls `visit` on what lies at and below `path`, without following links, until it fails. */
-static bool walk(const char *path, bool (*visit)(const FTSENT *, char **found, GError **error),
-                 char **found, GError **error)
+static int by_name(const FTSENT **left, const FTSENT **right)
 {
-    FTS *tree =
-        fts_open((char *[]){(char *)path, NULL}, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
+    return strcmp((*left)->fts_name, (*right)->fts_name);
+}
+
+/* Calls `visit` on what lies at and below `path`, without following links, until it fails. */
+static bool walk(const char *path, bool (*visit)(const FTSENT *, GPtrArray *found, GError **error),
+                 GPtrArray *found, GError **error)
+{
+    FTS *tree = fts_open((char *[]){(char *)path, NULL}, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR,
+                         by_name);
     if (!tree)
         return fail_to_open(error, path, errno);
     bool ok = true;
@@ -53,21 +61,55 @@ static bool walk(const char *path, bool (*visit)(const FTSENT *, char **found, G
     return ok;
 }
 
-static bool note_trace(const FTSENT *entry, char **found, GError **error)
+/* The nearest directory that has the file, from the entry up to where the walk began. */
+static char *directory_with(const FTSENT *entry, const char *name)
+{
+    for (const FTSENT *above = entry; above->fts_level >= 0; above = above->fts_parent) {
+        g_autofree char *directory = g_strndup(entry->fts_path, above->fts_pathlen);
+        g_autofree char *path = g_build_filename(directory, name, NULL);
+        if (g_file_test(path, G_FILE_TEST_EXISTS))
+            return g_steal_pointer(&directory);
+    }
+    return NULL;
+}
+
+static bool read_snapshot_file(const char *directory, struct trace_part *part)
+{
+    g_autofree char *path = g_build_filename(directory, SCHEMA_SNAPSHOT_FILE, NULL);
+    struct stat file;
+    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode) ||
+        file.st_size > LARGEST_SNAPSHOT_FILE_BYTES)
+        return false;
+    json_t *json = json_load_file(path, 0, NULL);
+    json_int_t since_ns;
+    const char *reason;
+    bool ok =
+        !json_unpack(json, "{sI ss}", "since_ns", &since_ns, "reason", &reason) && since_ns >= 0;
+    if (ok) {
+        part->since_ns = since_ns;
+        part->reason = name_intern(reason);
+    }
+    json_decref(json);
+    return ok;
+}
+
+static bool note_part(const FTSENT *entry, GPtrArray *found, GError **error)
 {
     if (entry->fts_level == 0 && !S_ISDIR(entry->fts_statp->st_mode))
         return fail(error, "it is not a directory" NAME_A_TRACE);
     if (entry->fts_info != FTS_D || !holds_metadata(entry->fts_path))
         return true;
-    if (*found)
-        return fail(error, "it holds more than one trace" HINT "name one of them, such as %s",
-                    *found);
-    *found = g_strdup(entry->fts_path);
+    struct trace_part *part = g_new0(struct trace_part, 1);
+    part->directory = g_strdup(entry->fts_path);
+    part->names_directory = directory_with(entry, SCHEMA_NAMES_FILE);
+    g_autofree char *snapshot = directory_with(entry, SCHEMA_SNAPSHOT_FILE);
+    part->has_damaged_snapshot_file = snapshot && !read_snapshot_file(snapshot, part);
+    g_ptr_array_add(found, part);
     return true;
 }
 
 /* libbabeltrace2 would call an unreadable file damaged, and wait for ever on a named pipe. */
-static bool check_file(const FTSENT *entry, G_GNUC_UNUSED char **found, GError **error)
+static bool check_file(const FTSENT *entry, G_GNUC_UNUSED GPtrArray *found, GError **error)
 {
     struct stat status;
     if (stat(entry->fts_path, &status) != 0 ||
@@ -100,16 +142,23 @@ static bool check_metadata(const char *directory, GError **error)
     return true;
 }
 
-char *locate_ctf(const char *path, GError **error)
+static void part_free(void *data)
 {
-    g_autofree char *found = NULL;
-    if (!walk(path, note_trace, &found, error))
-        return NULL;
-    if (!found) {
-        fail(error, "it holds no trace (no CTF metadata file)" NAME_A_TRACE);
-        return NULL;
-    }
-    return walk(found, check_file, NULL, error) && check_metadata(found, error)
-               ? g_steal_pointer(&found)
-               : NULL;
+    struct trace_part *part = data;
+    g_free(part->directory);
+    g_free(part->names_directory);
+    g_free(part);
+}
+
+GPtrArray *locate_parts(const char *path, GError **error)
+{
+    g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(part_free);
+    bool ok = walk(path, note_part, found, error) &&
+              (found->len || fail(error, "it holds no trace (no CTF metadata file)" NAME_A_TRACE));
+    return ok ? g_steal_pointer(&found) : NULL;
+}
+
+bool locate_check(const struct trace_part *part, GError **error)
+{
+    return walk(part->directory, check_file, NULL, error) && check_metadata(part->directory, error);
 }

@@ -1,7 +1,21 @@
-/* LTTng puts the CTF files some levels down, as in ust/uid/26/64-bit. */
+/* LTTng puts the CTF files some levels down, as in archives/CHUNK/ust/uid/26/64-bit. */
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
 
-/* The one directory at or below `path` that holds a CTF trace, all of it readable. */
-char *locate_ctf(const char *path, GError **error);
+/* One CTF trace: a whole recording, a chunk, a snapshot, or what a relay daemon has stored. */
+struct trace_part {
+    char *directory;
+    char *names_directory; /* NULL if there are no names */
+    bool has_damaged_snapshot_file;
+    uint64_t since_ns;
+    const char *reason; /* why the snapshot was saved; interned, or NULL */
+};
+
+/* The parts at or below `path`, by name: at least one. */
+GPtrArray *locate_parts(const char *path, GError **error);
+
+/* Fails unless it is safe to give the part to libbabeltrace2. */
+bool locate_check(const struct trace_part *part, GError **error);

@@ -3,31 +3,66 @@
 #include "analyzer/definitions.h"
 #include "common/fail.h"
 
+struct period {
+    uint64_t from_ns, to_ns;
+};
+
+/* A wait that a snapshot caught under way. It counts unless it is given again. */
+struct open_wait {
+    struct party *waiter;
+    struct fed_waits wait;
+    uint64_t section;
+};
+
 struct replay {
     struct profile *profile;
     struct overview *overview;
     struct definitions *definitions;
     struct feed *feed;
+    const struct catalog *catalog;
     bool has_begun, has_open_gaps;
+    struct section {
+        uint64_t recording, number, begin_ns, end_ns;
+        uint64_t lost_waits, lost_wait_ns, lost_releases;
+        bool has_ended;
+    } section;
+    bool lacks_an_end; /* of an earlier section */
+    GArray *covered;   /* the stretches of time that earlier sections cover, apart */
+    GArray *open_waits;
     uint64_t begin_ns;
-    uint64_t ring_lost_waits, discarded_events;
+
     uint64_t active_ns, beaten, acquisitions; /* summed only to see that any part of them fits */
     GError **error;
 };
 
-struct replay *replay_new(struct profile *profile, const struct catalog *catalog)
+static void open_wait_clear(void *open)
+{
+    party_release(((struct open_wait *)open)->waiter);
+}
+
+struct replay *replay_new(struct profile *profile)
 {
     struct replay replay = {
         .profile = profile,
         .overview = &profile->overview,
-        .definitions = definitions_new(catalog, &profile->grouping),
+        .definitions = definitions_new(&profile->grouping),
         .feed = feed_new(profile),
+        .covered = g_array_new(FALSE, FALSE, sizeof(struct period)),
+        .open_waits = g_array_new(FALSE, FALSE, sizeof(struct open_wait)),
     };
+    g_array_set_clear_func(replay.open_waits, open_wait_clear);
     return g_memdup2(&replay, sizeof replay);
+}
+
+void replay_use_catalog(struct replay *replay, const struct catalog *catalog)
+{
+    replay->catalog = catalog;
 }
 
 void replay_free(struct replay *replay)
 {
+    g_array_unref(replay->covered);
+    g_array_unref(replay->open_waits);
     feed_free(replay->feed);
     definitions_free(replay->definitions);
     g_free(replay);
@@ -36,60 +71,163 @@ void replay_free(struct replay *replay)
 /* Numbers that end in a report must fit JSON's signed integers. */
 static bool check_size(struct replay *replay, bool fits)
 {
-    return fits || fail_damaged(replay->error, "it holds an impossible count or time");
+    return fits || fail_damaged(replay->error, IMPOSSIBLE_NUMBER);
 }
 
 static bool add_checked(struct replay *replay, uint64_t *sum, uint64_t more)
 {
-    return check_size(replay, g_uint64_checked_add(sum, *sum, more) && *sum <= INT64_MAX);
+    bool fits = (*sum | more | (*sum + more)) <= INT64_MAX;
+    if (fits)
+        *sum += more;
+    return check_size(replay, fits);
+}
+
+/* For a count that runs from the section's beginning, of which *counted is in the sum. */
+static bool raise_count(struct replay *replay, uint64_t *sum, uint64_t *counted, uint64_t count)
+{
+    uint64_t others = *sum - *counted;
+    if (!add_checked(replay, &others, count))
+        return false;
+    *sum = others;
+    *counted = count;
+    return true;
 }
 
 static bool reach_time(struct replay *replay, uint64_t time_ns)
 {
-    if (time_ns > replay->begin_ns)
-        replay->overview->duration_ns =
-            MAX(replay->overview->duration_ns, time_ns - replay->begin_ns);
-    return check_size(replay, time_ns <= INT64_MAX);
+    if (time_ns > INT64_MAX)
+        return check_size(replay, false);
+    if (time_ns > replay->section.end_ns) {
+        struct overview *overview = replay->overview;
+        overview->span_ns = MAX(overview->span_ns, time_ns - MIN(time_ns, replay->begin_ns));
+        overview->duration_ns =
+            MIN(overview->duration_ns + (time_ns - replay->section.end_ns), overview->span_ns);
+        replay->section.end_ns = time_ns;
+    }
+    return true;
 }
 
-static bool count_lost(struct replay *replay)
+/* Recordings of several hosts overlap, and that time counts once. */
+static void cover_section(struct replay *replay)
 {
-    replay->overview->lost_waits = replay->discarded_events;
-    return add_checked(replay, &replay->overview->lost_waits, replay->ring_lost_waits);
+    struct period joined = {replay->section.begin_ns, replay->section.end_ns};
+    uint64_t apart_ns = 0;
+    for (guint i = replay->covered->len; i-- > 0;) {
+        struct period other = g_array_index(replay->covered, struct period, i);
+        if (other.to_ns < joined.from_ns || other.from_ns > joined.to_ns) {
+            apart_ns += other.to_ns - other.from_ns;
+            continue;
+        }
+        joined =
+            (struct period){MIN(joined.from_ns, other.from_ns), MAX(joined.to_ns, other.to_ns)};
+        g_array_remove_index_fast(replay->covered, i);
+    }
+    g_array_append_val(replay->covered, joined);
+    replay->overview->duration_ns = apart_ns + (joined.to_ns - joined.from_ns);
+}
+
+/* Leaves one entry for each lock, however many sections there were. */
+static void fold_totals(GArray *all)
+{
+    struct exact_totals *each = (struct exact_totals *)all->data;
+    guint kept = 0;
+    for (guint i = 0; i < all->len; i++) {
+        struct exact_totals more = each[i], *sum = each;
+        while (sum < each + kept && (sum->lock != more.lock || sum->kind != more.kind))
+            sum++;
+        if (sum == each + kept) {
+            each[kept++] = more;
+            continue;
+        }
+        if (sum->hold_ns && more.hold_ns && more.acquisitions)
+            sum->hold_ns = ((unsigned __int128)sum->hold_ns * sum->acquisitions +
+                            (unsigned __int128)more.hold_ns * more.acquisitions) /
+                           (sum->acquisitions + more.acquisitions);
+        sum->hold_ns = sum->hold_ns ?: more.hold_ns;
+        sum->waits += more.waits;
+        sum->wait_ns += more.wait_ns;
+        sum->acquisitions += more.acquisitions;
+    }
+    g_array_set_size(all, kept);
+}
+
+static void close_section(struct replay *replay)
+{
+    cover_section(replay);
+    fold_totals(replay->profile->exact_totals);
+    replay->lacks_an_end |= !replay->section.has_ended;
+}
+
+static void forget_open_waits(struct replay *replay, bool of_last_section, uint64_t start_ns)
+{
+    for (guint i = replay->open_waits->len; i-- > 0;) {
+        const struct open_wait *open = &g_array_index(replay->open_waits, struct open_wait, i);
+        if (of_last_section
+                ? open->section == replay->section.number
+                : open->wait.start_ns == start_ns && open->section != replay->section.number)
+            g_array_remove_index_fast(replay->open_waits, i);
+    }
+}
+
+static void count_open_waits(struct replay *replay)
+{
+    for (guint i = 0; i < replay->open_waits->len; i++) {
+        const struct open_wait *open = &g_array_index(replay->open_waits, struct open_wait, i);
+        if (!feed_waits(replay->feed, open->waiter, &open->wait))
+            replay->lacks_an_end = true;
+    }
+    /* Their holders were given with them. */
+    if (replay->open_waits->len && replay->section.has_ended)
+        feed_progress(replay->feed, replay->section.end_ns, replay->section.end_ns, 0);
+    g_array_set_size(replay->open_waits, 0);
 }
 
 static bool on_begin(struct replay *replay, const struct event *event)
 {
-    if (replay->has_begun)
-        return fail_damaged(replay->error, "it begins twice");
+    bool is_same_recording =
+        replay->has_begun && event->begin.recording == replay->section.recording;
+    if (!replay->has_begun) {
+        replay->begin_ns = event->begin.time_ns;
+        feed_begin(replay->feed, replay->begin_ns);
+    } else if (is_same_recording && replay->section.has_ended &&
+               event->begin.section == replay->section.number + 1) {
+        close_section(replay);
+        forget_open_waits(replay, true, 0);
+    } else {
+        close_section(replay);
+        if (!is_same_recording)
+            count_open_waits(replay);
+        feed_resume(replay->feed, event->begin.time_ns);
+        replay->has_open_gaps = false;
+    }
     replay->has_begun = true;
-    replay->begin_ns = event->begin.time_ns;
-    feed_begin(replay->feed, replay->begin_ns);
-    struct overview *overview = replay->overview;
-    overview->host = name_intern(event->begin.host);
-    overview->server_version = name_intern(event->begin.server_version);
-    overview->has_raw_queries = event->begin.raw_queries;
-    return add_checked(replay, &overview->cpus, event->begin.cpus) &&
-           add_checked(replay, &overview->cache_line_bytes, event->begin.cache_line_bytes) &&
-           add_checked(replay, &overview->unix_time_ns, event->begin.unix_time_ns) &&
-           add_checked(replay, &overview->threshold_ns, event->begin.threshold_ns);
+    replay->overview->complete = false;
+    replay->section = (struct section){
+        .recording = event->begin.recording,
+        .number = event->begin.section,
+        .begin_ns = event->begin.time_ns,
+        .end_ns = event->begin.time_ns,
+    };
+    definitions_restart(replay->definitions, replay->catalog, name_intern(event->begin.host));
+    return true;
 }
 
 static bool on_progress(struct replay *replay, const struct event *event)
 {
     struct overview *overview = replay->overview;
-    overview->complete = event->progress.final;
-    overview->lost_wait_ns = event->progress.lost_wait_ns;
-    overview->untracked_processes = event->progress.untracked_processes;
-    if (event->progress.lost_releases != overview->lost_releases)
+    struct section *section = &replay->section;
+    if (event->progress.lost_releases != section->lost_releases)
         feed_losing(replay->feed, replay->has_open_gaps);
     feed_progress(replay->feed, event->progress.time_ns, event->progress.settled_ns,
                   event->progress.open_since_ns);
-    overview->lost_releases = event->progress.lost_releases;
-    replay->ring_lost_waits = event->progress.lost_waits;
-    return check_size(replay, (overview->lost_wait_ns | overview->untracked_processes |
-                               overview->lost_releases) <= INT64_MAX) &&
-           count_lost(replay) && reach_time(replay, event->progress.time_ns);
+    section->has_ended = event->progress.final;
+    return raise_count(replay, &overview->lost_waits, &section->lost_waits,
+                       event->progress.lost_waits) &&
+           raise_count(replay, &overview->lost_wait_ns, &section->lost_wait_ns,
+                       event->progress.lost_wait_ns) &&
+           raise_count(replay, &overview->lost_releases, &section->lost_releases,
+                       event->progress.lost_releases) &&
+           reach_time(replay, event->progress.time_ns);
 }
 
 static bool on_activity(struct replay *replay, const struct event *event)
@@ -108,8 +246,7 @@ static bool on_discarded(struct replay *replay, const struct event *event)
     definitions_distrust(replay->definitions);
     replay->has_open_gaps = event->discarded.open_gaps > 0;
     feed_losing(replay->feed, replay->has_open_gaps);
-    return add_checked(replay, &replay->discarded_events, event->discarded.count) &&
-           count_lost(replay);
+    return add_checked(replay, &replay->overview->lost_waits, event->discarded.count);
 }
 
 static bool on_definition(struct replay *replay, const struct event *event)
@@ -136,9 +273,16 @@ static bool on_wait(struct replay *replay, const struct event *event)
     };
     struct party *waiter =
         definitions_party(replay->definitions, event->wait.context, replay->error);
-    return waiter && add_checked(replay, &end_ns, amount.wait_ns) && reach_time(replay, end_ns) &&
-           add_checked(replay, &replay->beaten, amount.beaten) &&
-           check_size(replay, feed_waits(replay->feed, waiter, &wait));
+    if (!waiter || !add_checked(replay, &end_ns, amount.wait_ns) || !reach_time(replay, end_ns) ||
+        !add_checked(replay, &replay->beaten, amount.beaten))
+        return false;
+    if (wait.start_ns < replay->section.begin_ns)
+        forget_open_waits(replay, false, wait.start_ns);
+    if (!event->wait.may_go_on)
+        return check_size(replay, feed_waits(replay->feed, waiter, &wait));
+    struct open_wait open = {party_keep(waiter), wait, replay->section.number};
+    g_array_append_val(replay->open_waits, open);
+    return true;
 }
 
 static bool on_release(struct replay *replay, const struct event *event)
@@ -179,21 +323,26 @@ static bool on_totals(struct replay *replay, const struct event *event)
     struct exact_totals *totals = &g_array_index(all, struct exact_totals, lock->totals_place - 1);
     struct overview *overview = replay->overview;
     overview->has_exact = true;
-    overview->exact_waits -= totals->waits;
-    overview->exact_wait_ns -= totals->wait_ns;
-    replay->acquisitions -= totals->acquisitions;
-    *totals = (struct exact_totals){
-        .lock = lock->name,
-        .kind = lock->name ? kind_name(lock->kind) : NULL,
-        .waits = event->totals.waits,
-        .wait_ns = event->totals.wait_ns,
-        .acquisitions = event->totals.acquisitions,
-        .hold_ns = event->totals.hold_ns,
-    };
-    return add_checked(replay, &overview->exact_waits, totals->waits) &&
-           add_checked(replay, &overview->exact_wait_ns, totals->wait_ns) &&
-           add_checked(replay, &replay->acquisitions, totals->acquisitions) &&
-           check_size(replay, totals->hold_ns <= INT64_MAX);
+    totals->lock = lock->name;
+    totals->kind = lock->name ? kind_name(lock->kind) : NULL;
+    if (!check_size(replay, event->totals.hold_ns <= INT64_MAX))
+        return false;
+    totals->hold_ns = event->totals.hold_ns;
+    return raise_count(replay, &overview->exact_waits, &totals->waits, event->totals.waits) &&
+           raise_count(replay, &overview->exact_wait_ns, &totals->wait_ns, event->totals.wait_ns) &&
+           raise_count(replay, &replay->acquisitions, &totals->acquisitions,
+                       event->totals.acquisitions);
+}
+
+/* Each section tells again what is in force. */
+static bool is_in_force(const GArray *marks, const struct strategy_mark *mark)
+{
+    for (guint i = marks->len; i-- > 0;) {
+        const struct strategy_mark *earlier = &g_array_index(marks, struct strategy_mark, i);
+        if (earlier->kind == mark->kind && earlier->lock == mark->lock)
+            return earlier->strategy == mark->strategy;
+    }
+    return false;
 }
 
 static bool on_strategy(struct replay *replay, const struct event *event)
@@ -209,7 +358,9 @@ static bool on_strategy(struct replay *replay, const struct event *event)
         .lock = lock->name,
         .strategy = name_intern(event->strategy.name) ?: name_intern(UNKNOWN_NAME),
     };
-    g_array_append_val(replay->profile->strategy_marks, mark);
+    if (event->strategy.time_ns > replay->section.begin_ns ||
+        !is_in_force(replay->profile->strategy_marks, &mark))
+        g_array_append_val(replay->profile->strategy_marks, mark);
     return true;
 }
 
@@ -227,18 +378,16 @@ static bool on_checkpoint(struct replay *replay, const struct event *event)
     return check_size(replay, (start_ns | end_ns) <= INT64_MAX);
 }
 
-static bool on_failure(struct replay *replay, const struct event *event)
+void replay_finish(struct replay *replay)
 {
-    return fail(replay->error, "%s", event->failure.message);
-}
-
-static bool on_end(struct replay *replay, G_GNUC_UNUSED const struct event *event)
-{
+    struct overview *overview = replay->overview;
+    close_section(replay);
+    count_open_waits(replay);
     feed_finish(replay->feed);
+    overview->complete = !replay->lacks_an_end && !overview->damage;
     /* A whole trace has totals for every lock that was waited for. */
-    replay->overview->has_exact |= replay->overview->complete && replay->profile->waits == 0 &&
-                                   replay->overview->lost_waits == 0;
-    return replay->has_begun || fail_damaged(replay->error, "it holds no events");
+    overview->has_exact |=
+        overview->complete && replay->profile->waits == 0 && overview->lost_waits == 0;
 }
 
 bool replay_event(struct replay *replay, const struct event *event, GError **error)
@@ -263,8 +412,7 @@ bool replay_event(struct replay *replay, const struct event *event, GError **err
         [EVENT_STRATEGY] = on_strategy,
         [EVENT_CHECKPOINT] = on_checkpoint,
         [EVENT_DISCARDED] = on_discarded,
-        [EVENT_FAILURE] = on_failure,
-        [EVENT_END] = on_end,
+
     };
     replay->error = error;
     return handlers[event->type](replay, event);

@@ -6,9 +6,14 @@
 
 struct replay;
 
-/* `catalog` may be NULL. */
-struct replay *replay_new(struct profile *profile, const struct catalog *catalog);
+struct replay *replay_new(struct profile *profile);
 void replay_free(struct replay *replay);
 
-/* Fails if the event breaks the rules of tracer/schema.h. */
+/* For the sections that begin from now on. It may be NULL. */
+void replay_use_catalog(struct replay *replay, const struct catalog *catalog);
+
+/* Takes the events of sections. After one that breaks tracer/schema.h, only a `begin` may come. */
 bool replay_event(struct replay *replay, const struct event *event, GError **error);
+
+/* Counts what was held back. */
+void replay_finish(struct replay *replay);

@@ -1,110 +1,161 @@
-/*
- * libbabeltrace2 runs in a child process, which sends plain events down a pipe. On damaged input
- * the library can abort, fault, loop or write to stderr, and none of that can be caught from
- * inside. It also lets decoding, which is most of the work, have a CPU to itself.
- */
+/* Finds where each part starts, puts the parts in order, and then reads them one by one. */
 #include "analyzer/trace.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
-#include <stdlib.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
-#include <unistd.h>
+#include "analyzer/decoder.h"
+#include "analyzer/salvage.h"
+#include "analyzer/sections.h"
 
-#include "analyzer/ctf.h"
-#include "analyzer/locate.h"
-#include "analyzer/replay.h"
-#include "common/fail.h"
-
-#define PIPE_BUFFER_BYTES 65536
 #define EVENTS_PER_PROGRESS 262144
-#define DECODER_MEMORY_BYTES (512u << 20)
+#define CUT_SHORT "a file in it is cut short"
 
-static FILE *open_buffered(int descriptor, const char *mode)
+struct reading {
+    const char *trace; /* as it was named */
+    const struct trace_part *part;
+    char *mended; /* a directory to read in the place of the part's, or NULL */
+    uint64_t recording, section, unix_time_ns; /* of the first section that is wanted */
+    uint64_t recording_unix_time_ns;           /* the earliest among the recording's parts */
+};
+
+static void reading_clear(void *data)
 {
-    static char buffer[PIPE_BUFFER_BYTES];
-    FILE *pipe = fdopen(descriptor, mode);
-    if (!pipe)
-        g_error("out of memory");
-    setvbuf(pipe, buffer, _IOFBF, sizeof buffer);
-    return pipe;
+    struct reading *reading = data;
+    g_clear_pointer(&reading->mended, salvage_remove);
 }
 
-static G_NORETURN void run_decoder(const char *directory, int descriptor)
+static bool start_decoder(struct decoder_process *decoder, const struct reading *reading,
+                          GError **error)
 {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    prctl(PR_SET_DUMPABLE, 0);
-#ifndef __SANITIZE_ADDRESS__
-    /* The library allocates a list at whatever length a damaged field claims. */
-    setrlimit(RLIMIT_DATA, &(struct rlimit){DECODER_MEMORY_BYTES, DECODER_MEMORY_BYTES});
-#endif
-    int nowhere = open("/dev/null", O_WRONLY);
-    dup2(nowhere, STDOUT_FILENO);
-    dup2(nowhere, STDERR_FILENO);
-
-    FILE *pipe = open_buffered(descriptor, "w");
-    GError *error = NULL;
-    struct event last = {.type = EVENT_END};
-    if (!ctf_decode(directory, pipe, &error))
-        last = (struct event){.type = EVENT_FAILURE, .failure.message = error->message};
-    event_send(pipe, &last);
-    fclose(pipe);
-    _exit(EXIT_SUCCESS);
+    return decoder_start(
+        decoder, &(struct ctf_source){.place = reading->mended ?: reading->part->directory}, error);
 }
 
-static bool follow_decoder(FILE *pipe, const char *path, struct profile *profile,
-                           trace_progress *progress, void *data, GError **error)
+/* False without an error if the part is empty, as a last chunk may be. */
+static bool find_start(struct reading *reading, GError **error)
 {
-    struct catalog *catalog = catalog_read(path, &profile->overview.has_damaged_names);
-    struct replay *replay = replay_new(profile, catalog);
-    struct event_storage storage = {0};
+    if (!locate_check(reading->part, error) ||
+        !salvage_copy(reading->part->directory, &reading->mended, error))
+        return false;
+    struct decoder_process decoder;
     struct event event = {0};
-    bool ok = true;
-    for (uint64_t seen = 1; ok && event.type != EVENT_END; seen++) {
-        ok = event_receive(pipe, &event, &storage)
-                 ? replay_event(replay, &event, error)
-                 : fail_damaged(error, "libbabeltrace2 gave up on it");
-        if (progress && seen % EVENTS_PER_PROGRESS == 0)
+    bool ok = start_decoder(&decoder, reading, error), is_inside = false, is_found = false;
+    while (ok && !is_found && decoder_next(&decoder, &event, error) && event.type != EVENT_END) {
+        if (event.type == EVENT_BEGIN) {
+            reading->recording = event.begin.recording;
+            reading->section = event.begin.section;
+            reading->unix_time_ns = reading->recording_unix_time_ns = event.begin.unix_time_ns;
+            is_found = event.begin.time_ns >= reading->part->since_ns;
+            is_inside = true;
+        } else if (event.type == EVENT_PROGRESS && is_inside) {
+            is_found = event.progress.time_ns >= reading->part->since_ns;
+            is_inside = !event.progress.final;
+        }
+    }
+    decoder_stop(&decoder);
+    if (!is_found && !*error && reading->mended)
+        fail_damaged(error, CUT_SHORT);
+    return is_found;
+}
+
+/* Fails if no part is readable, or if one has another fault than damage. */
+static bool add_readings(const char *trace, const GPtrArray *parts, GArray *readings,
+                         struct overview *overview, GError **error)
+{
+    guint earlier = readings->len;
+    for (guint i = 0; i < parts->len; i++) {
+        struct reading reading = {.trace = trace, .part = parts->pdata[i]};
+        if (find_start(&reading, error)) {
+            g_array_append_val(readings, reading);
+            if (reading.part->has_damaged_snapshot_file)
+                fail_damaged(error, "its " SCHEMA_SNAPSHOT_FILE " is unreadable");
+        } else {
+            reading_clear(&reading);
+        }
+        bool is_hopeless = i == parts->len - 1 && readings->len == earlier;
+        if (*error &&
+            (is_hopeless || !overview_take_damage(overview, reading.part->directory, error)))
+            return false;
+    }
+    return readings->len > earlier || fail_damaged(error, "it holds no events");
+}
+
+static int compare_numbers(uint64_t left, uint64_t right)
+{
+    return (left > right) - (left < right);
+}
+
+static int by_recording_and_section(const void *left_reading, const void *right_reading)
+{
+    const struct reading *left = left_reading, *right = right_reading;
+    return compare_numbers(left->recording_unix_time_ns, right->recording_unix_time_ns)
+               ?: compare_numbers(left->recording, right->recording)
+               ?: compare_numbers(left->section, right->section)
+               ?: compare_numbers(left->mended != NULL, right->mended != NULL);
+}
+
+static void put_in_order(GArray *readings)
+{
+    struct reading *all = (struct reading *)readings->data;
+    for (guint i = 0; i < readings->len; i++)
+        for (guint other = 0; other < readings->len; other++)
+            if (all[other].recording == all[i].recording)
+                all[i].recording_unix_time_ns =
+                    MIN(all[i].recording_unix_time_ns, all[other].unix_time_ns);
+    g_array_sort(readings, by_recording_and_section);
+}
+
+static bool read_part(const struct reading *reading, struct sections *sections,
+                      struct profile *profile, trace_progress *progress, void *data, GError **error)
+{
+    static uint64_t seen;
+    struct decoder_process decoder;
+    struct event event = {0};
+    sections_enter_part(sections, reading->part, reading->section);
+    bool ok = start_decoder(&decoder, reading, error);
+    while (ok && event.type != EVENT_END) {
+        ok = decoder_next(&decoder, &event, error) && sections_take(sections, &event, error);
+        if (progress && ++seen % EVENTS_PER_PROGRESS == 0)
             progress(profile, data);
     }
-    event_storage_clear(&storage);
-    replay_free(replay);
-    g_clear_pointer(&catalog, catalog_free);
-    return ok;
+    decoder_stop(&decoder);
+    if (ok && reading->mended)
+        ok = fail_damaged(error, CUT_SHORT);
+    return ok || overview_take_damage(&profile->overview, reading->part->directory, error);
 }
 
-static bool read_ctf(const char *path, const char *directory, struct profile *profile,
-                     trace_progress *progress, void *data, GError **error)
+static bool name_the_trace(GError **error, const char *trace)
 {
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0)
-        return fail(error, "cannot make a pipe: %s", g_strerror(errno));
-    pid_t decoder = fork();
-    if (decoder == 0) {
-        close(ends[0]);
-        run_decoder(directory, ends[1]);
+    g_prefix_error(error, "cannot read the trace \"%s\": ", trace);
+    return false;
+}
+
+bool traces_read(const char *const *paths, struct profile *profile, trace_progress *progress,
+                 void *data, GError **error)
+{
+    g_autoptr(GPtrArray) traces = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GArray) readings = g_array_new(FALSE, FALSE, sizeof(struct reading));
+    g_array_set_clear_func(readings, reading_clear);
+    for (; *paths; paths++) {
+        GPtrArray *parts = locate_parts(*paths, error);
+        if (parts)
+            g_ptr_array_add(traces, parts);
+        if (!parts || !add_readings(*paths, parts, readings, &profile->overview, error))
+            return name_the_trace(error, *paths);
     }
-    bool ok = decoder > 0 || fail(error, "cannot start a process: %s", g_strerror(errno));
-    close(ends[1]);
-    FILE *pipe = open_buffered(ends[0], "r");
-    if (ok) {
-        ok = follow_decoder(pipe, path, profile, progress, data, error);
-        kill(decoder, SIGKILL);
-        waitpid(decoder, NULL, 0);
+    put_in_order(readings);
+
+    struct sections *sections = sections_new(profile);
+    bool ok = true;
+    for (guint i = 0; ok && i < readings->len; i++) {
+        const struct reading *reading = &g_array_index(readings, struct reading, i);
+        ok = read_part(reading, sections, profile, progress, data, error) ||
+             name_the_trace(error, reading->trace);
     }
-    fclose(pipe);
+    sections_finish(sections);
     return ok;
 }
 
 bool trace_read(const char *path, struct profile *profile, trace_progress *progress, void *data,
                 GError **error)
 {
-    g_autofree char *directory = locate_ctf(path, error);
-    if (directory && read_ctf(path, directory, profile, progress, data, error))
-        return true;
-    g_prefix_error(error, "cannot read the trace \"%s\": ", path);
-    return false;
+    return traces_read((const char *[]){path, NULL}, profile, progress, data, error);
 }

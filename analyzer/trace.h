@@ -9,3 +9,7 @@ typedef void trace_progress(const struct profile *profile, void *data);
 /* `path` is the directory that `record` made. Trusts nothing in it. `progress` may be NULL. */
 bool trace_read(const char *path, struct profile *profile, trace_progress *progress, void *data,
                 GError **error);
+
+/* The same for several, which are merged. The list ends in NULL. */
+bool traces_read(const char *const *paths, struct profile *profile, trace_progress *progress,
+                 void *data, GError **error);

@@ -33,6 +33,21 @@ struct words share_format(uint64_t part, uint64_t whole, int decimals)
 GStrv overview_caveats(const struct overview *overview)
 {
     GPtrArray *caveats = g_ptr_array_new();
+    if (overview->damage)
+        g_ptr_array_add(
+            caveats,
+            g_strdup_printf("The trace is damaged, and what follows the damage is missing (%s).",
+                            overview->damage));
+    if (overview->saved_after)
+        g_ptr_array_add(caveats, g_strdup_printf("The flight recorder saved this after %s.",
+                                                 overview->saved_after));
+    if (overview->lacks_earlier_parts)
+        g_ptr_array_add(caveats, g_strdup("The recording began earlier: its older parts were "
+                                          "dropped, or are not among those read."));
+    if (overview->has_gaps)
+        g_ptr_array_add(
+            caveats,
+            g_strdup("There are gaps between the parts, which do not count as recorded time."));
     if (overview->lost_waits)
         g_ptr_array_add(caveats,
                         g_strdup_printf("The recording lost %s, which no row counts.",
@@ -57,7 +72,7 @@ GStrv overview_caveats(const struct overview *overview)
     if (overview->has_raw_queries)
         g_ptr_array_add(caveats, g_strdup("Queries are raw: their literals and comments are in the "
                                           "trace and in its reports."));
-    if (!overview->complete)
+    if (!overview->complete && !overview->damage)
         g_ptr_array_add(caveats, g_strdup("The trace has no end: the recorder was killed or is "
                                           "still running, and the last waits are missing."));
     g_ptr_array_add(caveats, NULL);

@@ -153,11 +153,9 @@ Reserve (xlog.c:12),spinlock,1000,300999,300999,0,300,300,300,0,0,0"
     assert_refused '"trace": No such file' pg_lockscope report
 }
 
-@test "what is not one readable trace of ours is refused by name" {
+@test "what is not a readable trace of ours is refused by name" {
     mixed_trace
     assert_refused 'not a directory' pg_lockscope report "$CTF/stream"
-    cp -r trace second
-    assert_refused 'more than one trace' pg_lockscope report .
     chmod 0 "$CTF/stream"
     assert_refused 'no permission' as_server pg_lockscope report trace
     raw_trace 'kernel:sched_switch cpu=1'
@@ -168,7 +166,7 @@ Reserve (xlog.c:12),spinlock,1000,300999,300999,0,300,300,300,0,0,0"
 
 @test "events that break the schema are damage" {
     local line
-    for line in "$BEGIN" "$(waited 3 1)" "$(waited 99999999999 1)" "$(context 0 1 1)" \
+    for line in "$(waited 3 1)" "$(waited 99999999999 1)" "$(context 0 1 1)" \
         "$(context 1048576 1 1)" "$(context 1 9 1)" "$(context 1 1 9)" "$(context 1 1 1 3)" \
         'lock id=1 kind=2 name=x' 'lock id=1 kind=0 name=5' 'lock id=x kind=0 name=x' 'wait' \
         'stack id=1 truncated=0 frames=[9]' 'stack id=1 truncated=0 frames=1' \
@@ -177,8 +175,8 @@ Reserve (xlog.c:12),spinlock,1000,300999,300999,0,300,300,300,0,0,0"
         "$(waited 1 18446744073709551615)" \
         'short_waits context=1 time_ns=0 count=0 wait_ns=1' \
         "$(totals 1 9223372036854775808 1)"; do
-        make_trace "$line"
-        assert_refused damaged pg_lockscope report trace
+        make_trace "$(waited 1 7)" "$line" "$(waited 1 9)"
+        assert_json "$(report_json trace lock)" '.damage and .wait_ns == 7 and (.complete | not)'
     done
     raw_trace "$(waited 0 1)"
     assert_refused 'beginning is missing' pg_lockscope report trace

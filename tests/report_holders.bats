@@ -95,7 +95,7 @@ assert_rows() {
 }
 
 @test "an unfinished wait is marked, and without a last release has no holder" {
-    local open='unfinished_wait context=3 start_ns=2000 wait_ns=1999999000 sleep_ns=9 was_queued=1'
+    local open='unfinished_wait context=3 start_ns=2000 wait_ns=1999999000 sleep_ns=9 was_queued=1 may_go_on=0'
     make_trace "$(parties)" "$(released 7 3000)" "$open" "$(released 9 2000001000)" "$(waited 3 5)"
     assert_rows outcome,holder '[["unfinished", 9, 1999998000], ["unfinished", 7, 1000],
         ["finished", null, 5]]'

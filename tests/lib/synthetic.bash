@@ -2,7 +2,7 @@
 # Traces whose every event is chosen: see programs/synthetic_trace.c.
 
 CTF=trace/ust/uid/26/64-bit
-BEGIN='begin format_version=1 host=db1 server_version=15.4 cpus=8 time_ns=1000'
+BEGIN='begin format_version=1 recording=7 section=0 host=db1 server_version=15.4 cpus=8 time_ns=1000'
 BEGIN+=' unix_time_ns=1700000000000000000 threshold_ns=2000 cache_line_bytes=64 raw_queries=0'
 
 # raw_trace LINE...
