@@ -64,6 +64,22 @@ assert_in_force() {
         '.spin == "tas" and .lwlock == "ttas"'
 }
 
+@test "a Debian cluster is found by its name, or its configuration directory" {
+    cluster_create
+    local configuration=$TEST_DIRECTORY/etc/$SERVER_VERSION/side
+    mkdir -p "$configuration"
+    cp "$PGDATA/postgresql.conf" "$configuration/"
+    chmod -R a+rX etc
+    echo "data_directory = '$PGDATA'; hba_file = '$PGDATA/pg_hba.conf'" | tr ';' '\n' >>"$configuration/postgresql.conf"
+    as_server pg_lockscope run --spin tas -- pg_ctl start -s -l "$SERVER_LOG" \
+        -o "-c config_file=$configuration/postgresql.conf" 3>&-
+    export PG_CLUSTER_CONF_ROOT=$TEST_DIRECTORY/etc
+    assert_json "$(pg_lockscope status --cluster " $SERVER_VERSION-side" --format json)" '.spin == "tas"'
+    assert_json "$(pg_lockscope status -D "$configuration" --format json)" '.spin == "tas"'
+    assert_refused "cannot use" pg_lockscope status --cluster "$SERVER_VERSION/other"
+    assert_refused "not a cluster" pg_lockscope status --cluster side
+}
+
 @test "the only server is found without being named" {
     needs_pid_namespace
     cluster_create

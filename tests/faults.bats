@@ -72,3 +72,30 @@ is_not_recording() {
     assert_balances_agree 480
     assert_server_unharmed
 }
+
+has_no_keeper() {
+    ! pgrep -P "$1" lockscope-keep >/dev/null && [[ $(status_json | jq .recording) == false ]]
+}
+
+@test "a postmaster that is PID 1 survives a recorder killed inside, and is recorded from outside" {
+    needs_root
+    needs_pid_namespace
+    cluster_create
+    background unshare --pid --fork --kill-child --mount-proc "${AS_SERVER[@]}" \
+        pg_lockscope run -- "$POSTGRES" >"$SERVER_LOG" 2>&1
+    local container=$! postmaster
+    wait_until sql 'SELECT 1' 2>/dev/null
+    postmaster=$(pgrep -P "$container")
+    probe_create
+
+    background nsenter -t "$postmaster" --pid --mount --wd="$PWD" pg_lockscope record -o inside 2>inside.log
+    wait_until grep -qs Recording inside.log
+    kill -KILL "$(pgrep -P "$!")"
+    wait_until has_no_keeper "$postmaster"
+
+    record_contention exclusive exclusive
+    assert_wait_reported trace '.site == "wait_exclusive"'
+    assert_json "$(status_json)" '.uncovered_processes == 0'
+    assert_server_unharmed
+    end_process INT "$postmaster"
+}
