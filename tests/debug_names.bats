@@ -26,8 +26,8 @@ INLINE void third(void) { asks(); }
 INLINE void second(void) { third(); }
 INLINE void first(void) { second(); }
 static __attribute__((noipa)) void hidden(void) {
-    first();
     take();
+    first();
     take();
 }
 void outer(void) { hidden(); }
@@ -47,6 +47,7 @@ small_trace() {
     make_trace "module id=2 path=$PWD/small.full build_id=${BUILD_ID:-$(build_id small.so)}" \
         'lock id=3 kind=0 name=LockManager' 'frame id=10 module=1 offset=1 function=LockRelationOid' \
         'target id=1 address=64 partitions=16 instance= object=relation database=0 relation=0 is_file=0 fork=0 block=0' \
+        'activity time_ns=2000 cpu_ns=0 lwlock_ns=2000000000 spinlock_ns=0 lock_ns=0 io_ns=0 other_ns=0' \
         "${lines[@]}"
 }
 
@@ -80,36 +81,36 @@ UNNAMED='^LWLockAcquire small.full\+0x[0-9a-f]+ LockRelationOid$'
     local flag
     for flag in -gdwarf-4 -gdwarf-5 -flto; do
         small_library small "$flag"
-        small_trace 1
+        small_trace 2
         assert_equal "$(first_stack --debug-dir debug)" "$NAMED"
         pg_lockscope report trace --debug-dir debug -o "waits$flag.pprof"
         assert_match "$(go tool pprof -raw "waits$flag.pprof")" \
-            'M=1 asks small.c:4 s=0[()]*\s+third small.c:5 .* first small.c:7 s=0[()]*\s+hidden small.c:9 '
+            'M=1 asks small.c:4 s=0[()]*\s+third small.c:5 .* first small.c:7 s=0[()]*\s+hidden small.c:10 '
     done
 }
 
 @test "inlined frames do not hide a finding" {
     small_library small
-    small_trace 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1
+    small_trace 2 2
     local before
-    before=$(report_json trace lock | jq -c '.findings | map(.name)')
+    before=$(report_json trace lock | jq -c '.findings | map(.rule)')
     assert_match "$before" fast_path_overflow
     assert_equal "$(pg_lockscope report trace --debug-dir debug --format json |
-        jq -c '.findings | map(.name)')" "$before"
+        jq -c '.findings | map(.rule)')" "$before"
 }
 
 @test "stacks that differ only in lines stay one, and claim neither line" {
     small_library small
-    small_trace 2
-    assert_match "$(pg_lockscope report trace --debug-dir debug)" 'Site: hidden, small.c:10'
-    small_trace 2 3
+    small_trace 1
+    assert_match "$(pg_lockscope report trace --debug-dir debug)" 'Site: hidden, small.c:9'
+    small_trace 1 3
     assert_json "$(pg_lockscope report trace --debug-dir debug --by stack --format json)" \
         '.rows | map([.count, .site_source]) == [[2, "small.c"]]'
 }
 
 @test "the file of another build is not used, whatever its name, nor is the trace's own path" {
     small_library small
-    small_trace 1
+    small_trace 2
     local id
     id=$(build_id small.so)
     small_library other -Wl,--build-id=0x0123456789abcdef
@@ -120,7 +121,7 @@ UNNAMED='^LWLockAcquire small.full\+0x[0-9a-f]+ LockRelationOid$'
     assert_match "$(first_stack --debug-dir wrong 2>note.log)" "$UNNAMED"
     assert_match "$(<note.log)" 'no debug file under --debug-dir'
     assert_equal "$(first_stack --debug-dir wrong --debug-dir debug/small.debug 2>&1)" "$NAMED"
-    BUILD_ID=../../../../..$PWD/debug/small small_trace 1
+    BUILD_ID=../../../../..$PWD/debug/small small_trace 2
     assert_match "$(first_stack)" "$UNNAMED"
     assert_refused 'cannot read "missing"' pg_lockscope report trace --debug-dir missing
 }
@@ -128,7 +129,7 @@ UNNAMED='^LWLockAcquire small.full\+0x[0-9a-f]+ LockRelationOid$'
 @test "the part that dwz has moved out must match too" {
     small_library small
     small_library other -Wl,--build-id=0x0123456789abcdef
-    small_trace 1
+    small_trace 2
     mkdir packed
     cp small.full other.full packed
     dwz -m shared.debug -M "$PWD/shared.debug" packed/*
@@ -139,7 +140,7 @@ UNNAMED='^LWLockAcquire small.full\+0x[0-9a-f]+ LockRelationOid$'
 
 @test "a damaged debug file never fails a report" {
     small_library small
-    small_trace 1
+    small_trace 2
     local size
     size=$(stat -c %s small.full)
     RANDOM=1
@@ -161,9 +162,9 @@ debuginfod_has() {
     unshare --net true 2>/dev/null || skip "cannot make a network namespace"
     small_library small
     small_library other -Wl,--build-id=0x0123456789abcdef
-    small_trace 1
+    small_trace 2
     # It listens on every address, so it gets a network that has only loopback.
-    background unshare --net sh -c 'ip link set lo up && exec debuginfod -vv -d :memory: -F debug' \
+    background unshare --net sh -c 'ip link set lo up && exec debuginfod -vvv -d :memory: -F debug' \
         >debuginfod.log 2>&1
     local server=$! id
     id=$(build_id small.so)
