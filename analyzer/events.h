@@ -56,7 +56,7 @@ struct event {
             uint64_t settled_ns, open_since_ns, final;
         } progress;
         struct {
-            uint64_t ns[SCHEMA_DOINGS];
+            uint64_t time_ns, ns[SCHEMA_DOINGS];
         } activity;
         struct {
             uint64_t id, kind;

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "analyzer/clip.h"
+#include "analyzer/filter.h"
 #include "analyzer/releases.h"
 
 #define MOST_PROFILES (1 + DETAILS)
@@ -15,6 +17,7 @@
 
 struct party {
     unsigned references, generation;
+    bool is_judged, is_chosen;       /* by the filter */
     uint32_t as_holder;              /* 0 until needed */
     struct row *rows[MOST_PROFILES]; /* NULL until needed; those of waits with no holder */
     struct context context;
@@ -52,6 +55,10 @@ struct feed {
     GHashTable *culprit_numbers;
     struct releases *releases;
     GArray *pending, *parts, *merged_parts;
+    struct filter *filter; /* NULL unless it picks waits */
+    bool picks_holders;
+    struct range range;
+    uint64_t waits, wait_ns, sampled_until_ns; /* the first two with those not chosen */
     bool has_begun;
     uint64_t origin_ns; /* the profile's start */
     uint64_t settled_ns;
@@ -96,11 +103,11 @@ static gboolean culprit_equal(const void *left, const void *right)
 
 static void add_outlet(struct feed *feed, struct profile *profile)
 {
-    const struct grouping *keys = &profile->grouping;
-    bool splits = grouping_splits_waits(keys);
+    struct grouping wanted = filter_add_keys(feed->filter, profile->grouping), *keys = &wanted;
+    bool splits = grouping_splits_waits(&profile->grouping);
     feed->outlets[feed->count++] =
         (struct outlet){profile, splits, profile->is_detail ? DETAIL_ROWS : G_MAXUINT};
-    feed->splits |= splits;
+    feed->splits |= grouping_splits_waits(keys);
     feed->wants_pid |= grouping_has(keys, "holder");
     feed->wants_stack |= grouping_has(keys, "holder_stack") || grouping_has(keys, "holder_site");
     feed->wants_query |= grouping_has(keys, "holder_query");
@@ -109,6 +116,10 @@ static void add_outlet(struct feed *feed, struct profile *profile)
 struct feed *feed_new(struct profile *profile)
 {
     struct feed *feed = g_new0(struct feed, 1);
+    feed->filter = filter_picks_waits(profile->overview.filter) ? profile->overview.filter : NULL;
+    feed->picks_holders =
+        feed->filter && grouping_splits_waits(conditions_keys(feed->filter->conditions));
+    feed->range = filter_range(NULL);
     add_outlet(feed, profile);
     for (size_t i = 0; i < DETAILS && profile->details[i]; i++)
         add_outlet(feed, profile->details[i]);
@@ -256,6 +267,8 @@ static void charge_parts(struct feed *feed, size_t outlet, const struct pending_
         sum->woken_ns += part->amount.woken_ns;
         sum->beaten += part->amount.beaten;
     }
+    if (rows == 1)
+        merged[0].amount.uncounted_ns = whole->uncounted_ns;
     for (size_t i = 0; i < rows; i++)
         profile_charge(feed->outlets[outlet].profile, merged[i].row, &merged[i].amount);
 }
@@ -264,11 +277,11 @@ static void note_wait(struct feed *feed, const struct party *waiter, const struc
                       const struct stretches *stretches)
 {
     struct profile *profile = feed->outlets[0].profile;
-    if (!amount->unfinished &&
-        (amount->count > 1 || amount->wait_ns <= profile->longest_wait.wait_ns))
+    uint64_t length_ns = amount->wait_ns + amount->uncounted_ns;
+    if (!amount->unfinished && (amount->count > 1 || length_ns <= profile->longest_wait.wait_ns))
         return;
     struct release release = amount->unfinished ? stretches->last : stretches->longest;
-    struct single_wait wait = {context_behind(feed, waiter, release.holder), amount->wait_ns};
+    struct single_wait wait = {context_behind(feed, waiter, release.holder), length_ns};
     wait.context.holder_pid = release.pid;
     if (amount->unfinished)
         g_array_append_val(profile->unfinished_waits, wait);
@@ -276,13 +289,59 @@ static void note_wait(struct feed *feed, const struct party *waiter, const struc
         profile->longest_wait = wait;
 }
 
-static void split_wait(struct feed *feed, const struct pending_wait *pending)
+/* Counts waits in every outlet, and charges those that will not get them in parts. */
+static void count_waits(struct feed *feed, struct party *waiter, const struct amount *amount,
+                        bool in_parts)
+{
+    thin_details(feed);
+    for (size_t i = 0; i < feed->count; i++) {
+        profile_count(feed->outlets[i].profile, amount);
+        if (!in_parts || !feed->outlets[i].splits)
+            profile_charge(feed->outlets[i].profile, row_of(feed, i, waiter), amount);
+    }
+    if (feed->filter)
+        feed->filter->chosen_wait_ns += amount->wait_ns;
+}
+
+static bool is_holder_chosen(const struct feed *feed, const struct party *waiter, uint32_t holder)
+{
+    struct context context = context_behind(feed, waiter, holder);
+    return conditions_hold(feed->filter->conditions, &context, true);
+}
+
+/* Drops the parts behind other holders, from the list and from the wait. Returns those left. */
+static size_t pick_parts(struct feed *feed, struct pending_wait *pending, size_t count)
+{
+    struct part *parts = (struct part *)feed->parts->data;
+    struct amount *whole = &pending->wait.amount;
+    size_t kept = 0;
+    for (const struct part *part = parts; part < parts + count; part++) {
+        if (is_holder_chosen(feed, pending->waiter, part->holder)) {
+            parts[kept++] = *part;
+            continue;
+        }
+        whole->uncounted_ns += part->amount.wait_ns;
+        whole->wait_ns -= part->amount.wait_ns;
+        whole->sleep_ns -= part->amount.sleep_ns;
+        whole->woken_ns -= part->amount.woken_ns;
+        whole->beaten -= part->amount.beaten;
+    }
+    return kept;
+}
+
+static void split_wait(struct feed *feed, struct pending_wait *pending)
 {
     const struct fed_waits *wait = &pending->wait;
-    struct stretches stretches = releases_split(
-        feed->releases, pending->waiter->context.target.address, wait->start_ns,
-        wait->start_ns + wait->amount.wait_ns - wait->last_woken_ns, !wait->amount.unfinished);
+    struct stretches stretches =
+        releases_split(feed->releases, pending->waiter->context.target.address, wait->start_ns,
+                       wait->woken_at_ns, !wait->amount.unfinished);
     size_t count = cut_into_parts(feed, wait, &stretches);
+    if (feed->picks_holders) {
+        count = pick_parts(feed, pending, count);
+        if (!count)
+            return;
+        count_waits(feed, pending->waiter, &wait->amount, true);
+    }
     thin_details(feed);
     for (size_t i = 0; i < feed->count; i++)
         if (feed->outlets[i].splits)
@@ -297,7 +356,7 @@ static uint64_t split_ended_by(struct feed *feed, uint64_t time_ns)
     uint64_t earliest_ns = UINT64_MAX;
     guint kept = 0;
     for (guint i = 0; i < feed->pending->len; i++) {
-        if (all[i].wait.start_ns + all[i].wait.amount.wait_ns <= time_ns) {
+        if (all[i].wait.woken_at_ns + all[i].wait.last_woken_ns <= time_ns) {
             split_wait(feed, &all[i]);
             party_release(all[i].waiter);
         } else {
@@ -316,36 +375,60 @@ static void split_all(struct feed *feed)
     split_ended_by(feed, UINT64_MAX);
 }
 
+/* A queued wait's holders are judged later, once they are known. */
+static bool is_chosen(const struct feed *feed, struct party *waiter, const struct fed_waits *waits)
+{
+    const struct amount *amount = &waits->amount;
+    feed->filter->range_wait_ns += amount->wait_ns;
+    if (!waiter->is_judged)
+        waiter->is_chosen = conditions_hold(feed->filter->conditions, &waiter->context, false);
+    waiter->is_judged = true;
+    return waiter->is_chosen &&
+           (amount->wait_ns + amount->uncounted_ns) / amount->count >= feed->filter->min_wait_ns &&
+           (waits->was_queued || !feed->picks_holders || is_holder_chosen(feed, waiter, NO_HOLDER));
+}
+
 bool feed_waits(struct feed *feed, struct party *waiter, const struct fed_waits *given)
 {
-    struct fed_waits placed = *given, *waits = &placed;
-    uint64_t end_ns = given->start_ns + (given->is_sample ? 0 : given->amount.wait_ns);
-    placed.amount.to_ns = end_ns - MIN(end_ns, feed->origin_ns);
-    placed.amount.from_ns = placed.amount.to_ns - MIN(placed.amount.to_ns, given->amount.wait_ns);
-    /* The details have the same totals, so they cannot overflow if the first does not. */
-    for (size_t i = 0; i < feed->count; i++)
-        if (!profile_count(feed->outlets[i].profile, &waits->amount))
-            return false;
-    if (waits->amount.unfinished) {
+    if (given->amount.count > HISTOGRAM_MAX_COUNT - feed->waits ||
+        given->amount.wait_ns > INT64_MAX - feed->wait_ns)
+        return false;
+    feed->waits += given->amount.count;
+    feed->wait_ns += given->amount.wait_ns;
+    struct fed_waits waits = *given;
+    if (!clip_waits(&waits, feed->origin_ns, feed->range))
+        return true;
+
+    if (waits.amount.unfinished) {
         waiter = party_new(&waiter->context);
         waiter->context.is_unfinished = true;
     } else {
         waiter->references++;
     }
-    thin_details(feed);
-    bool is_split = feed->splits && waits->was_queued;
-    for (size_t i = 0; i < feed->count; i++)
-        if (!is_split || !feed->outlets[i].splits)
-            profile_charge(feed->outlets[i].profile, row_of(feed, i, waiter), &waits->amount);
-    if (is_split) {
-        struct pending_wait pending = {waiter, *waits};
+    if (feed->filter && !is_chosen(feed, waiter, &waits)) {
+        party_release(waiter);
+    } else if (feed->splits && waits.was_queued) {
+        if (!feed->picks_holders)
+            count_waits(feed, waiter, &waits.amount, true);
+        struct pending_wait pending = {waiter, waits};
         if (g_array_append_val(feed->pending, pending)->len == MOST_PENDING_WAITS)
             split_all(feed);
     } else {
-        note_wait(feed, waiter, &waits->amount, &(struct stretches){0});
+        count_waits(feed, waiter, &waits.amount, false);
+        note_wait(feed, waiter, &waits.amount, &(struct stretches){0});
         party_release(waiter);
     }
     return true;
+}
+
+void feed_activity(struct feed *feed, uint64_t time_ns, const uint64_t ns[SCHEMA_DOINGS])
+{
+    uint64_t from_ns = feed->sampled_until_ns;
+    uint64_t to_ns = MAX(time_ns - MIN(time_ns, feed->origin_ns), from_ns + 1);
+    for (size_t i = 0; i < SCHEMA_DOINGS; i++)
+        feed->outlets[0].profile->overview.activity_ns[i] +=
+            share_of(ns[i], range_overlap(feed->range, from_ns, to_ns), to_ns - from_ns);
+    feed->sampled_until_ns = to_ns;
 }
 
 static uint32_t holder_number(struct feed *feed, const struct context *releaser)
@@ -375,8 +458,16 @@ void feed_release(struct feed *feed, struct party *releaser, uint64_t address, u
 
 void feed_begin(struct feed *feed, uint64_t time_ns)
 {
-    if (!feed->has_begun)
+    const struct overview *overview = &feed->outlets[0].profile->overview;
+    if (!feed->has_begun) {
         feed->origin_ns = time_ns;
+        if (overview->filter)
+            filter_begin(overview->filter, overview->unix_time_ns);
+        feed->range = filter_range(overview->filter);
+    }
+    if (feed->range.until_ns != RANGE_OPEN)
+        releases_count_until(feed->releases, feed->origin_ns + feed->range.until_ns);
+    feed->sampled_until_ns = time_ns - MIN(time_ns, feed->origin_ns);
     feed->has_begun = true;
     feed->settled_ns = time_ns;
     releases_forget(feed->releases, time_ns);
@@ -388,8 +479,7 @@ void feed_resume(struct feed *feed, uint64_t time_ns)
     releases_free(feed->releases);
     feed->releases = releases_new(MOST_RELEASES);
     feed->is_losing = feed->has_just_lost = false;
-    feed->settled_ns = time_ns;
-    releases_forget(feed->releases, time_ns);
+    feed_begin(feed, time_ns);
 }
 
 void feed_losing(struct feed *feed, bool goes_on)

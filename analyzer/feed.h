@@ -15,7 +15,8 @@ struct feed;
 struct feed *feed_new(struct profile *profile);
 void feed_free(struct feed *feed);
 
-/* Releases before this time were not recorded. The first call gives the profile its start. */
+/* Releases before this time were not recorded. The first call gives the profile its start,
+ * whose unix_time_ns must be in the overview by then. */
 void feed_begin(struct feed *feed, uint64_t time_ns);
 
 /* What follows, from this time on, does not go on from what came before. */
@@ -26,10 +27,14 @@ struct fed_waits {
     struct amount amount;
     bool was_queued, is_sample;
     uint64_t start_ns, last_woken_ns;
+    uint64_t woken_at_ns; /* set by the feed: the last wake-up or the end, even if out of range */
 };
 
 /* Adds nothing and returns false if a total would overflow. */
 bool feed_waits(struct feed *feed, struct party *waiter, const struct fed_waits *waits);
+
+/* As in the `activity` event. */
+void feed_activity(struct feed *feed, uint64_t time_ns, const uint64_t ns[SCHEMA_DOINGS]);
 
 void feed_release(struct feed *feed, struct party *releaser, uint64_t address, uint64_t time_ns);
 

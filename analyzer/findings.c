@@ -1,5 +1,6 @@
 #include "analyzer/findings.h"
 
+#include "analyzer/filter.h"
 #include "analyzer/words.h"
 #include "common/units.h"
 
@@ -279,7 +280,8 @@ static int by_falling_time(const void *left_place, const void *right_place)
 GPtrArray *findings_of(const struct profile *profile)
 {
     GPtrArray *findings = g_ptr_array_new_with_free_func(finding_free);
-    if (!profile->details[DETAIL_TARGETS])
+    /* Among chosen waits any pattern can look dominant, and any page hot. */
+    if (!profile->details[DETAIL_TARGETS] || filter_picks_waits(profile->overview.filter))
         return findings;
     g_autoptr(GHashTable) parts = sort_by_rule(profile->details[DETAIL_TARGETS]);
     for (const struct rule *rule = rules; rule->name; rule++) {

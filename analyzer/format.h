@@ -35,3 +35,9 @@ char *format_names(void);
 
 /* Quoted where need be, and never a formula. */
 void csv_write_cell(FILE *out, const char *text);
+
+/* A cell and a comma for each key. */
+void csv_write_keys(FILE *out, const struct grouping *grouping, const struct context *context);
+
+/* A line of folded stacks, without its weight. */
+char *folded_path(const struct grouping *grouping, const struct context *context);

@@ -15,18 +15,23 @@ void csv_write_cell(FILE *out, const char *text)
     fprintf(out, "%s%s%s", quote, cell->str, quote);
 }
 
-static void write_row(FILE *out, const struct row *row)
+void csv_write_keys(FILE *out, const struct grouping *grouping, const struct context *context)
 {
-    for (size_t i = 0; i < row->grouping->count; i++) {
-        const struct key *key = row->grouping->keys[i];
-        g_autofree char *text = key_text(key, &row->context);
-        const char *cell = key->of(&row->context).bits ? text : "";
+    for (size_t i = 0; i < grouping->count; i++) {
+        const struct key *key = grouping->keys[i];
+        g_autofree char *text = key_text(key, context);
+        const char *cell = key->of(context).bits ? text : "";
         if (key_is_numeric(key))
             fputs(cell, out);
         else
             csv_write_cell(out, cell);
         fputc(',', out);
     }
+}
+
+static void write_row(FILE *out, const struct row *row)
+{
+    csv_write_keys(out, row->grouping, &row->context);
     struct measures measures = row_measures(row);
     for (size_t i = 0; i < ROW_MEASURES; i++)
         fprintf(out, "%" PRIu64 "%c", measures.each[i].value, i + 1 < ROW_MEASURES ? ',' : '\n');

@@ -32,23 +32,29 @@ static void append_stack(GString *line, const struct call_stack *stack)
         append_frame(line, stack->frames[i - 1]);
 }
 
-static void write_row(FILE *out, const struct row *row)
+char *folded_path(const struct grouping *grouping, const struct context *context)
 {
-    g_autoptr(GString) line = g_string_new(NULL);
-    for (size_t i = 0; i < row->grouping->count; i++) {
-        const struct key *key = row->grouping->keys[i];
+    GString *line = g_string_new(NULL);
+    for (size_t i = 0; i < grouping->count; i++) {
+        const struct key *key = grouping->keys[i];
         if (strcmp(key->name, "stack") == 0 || strcmp(key->name, "lock") == 0)
             continue;
-        g_autofree char *text = key_text(key, &row->context);
+        g_autofree char *text = key_text(key, context);
         if (key->type == VALUE_STACK)
-            append_stack(line, key->of(&row->context).stack);
+            append_stack(line, key->of(context).stack);
         else
             append_frame(line, text);
     }
-    append_stack(line, row->context.stack);
-    append_frame(line, row->context.lock);
+    append_stack(line, context->stack);
+    append_frame(line, context->lock);
     join_trailing_number(line);
-    fprintf(out, "%s %" PRIu64 "\n", line->str, row->wait_ns);
+    return g_string_free(line, FALSE);
+}
+
+static void write_row(FILE *out, const struct row *row)
+{
+    g_autofree char *path = folded_path(row->grouping, &row->context);
+    fprintf(out, "%s %" PRIu64 "\n", path, row->wait_ns);
 }
 
 static void write_folded(FILE *out, const struct profile *profile)

@@ -1,3 +1,4 @@
+#include "analyzer/filter.h"
 #include "analyzer/findings.h"
 #include "analyzer/format.h"
 #include "analyzer/json.h"
@@ -146,7 +147,15 @@ static json_t *details_json(const struct profile *profile)
     return details;
 }
 
-static json_t *row_json(const struct row *row)
+static json_t *timeline_json(const struct timeline *timeline, struct buckets buckets)
+{
+    json_t *times = json_array();
+    for (size_t i = 0; i < buckets.count; i++)
+        json_array_append_new(times, number(timeline_at(timeline, buckets, i)));
+    return json_pack("{so so}", "bucket_ns", number(buckets.width_ns), "wait_ns", times);
+}
+
+static json_t *row_json(const struct profile *profile, const struct row *row)
 {
     json_t *object = keys_json(row->grouping, &row->context);
     g_autofree char *source =
@@ -157,6 +166,10 @@ static json_t *row_json(const struct row *row)
     for (size_t i = 0; i < ROW_MEASURES; i++)
         json_object_set_new(object, measures.each[i].name, number(measures.each[i].value));
     json_object_set_new(object, "histogram", histogram_json(&row->lengths));
+    if (profile->has_timeline)
+        json_object_set_new(object, "timeline",
+                            timeline_json(row->timeline, timeline_buckets(profile->overview.span_ns,
+                                                                          TIMELINE_BUCKETS)));
     return object;
 }
 
@@ -171,6 +184,21 @@ json_t *checkpoints_json(const struct profile *profile)
                               json_pack("{so so}", "from_ns", number(mark->from_ns), "to_ns", end));
     }
     return marks;
+}
+
+json_t *filter_json(const struct filter *filter)
+{
+    if (!filter_is_on(filter))
+        return json_null();
+    g_autoptr(GPtrArray) sentences = g_ptr_array_new_with_free_func(g_free);
+    filter_tell(filter, sentences);
+    json_t *notes = json_array();
+    for (guint i = 0; i < sentences->len; i++)
+        json_array_append_new(notes, json_string(sentences->pdata[i]));
+    g_autofree char *where = conditions_text(filter->conditions);
+    return json_pack("{ss? so so so so}", "where", *where ? where : NULL, "min_wait_ns",
+                     number(filter->min_wait_ns), "since_ns", number(filter->range.since_ns),
+                     "recording_ns", number(filter->recording_ns), "notes", notes);
 }
 
 static json_t *summary_json(const struct profile *profile)
@@ -216,13 +244,14 @@ static json_t *summary_json(const struct profile *profile)
                                                "kind", mark->kind, "lock", mark->lock, "strategy",
                                                mark->strategy));
     }
+    json_object_set_new(summary, "filter", filter_json(overview->filter));
     json_object_set_new(summary, "strategies", marks);
     json_object_set_new(summary, "checkpoints", checkpoints_json(profile));
     json_object_set_new(summary, "findings", findings_json(profile));
     return summary;
 }
 
-static void write_and_free(FILE *out, const char *before, json_t *json, size_t flags)
+void json_write_and_free(FILE *out, const char *before, json_t *json, size_t flags)
 {
     fputs(before, out);
     json_dumpf(json, out, flags);
@@ -232,12 +261,12 @@ static void write_and_free(FILE *out, const char *before, json_t *json, size_t f
 /* Row by row: as one tree, a large report would take many times the memory of its profile. */
 static void write_json(FILE *out, const struct profile *profile)
 {
-    write_and_free(out, "{", summary_json(profile), JSON_EMBED);
-    write_and_free(out, ",\n", details_json(profile), JSON_EMBED);
+    json_write_and_free(out, "{", summary_json(profile), JSON_EMBED);
+    json_write_and_free(out, ",\n", details_json(profile), JSON_EMBED);
     fputs(", \"rows\": [", out);
     g_autoptr(GPtrArray) rows = profile_ranking(profile);
     for (guint i = 0; i < rows->len; i++)
-        write_and_free(out, i ? ",\n" : "\n", row_json(rows->pdata[i]), 0);
+        json_write_and_free(out, i ? ",\n" : "\n", row_json(profile, rows->pdata[i]), 0);
     fputs("\n]}\n", out);
 }
 

@@ -1,7 +1,9 @@
+#include "analyzer/filter.h"
 #include "analyzer/findings.h"
 #include "analyzer/format.h"
 #include "analyzer/layout.h"
 #include "analyzer/text_summary.h"
+#include "analyzer/text_timeline.h"
 #include "analyzer/words.h"
 #include "common/units.h"
 
@@ -14,7 +16,7 @@
 
 #define STACK_INDENT 6
 
-static void write_strategies(FILE *out, const GArray *marks)
+static void write_strategies(FILE *out, const GArray *marks, uint64_t since_ns)
 {
     guint count = 0;
     for (guint i = 0; i < marks->len; i++) {
@@ -24,7 +26,7 @@ static void write_strategies(FILE *out, const GArray *marks)
             continue;
         fprintf(out, "%-12s%s for %s%s, from %s\n", count == 1 ? "Strategies" : "", mark->strategy,
                 mark->lock ?: mark->kind, mark->lock ? "" : "s",
-                mark->after_ns ? duration_format(mark->after_ns).text : "the start");
+                mark->after_ns ? duration_format(since_ns + mark->after_ns).text : "the start");
     }
     if (count > MOST_STRATEGY_MARKS)
         fprintf(out, "%12sand %s; add --by strategy to compare them\n", "",
@@ -44,7 +46,8 @@ static void write_header(FILE *out, const struct profile *profile, const struct 
     g_autofree char *when = g_date_time_format(start, "%F %T %Z");
     fprintf(out, "\nRecorded    %s, for %s\n", when, duration_format(overview->duration_ns).text);
 
-    fprintf(out, "Waits       %s\n", count_format(profile->waits).text);
+    fprintf(out, "Waits       %s%s\n", count_format(profile->waits).text,
+            filter_is_on(overview->filter) ? " that pass the filter: see the note" : "");
     fprintf(out, "Time lost   %s", duration_format(profile->wait_ns).text);
     double waiting = (double)profile->wait_ns / (double)MAX(overview->duration_ns, 1);
     if (overview->duration_ns && waiting >= 0.01)
@@ -60,7 +63,7 @@ static void write_header(FILE *out, const struct profile *profile, const struct 
                 duration_format(overview->lost_wait_ns).text);
     fputc('\n', out);
 
-    write_strategies(out, profile->strategy_marks);
+    write_strategies(out, profile->strategy_marks, filter_range(overview->filter).since_ns);
     g_auto(GStrv) caveats = overview_caveats(overview);
     for (char **caveat = caveats; *caveat; caveat++)
         layout_field(out, 0, "Note", "%s", *caveat);
@@ -71,6 +74,8 @@ static void write_rows(FILE *out, const struct profile *profile)
 {
     if (profile->waits)
         layout_table(out, profile);
+    else if (filter_is_on(profile->overview.filter))
+        fputs("No waits pass the filter.\n", out);
     else if (profile->overview.lost_waits || profile->overview.untracked_processes ||
              !profile->overview.complete)
         fputs("No waits are in this trace, but some may be missing from it.\n", out);
@@ -84,6 +89,8 @@ static void write_table(FILE *out, const struct profile *profile)
 {
     g_autoptr(Summary) summary = summary_new(profile);
     write_header(out, profile, summary);
+    if (profile->has_timeline)
+        text_write_timeline(out, profile);
     write_rows(out, profile);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <jansson.h>
+#include <stdio.h>
 
 #include "analyzer/profile.h"
 
@@ -13,3 +14,7 @@ json_t *keys_json(const struct grouping *grouping, const struct context *context
 
 json_t *activity_json(const struct overview *overview);
 json_t *checkpoints_json(const struct profile *profile);
+json_t *filter_json(const struct filter *filter);
+
+/* For writing a large document in pieces. */
+void json_write_and_free(FILE *out, const char *before, json_t *json, size_t flags);

@@ -142,3 +142,16 @@ char *key_text(const struct key *key, const struct context *context)
         g_string_append(g_string_append(text, CALLED_BY), value.stack->frames[i]);
     return g_string_free(text, FALSE);
 }
+
+char *grouping_label(const struct grouping *grouping, const struct context *context)
+{
+    GString *label = g_string_new(NULL);
+    for (size_t i = 0; i < grouping->count; i++) {
+        const struct key *key = grouping->keys[i];
+        g_autofree char *text = key->type == VALUE_STACK
+                                    ? g_strdup(stack_site(key->of(context).stack) ?: UNKNOWN_NAME)
+                                    : key_text(key, context);
+        g_string_append_printf(label, "%s%s", i ? ", " : "", text);
+    }
+    return g_string_free(label, FALSE);
+}

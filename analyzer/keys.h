@@ -53,5 +53,8 @@ bool key_is_numeric(const struct key *key);
 /* A key's value on one line; UNKNOWN_NAME if it has none. */
 char *key_text(const struct key *key, const struct context *context);
 
+/* The values of the keys, with commas between them. A stack goes by its site. */
+char *grouping_label(const struct grouping *grouping, const struct context *context);
+
 /* What stands between a frame and its caller wherever a stack is written innermost first. */
 #define CALLED_BY " <- "

@@ -9,7 +9,6 @@
 #define GAP 2
 #define NARROWEST_FIRST_COLUMN 20
 #define WIDEST_COLUMN 60
-#define BAR_COLUMNS 25
 #define LABEL_COLUMNS 12
 
 static const char *const number_headings[] = {"WAITS", "TOTAL", "SHARE", "P50",
@@ -222,12 +221,12 @@ static struct words edge_format(uint64_t ns)
     return words_printf("%" PRIu64 "%-3s", number, strchr(unit, ' '));
 }
 
-/* Anything but zero shows: the rare long wait is the one to notice. Returns the columns taken. */
-static int write_bar(FILE *out, uint64_t value, uint64_t largest)
+/* Anything but zero shows: the rare long wait is the one to notice. */
+int layout_bar(FILE *out, uint64_t value, uint64_t largest)
 {
     if (value == 0)
         return 0;
-    int length = (int)(BAR_COLUMNS * (double)value / (double)largest + 0.5);
+    int length = (int)(LAYOUT_BAR_COLUMNS * (double)value / (double)largest + 0.5);
     fputc(' ', out);
     repeat(out, length ? "■" : "·", length ? "#" : ".", MAX(length, 1));
     return 1 + MAX(length, 1);
@@ -242,12 +241,12 @@ static void write_band(FILE *out, const struct chart *chart, const struct band *
 {
     fprintf(out, "%*s%6s - %6s  %*s", chart->indent, "", edge_format(band->from_ns).text,
             edge_format(band->to_ns).text, chart->count_columns, count_format(band->count).text);
-    int bar_columns = write_bar(out, band->count, chart->most_waits);
+    int bar_columns = layout_bar(out, band->count, chart->most_waits);
     if (band->count)
-        fprintf(out, "%*s%7s", 1 + BAR_COLUMNS - bar_columns, "",
+        fprintf(out, "%*s%7s", 1 + LAYOUT_BAR_COLUMNS - bar_columns, "",
                 share_format(band->about_ns, chart->all_ns, 0).text);
     /* Unlike a few waits, a sliver of the time is nothing to notice. */
-    write_bar(out, band->about_ns >= chart->all_ns / 200 ? band->about_ns : 0, chart->most_ns);
+    layout_bar(out, band->about_ns >= chart->all_ns / 200 ? band->about_ns : 0, chart->most_ns);
     fputc('\n', out);
 }
 
@@ -262,7 +261,7 @@ void layout_histogram(FILE *out, int indent, const struct histogram *histogram)
     }
     chart.count_columns = (int)MAX(strlen(count_format(chart.most_waits).text), strlen("waits"));
     fprintf(out, "%*s%15s  %*s %*s%7s\n", indent, "", "length", chart.count_columns, "waits",
-            BAR_COLUMNS, "", "time");
+            LAYOUT_BAR_COLUMNS, "", "time");
 
     uint64_t reached_ns = 0;
     for (struct band band = {0}; histogram_next_band(histogram, &band); reached_ns = band.to_ns) {

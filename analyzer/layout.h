@@ -6,6 +6,7 @@
 #include "analyzer/profile.h"
 
 #define PAGE_COLUMNS 100
+#define LAYOUT_BAR_COLUMNS 25
 
 /* How wide a terminal shows the text. */
 int columns_of(const char *text);
@@ -23,6 +24,9 @@ void layout_field(FILE *out, int indent, const char *label, const char *format, 
 /* The same, with a percentage before the text. */
 void layout_share(FILE *out, int indent, const char *label, uint64_t part, uint64_t whole,
                   const char *text);
+
+/* A space and a bar, unless the value is 0. Returns the columns taken. */
+int layout_bar(FILE *out, uint64_t value, uint64_t largest);
 
 void layout_histogram(FILE *out, int indent, const struct histogram *histogram);
 

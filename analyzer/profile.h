@@ -7,6 +7,7 @@
 
 /* What is known of the whole recording, beside the rows. Names are interned. */
 struct overview {
+    struct filter *filter; /* may be NULL; set it before there are waits, and see filter.h */
     const char *host, *server_version;
     uint64_t cpus;
     uint64_t unix_time_ns, duration_ns; /* the time that some section covers */

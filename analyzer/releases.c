@@ -19,7 +19,8 @@ struct gap {
 };
 
 struct releases {
-    GHashTable *tracks; /* by address */
+    uint64_t uncounted_from_ns; /* 0 for never */
+    GHashTable *tracks;         /* by address */
     size_t count, limit;
     uint64_t known_from_ns;
     GArray *gaps; /* in order, and apart */
@@ -198,10 +199,15 @@ void releases_resume(struct releases *all, uint64_t to_ns)
         last->to_ns = MAX(to_ns, last->from_ns);
 }
 
+void releases_count_until(struct releases *all, uint64_t until_ns)
+{
+    all->uncounted_from_ns = until_ns;
+}
+
 /* One wait on its way through a track. */
 struct walk {
     const struct track *track;
-    uint64_t at_ns, longest_ns;
+    uint64_t at_ns, longest_ns, uncounted_from_ns;
     struct stretch *stretches;
     uint32_t *places;
     struct stretches result;
@@ -216,7 +222,8 @@ static void walk_charge(struct walk *walk, uint32_t holder, uint64_t until_ns)
         *place = walk->result.count++;
         walk->stretches[*place] = (struct stretch){.holder = holder};
     }
-    walk->stretches[*place].ns += until_ns - walk->at_ns;
+    walk->stretches[*place].ns +=
+        MIN(until_ns, walk->uncounted_from_ns) - MIN(walk->at_ns, walk->uncounted_from_ns);
     walk->at_ns = until_ns;
 }
 
@@ -249,6 +256,7 @@ struct stretches releases_split(struct releases *all, uint64_t address, uint64_t
     track_sort(track);
     struct walk walk = {.track = track,
                         .at_ns = from_ns,
+                        .uncounted_from_ns = all->uncounted_from_ns ?: UINT64_MAX,
                         .stretches = (struct stretch *)all->stretches->data,
                         .places = (uint32_t *)all->places->data};
     walk_charge(&walk, NO_HOLDER, MIN(to_ns, MAX(all->known_from_ns, track->known_from_ns)));

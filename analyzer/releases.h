@@ -32,6 +32,9 @@ void releases_resume(struct releases *releases, uint64_t to_ns);
 /* Who held a lock before this time is unknown from now on. */
 void releases_forget(struct releases *releases, uint64_t before_ns);
 
+/* Stretches leave out what comes after this time, though a later release may end them. */
+void releases_count_until(struct releases *releases, uint64_t until_ns);
+
 /* Valid until the next call with these releases. */
 struct stretches {
     size_t count;

@@ -1,6 +1,7 @@
 #include "analyzer/replay.h"
 
 #include "analyzer/definitions.h"
+#include "analyzer/filter.h"
 #include "common/fail.h"
 
 struct period {
@@ -42,10 +43,11 @@ static void open_wait_clear(void *open)
 
 struct replay *replay_new(struct profile *profile)
 {
+    struct grouping keys = filter_add_keys(profile->overview.filter, profile->grouping);
     struct replay replay = {
         .profile = profile,
         .overview = &profile->overview,
-        .definitions = definitions_new(&profile->grouping),
+        .definitions = definitions_new(&keys),
         .feed = feed_new(profile),
         .covered = g_array_new(FALSE, FALSE, sizeof(struct period)),
         .open_waits = g_array_new(FALSE, FALSE, sizeof(struct open_wait)),
@@ -235,8 +237,8 @@ static bool on_activity(struct replay *replay, const struct event *event)
     for (size_t i = 0; i < SCHEMA_DOINGS; i++) {
         if (!add_checked(replay, &replay->active_ns, event->activity.ns[i]))
             return false;
-        replay->overview->activity_ns[i] += event->activity.ns[i];
     }
+    feed_activity(replay->feed, event->activity.time_ns, event->activity.ns);
     return true;
 }
 
@@ -384,6 +386,11 @@ void replay_finish(struct replay *replay)
     close_section(replay);
     count_open_waits(replay);
     feed_finish(replay->feed);
+    for (guint i = 0; overview->filter && i < replay->covered->len; i++) {
+        struct period period = g_array_index(replay->covered, struct period, i);
+        filter_cover(overview->filter, period.from_ns - MIN(period.from_ns, replay->begin_ns),
+                     period.to_ns - MIN(period.to_ns, replay->begin_ns));
+    }
     overview->complete = !replay->lacks_an_end && !overview->damage;
     /* A whole trace has totals for every lock that was waited for. */
     overview->has_exact |=

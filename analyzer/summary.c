@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analyzer/filter.h"
 #include "common/units.h"
 
 #define HOT_TIMES_EVEN_SHARE 3
@@ -132,7 +133,7 @@ bool row_is_of_others(const struct row *row)
     return g_strcmp0(g_quark_to_string(row->context.target.instance.name), OTHERS_NAME) == 0;
 }
 
-static void judge_spread(struct lock_summary *lock)
+static void judge_spread(struct lock_summary *lock, const struct filter *filter)
 {
     const GPtrArray *instances = lock->rows[ASPECT_INSTANCES];
     uint64_t known_ns = 0, hottest_ns = 0;
@@ -144,7 +145,7 @@ static void judge_spread(struct lock_summary *lock)
             hottest_ns = MAX(hottest_ns, row->wait_ns);
     }
     uint64_t count = MAX(lock->partitions, instances->len);
-    if (known_ns <= lock->all.wait_ns / 2)
+    if (known_ns <= lock->all.wait_ns / 2 || !filter_keeps_whole_locks(filter))
         lock->spread = SPREAD_UNKNOWN;
     else if (hottest_ns > (count == 2 ? known_ns / 4 * 3 : known_ns / 2))
         lock->spread = SPREAD_ONE_HOT;
@@ -207,7 +208,7 @@ struct summary *summary_new(const struct profile *profile)
     for (enum aspect aspect = 0; aspect < ASPECTS; aspect++)
         add_aspect(summary, index, profile, aspect);
     for (guint i = 0; i < summary->locks->len; i++)
-        judge_spread(summary->locks->pdata[i]);
+        judge_spread(summary->locks->pdata[i], profile->overview.filter);
     find_cache_lines(summary, profile);
     return summary;
 }
@@ -229,5 +230,6 @@ bool profile_acquits_locks(const struct profile *profile)
         longest_ns = MAX(longest_ns,
                          g_array_index(profile->unfinished_waits, struct single_wait, i).wait_ns);
     return longest_ns < HARMFUL_WAIT_NS && !overview->untracked_processes &&
+           !filter_picks_waits(overview->filter) &&
            overview_locked_ns(overview) < overview_active_ns(overview) / 100 * HARMLESS_PERCENT;
 }

@@ -7,9 +7,9 @@ struct timeline {
     uint64_t ns[TIMELINE_BUCKETS];
 };
 
-struct buckets timeline_buckets(uint64_t duration_ns, size_t most)
+struct buckets timeline_buckets(uint64_t span_ns, size_t most)
 {
-    uint64_t last_ns = MAX(duration_ns, 1) - 1, width_ns = NS_PER_MS;
+    uint64_t last_ns = MAX(span_ns, 1) - 1, width_ns = NS_PER_MS;
     while (last_ns / width_ns >= most)
         width_ns *= 2;
     return (struct buckets){last_ns / width_ns + 1, width_ns};

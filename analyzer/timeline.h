@@ -5,7 +5,7 @@
  * rows gets a timeline, at 2 kB a row. profile_regroup adds timelines up, so regrouping by lock
  * gives one for each lock. A format asks for this with `needs_timeline`. To read them:
  *
- *     struct buckets buckets = timeline_buckets(profile->overview.duration_ns, TIMELINE_BUCKETS);
+ *     struct buckets buckets = timeline_buckets(profile->overview.span_ns, TIMELINE_BUCKETS);
  *     for (size_t i = 0; i < buckets.count; i++)
  *         use(i * buckets.width_ns, timeline_at(row->timeline, buckets, i));
  *
@@ -33,7 +33,7 @@ struct buckets {
 };
 
 /* The narrowest that cover the duration; `most` is from 1 to TIMELINE_BUCKETS. */
-struct buckets timeline_buckets(uint64_t duration_ns, size_t most);
+struct buckets timeline_buckets(uint64_t span_ns, size_t most);
 
 /* The wait time in one bucket. */
 uint64_t timeline_at(const struct timeline *timeline, struct buckets buckets, size_t index);

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "analyzer/filter.h"
+
 struct words words_printf(const char *format, ...)
 {
     struct words words;
@@ -33,6 +35,7 @@ struct words share_format(uint64_t part, uint64_t whole, int decimals)
 GStrv overview_caveats(const struct overview *overview)
 {
     GPtrArray *caveats = g_ptr_array_new();
+    filter_tell(overview->filter, caveats);
     if (overview->damage)
         g_ptr_array_add(
             caveats,

@@ -7,6 +7,7 @@
 #include "analyzer/trace.h"
 #include "analyzer/words.h"
 #include "cli/cli.h"
+#include "cli/filter_options.h"
 #include "cli/output.h"
 #include "common/fail.h"
 #include "common/units.h"
@@ -81,7 +82,7 @@ static void warn_of_caveats(const struct overview *overview)
 }
 
 static bool report(const char *trace, char **key_lists, const char *format_name, const char *output,
-                   GError **error)
+                   const struct filter_options *choice, bool wants_timeline, GError **error)
 {
     const struct format *format = format_name ? format_named(format_name, error)
                                   : output    ? format_of_file(output, error)
@@ -94,17 +95,28 @@ static bool report(const char *trace, char **key_lists, const char *format_name,
         return fail(error, "%s is binary, and the output is a terminal" HINT "add -o waits.%s",
                     format->name, format->extension);
 
+    if (wants_timeline && format != &format_text && format != &format_json &&
+        !format->needs_timeline)
+        return fail(error, "%s has no place for --timeline" HINT "use text or json", format->name);
+    if (wants_timeline && !key_lists && format == &format_text)
+        grouping.count = 1; /* the lock alone */
+    g_autoptr(Filter) filter = filter_new(choice, error);
+    if (!filter)
+        return false;
+
     g_autoptr(Profile) profile = profile_new(&grouping);
+    profile->overview.filter = filter;
     if (format->needs_details)
         profile_add_details(profile);
-    profile->has_timeline = format->needs_timeline;
-    if (!read_with_progress(trace, profile, error))
+    profile->has_timeline = format->needs_timeline || wants_timeline;
+    if (!read_with_progress(trace, profile, error) || !filter_finish(profile, error))
         return false;
     debug_files_warn_if_unused();
     if (!format->tells_caveats)
         warn_of_caveats(&profile->overview);
-    format_writer *writer =
-        !key_lists && format->write_default ? format->write_default : format->write;
+    format_writer *writer = !key_lists && !wants_timeline && format->write_default
+                                ? format->write_default
+                                : format->write;
     if (output)
         return write_file(output, writer, profile, error);
     writer(stdout, profile);
@@ -115,11 +127,16 @@ int verb_report(int argc, char **argv, GError **error)
 {
     g_auto(GStrv) key_lists = NULL, debug_directories = NULL;
     g_autofree char *format = NULL, *output = NULL;
+    g_auto(FilterOptions) choice = {0};
+    gboolean wants_timeline = FALSE;
     g_autofree char *keys = key_names(), *formats = format_names();
     g_autofree char *by_help = g_strconcat("Group by any of ", keys, NULL);
     g_autofree char *format_help = g_strconcat("One of ", formats, NULL);
     const GOptionEntry options[] = {
         {"by", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &key_lists, by_help, "KEY,..."},
+        FILTER_OPTION_ENTRIES(choice),
+        {"timeline", 0, 0, G_OPTION_ARG_NONE, &wants_timeline, "Show how waiting changed over time",
+         NULL},
         {"format", 0, 0, G_OPTION_ARG_FILENAME, &format, format_help, "FORMAT"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output,
          "Write to a new file; its extension picks the format", "FILE"},
@@ -133,6 +150,7 @@ int verb_report(int argc, char **argv, GError **error)
                    "recorded here.",
         .examples = "  pg_lockscope report\n"
                     "  pg_lockscope report TRACE --by lock,backend_type\n"
+                    "  pg_lockscope report TRACE --where lock=LockManager --since 10s --until 20s\n"
                     "  pg_lockscope report TRACE --format folded | flamegraph.pl > waits.svg\n",
         .options = options,
     };
@@ -140,7 +158,7 @@ int verb_report(int argc, char **argv, GError **error)
     g_autofree char *trace = operands ? choose_trace(operands, error) : NULL;
     const char *file = g_strcmp0(output, "-") == 0 ? NULL : output;
     return trace && debug_files_search(debug_directories, error) &&
-                   report(trace, key_lists, format, file, error)
+                   report(trace, key_lists, format, file, &choice, wants_timeline, error)
                ? EXIT_SUCCESS
                : EXIT_FAILURE;
 }

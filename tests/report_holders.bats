@@ -73,9 +73,9 @@ assert_rows() {
     assert_json "$(report_json trace holder)" '.beaten == 3 and ([.rows[].beaten] | add) == 3'
 }
 
-@test "time before the recording, or whose releases may be missing, has no holder" {
+@test "time before the recording does not count, and time whose releases may be missing has no holder" {
     make_trace "$(parties)" "$(released 7 3000)" "$(queued 400 3000)"
-    assert_rows holder '[[7, 2000], [null, 600]]'
+    assert_rows holder '[[7, 2000]]'
 
     make_trace "$(parties)" "$(released 7 2100)" "$(settled 3000 2000)" "$(released 8 3500)" \
         "$(settled 4000 2000 1)" "$(settled 5000 2000 1)" "$(released 9 9000)" \
