@@ -8,6 +8,7 @@
 #include "analyzer/words.h"
 #include "cli/cli.h"
 #include "cli/filter_options.h"
+#include "cli/follow.h"
 #include "cli/output.h"
 #include "common/fail.h"
 #include "common/units.h"
@@ -31,30 +32,43 @@ static void show_progress(const struct profile *profile, void *data)
     line->is_shown = true;
 }
 
-static bool read_with_progress(const char *trace, struct profile *profile, GError **error)
+static bool read_with_progress(char **traces, struct profile *profile, GError **error)
 {
     struct progress_line line = {.start_us = g_get_monotonic_time()};
-    bool ok =
-        trace_read(trace, profile, isatty(STDERR_FILENO) ? show_progress : NULL, &line, error);
+    bool ok = traces_read((const char *const *)traces, profile,
+                          isatty(STDERR_FILENO) ? show_progress : NULL, &line, error);
     if (line.is_shown)
         fputs(ERASE_LINE, stderr);
     return ok;
 }
 
-static char *choose_trace(char **operands, GError **error)
+static bool is_key_list(const char *text)
 {
-    if (operands[0] && operands[1]) {
-        fail(error,
-             "unexpected argument \"%.60s\"" HINT
-             "name one trace, and put commas between keys: --by lock,pid",
+    return grouping_add(&(struct grouping){0}, text, NULL) &&
+           !g_file_test(text, G_FILE_TEST_EXISTS);
+}
+
+/* With a stream to follow, there are none. */
+static GStrv choose_traces(char **operands, const char *stream, GError **error)
+{
+    if (stream && *operands) {
+        fail(error, "--follow reads a stream, and not \"%.60s\"" HINT "give one or the other",
+             *operands);
+        return NULL;
+    }
+    if (*operands && operands[1] && is_key_list(operands[1])) {
+        fail(error, "there is no trace \"%.60s\"" HINT "put commas between keys: --by lock,pid",
              operands[1]);
         return NULL;
     }
-    char *trace = operands[0] ? g_strdup(operands[0]) : g_file_read_link(LAST_TRACE_LINK, NULL);
-    if (!trace)
-        fail(error, "no trace was named, and none was recorded in this directory" HINT
-                    "run `pg_lockscope report TRACE`, or `pg_lockscope record` first");
-    return trace;
+    if (stream || *operands)
+        return g_strdupv(operands);
+    g_autofree char *last = g_file_read_link(LAST_TRACE_LINK, NULL);
+    if (last)
+        return g_strdupv((char *[]){last, NULL});
+    fail(error, "no trace was named, and none was recorded in this directory" HINT
+                "run `pg_lockscope report TRACE`, or `pg_lockscope record` first");
+    return NULL;
 }
 
 static bool choose_keys(const struct format *format, char **lists, struct grouping *grouping,
@@ -81,8 +95,9 @@ static void warn_of_caveats(const struct overview *overview)
         fprintf(stderr, "pg_lockscope: note: %s\n", *caveat);
 }
 
-static bool report(const char *trace, char **key_lists, const char *format_name, const char *output,
-                   const struct filter_options *choice, bool wants_timeline, GError **error)
+static bool report(char **traces, const char *stream, char **key_lists, const char *format_name,
+                   const char *output, const struct filter_options *choice, bool wants_timeline,
+                   GError **error)
 {
     const struct format *format = format_name ? format_named(format_name, error)
                                   : output    ? format_of_file(output, error)
@@ -109,14 +124,17 @@ static bool report(const char *trace, char **key_lists, const char *format_name,
     if (format->needs_details)
         profile_add_details(profile);
     profile->has_timeline = format->needs_timeline || wants_timeline;
-    if (!read_with_progress(trace, profile, error) || !filter_finish(profile, error))
+    format_writer *writer = !key_lists && !wants_timeline && format->write_default
+                                ? format->write_default
+                                : format->write;
+    bool is_repeatable = !output && (format == &format_text || format == &format_json);
+    bool is_read = stream ? follow_stream(stream, profile, is_repeatable ? writer : NULL, error)
+                          : read_with_progress(traces, profile, error);
+    if (!is_read || !filter_finish(profile, error))
         return false;
     debug_files_warn_if_unused();
     if (!format->tells_caveats)
         warn_of_caveats(&profile->overview);
-    format_writer *writer = !key_lists && !wants_timeline && format->write_default
-                                ? format->write_default
-                                : format->write;
     if (output)
         return write_file(output, writer, profile, error);
     writer(stdout, profile);
@@ -126,7 +144,7 @@ static bool report(const char *trace, char **key_lists, const char *format_name,
 int verb_report(int argc, char **argv, GError **error)
 {
     g_auto(GStrv) key_lists = NULL, debug_directories = NULL;
-    g_autofree char *format = NULL, *output = NULL;
+    g_autofree char *format = NULL, *output = NULL, *stream = NULL;
     g_auto(FilterOptions) choice = {0};
     gboolean wants_timeline = FALSE;
     g_autofree char *keys = key_names(), *formats = format_names();
@@ -140,14 +158,16 @@ int verb_report(int argc, char **argv, GError **error)
         {"format", 0, 0, G_OPTION_ARG_FILENAME, &format, format_help, "FORMAT"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output,
          "Write to a new file; its extension picks the format", "FILE"},
+        {"follow", 0, 0, G_OPTION_ARG_FILENAME, &stream,
+         "Read what `record --stream` is sending to an lttng-relayd", "net://HOST"},
         {"debug-dir", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &debug_directories,
          "Look for debug files here too", "DIR"},
         {0},
     };
     const struct usage usage = {
-        .operands = "[TRACE]",
+        .operands = "[TRACE...]",
         .summary = "Ranks the locks and waiting stacks of a trace: by default, the last one "
-                   "recorded here.",
+                   "recorded here. Several are merged.",
         .examples = "  pg_lockscope report\n"
                     "  pg_lockscope report TRACE --by lock,backend_type\n"
                     "  pg_lockscope report TRACE --where lock=LockManager --since 10s --until 20s\n"
@@ -155,10 +175,10 @@ int verb_report(int argc, char **argv, GError **error)
         .options = options,
     };
     char **operands = cli_parse(&usage, argc, argv, error);
-    g_autofree char *trace = operands ? choose_trace(operands, error) : NULL;
+    g_auto(GStrv) traces = operands ? choose_traces(operands, stream, error) : NULL;
     const char *file = g_strcmp0(output, "-") == 0 ? NULL : output;
-    return trace && debug_files_search(debug_directories, error) &&
-                   report(trace, key_lists, format, file, &choice, wants_timeline, error)
+    return traces && debug_files_search(debug_directories, error) &&
+                   report(traces, stream, key_lists, format, file, &choice, wants_timeline, error)
                ? EXIT_SUCCESS
                : EXIT_FAILURE;
 }
