@@ -8,11 +8,12 @@ declare -A PACKAGE_GROUPS=(
              protobuf-c-compiler zlib1g-dev"
     [demo]=""
     [test]="golang-go libdevel-nytprof-perl debuginfod dwz
-            bats libcmocka-dev jq babeltrace2 g++ binutils libxml2-utils procps bpftrace spin tmux"
+            bats libcmocka-dev jq babeltrace2 g++ binutils libxml2-utils procps bpftrace spin tmux
+            iproute2"
     [lint]="clang-format clang-tidy shellcheck libcmocka-dev g++ node-typescript"
     [cpus]="qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross gcc-powerpc64le-linux-gnu
             libc6-dev-ppc64el-cross"
-    [bench]="bpftrace jq procps"
+    [bench]="bpftrace jq procps babeltrace2 time"
 )
 
 # group_packages GROUP...

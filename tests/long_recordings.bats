@@ -14,7 +14,7 @@ record_with() {
 
 # A second of contention, for a relation's buffers among others.
 busy_second() {
-    echo "INSERT INTO clicks SELECT generate_series(1, 200); SELECT probe_count('exclusive', 20000);" >busy.sql
+    echo "INSERT INTO clicks SELECT generate_series(1, 200); SELECT probe_count('lwlock', 20000);" >busy.sql
     "${PGBENCH[@]}" -f busy.sql -c 16 -T 1 >/dev/null
 }
 

@@ -1,6 +1,6 @@
 # `make bench` runs every benchmark; `make bench BENCH=cost` runs one.
 
-BENCH ?= cost connections attach memory recording strategies resolution
+BENCH ?= cost connections attach memory recording report strategies resolution
 
 $(eval $(call extension,bench,tests/bench/bench.c))
 $(eval $(call extension,no_sleep,tests/bench/no_sleep.c))
