@@ -12,15 +12,17 @@ record_with() {
     refute has_ended "$RECORDER"
 }
 
-# A second of contention, for a relation's buffers among others.
-busy_second() {
-    echo "INSERT INTO clicks SELECT generate_series(1, 200); SELECT probe_count('lwlock', 20000);" >busy.sql
-    "${PGBENCH[@]}" -f busy.sql -c 16 -T 1 >/dev/null
+# A server that can wait as often as it is told to.
+busy_cluster() {
+    cluster_create
+    cluster_start_with env LD_PRELOAD="$LIBRARY:$INSTALLED/extensions/$SERVER_VERSION/no_sleep.so"
+    probe_create
+    extension_create "$SOURCE/tests/bench/bench.sql"
 }
 
-busy_cluster() {
-    probe_cluster
-    sql 'CREATE UNLOGGED TABLE clicks (n int)'
+# busy_second WAITS: prints how many there were.
+busy_second() {
+    sql "SELECT bench_wait_at_rate($1, 1)"
 }
 
 has_saved() {
@@ -28,7 +30,7 @@ has_saved() {
 }
 
 first_chunk_is_gone() {
-    busy_second
+    busy_second 20000 >/dev/null
     [[ $(find trace -path '*/archives/*' -prune -print) && ! $(find trace -path '*/archives/*-0') ]]
 }
 
@@ -89,17 +91,28 @@ sum_over() {
     assert_wait_reported trace '.lock == "lock_probe"'
 }
 
-saves_when_busy() {
-    busy_second
-    has_saved 1
-}
-
 @test "a rate of waits triggers a snapshot" {
     busy_cluster
-    record_with -o trace --last 5s --trigger 20/s
-    wait_until saves_when_busy
+    record_with -o trace --last 5s --trigger 2000/s
+    busy_second 20000
+    wait_until has_saved 1
     record_stop
-    assert_json "$(report_json trace/snapshot-0001 lock)" '.waits >= 5 and (.saved_after | test("waits a second"))'
+    assert_json "$(report_json trace/snapshot-0001 lock)" '.waits >= 500 and (.saved_after | test("waits a second"))'
+}
+
+# flood_past BYTES: each wait takes more than 40 of them.
+flood_past() {
+    local waits=0
+    while ((waits * 40 < $1)); do waits=$((waits + $(busy_second 500000))); done
+}
+
+@test "a snapshot whose memory has been overwritten gives whole sections, with their stacks" {
+    busy_cluster
+    record_with -o trace --last 10min
+    flood_past $((64 << 20))
+    record_stop
+    assert_json "$(report_json trace site)" '.lacks_earlier_parts and .complete and .damage == null
+        and .waits > 10000 and .rows[0].site == "wait_here" and .lttng_losses == 0'
 }
 
 @test "bad values for long recordings" {
@@ -261,7 +274,7 @@ merged() {
 @test "a trace that is cut anywhere gives the waits before the cut" {
     busy_cluster
     record_with -o trace
-    busy_second
+    busy_second 20000
     record_stop
     local file size tenths waits=0 earlier all
     all=$(sum_over waits trace)

@@ -23,7 +23,7 @@ endef
 $(eval $(call extension,lock_probe,$(wildcard tests/extension/probe*.[ch])))
 $(eval $(call extension,throw,tests/extension/throw.cc,-lstdc++))
 $(eval $(call extension,short_sleeps,tests/extension/short_sleeps.c))
-TEST_EXTENSIONS := lock_probe throw short_sleeps
+TEST_EXTENSIONS := lock_probe throw short_sleeps bench no_sleep
 
 # To link more into a test, name the objects: $(BUILD)/tests/test_X: $(BUILD)/obj/preload/X.o
 UNIT_SOURCES := $(filter-out $(if $(filter x86_64,$(ARCH)),,%_x86_64.c),$(wildcard tests/unit/test_*.c))
