@@ -4,6 +4,7 @@
 
 #include "analyzer/clip.h"
 #include "analyzer/filter.h"
+#include "analyzer/listener.h"
 #include "analyzer/releases.h"
 
 #define MOST_PROFILES (1 + DETAILS)
@@ -120,6 +121,8 @@ struct feed *feed_new(struct profile *profile)
     feed->picks_holders =
         feed->filter && grouping_splits_waits(conditions_keys(feed->filter->conditions));
     feed->range = filter_range(NULL);
+    if (profile->listener)
+        feed->splits = feed->wants_stack = feed->wants_query = true;
     add_outlet(feed, profile);
     for (size_t i = 0; i < DETAILS && profile->details[i]; i++)
         add_outlet(feed, profile->details[i]);
@@ -273,6 +276,25 @@ static void charge_parts(struct feed *feed, size_t outlet, const struct pending_
         profile_charge(feed->outlets[outlet].profile, merged[i].row, &merged[i].amount);
 }
 
+static void tell_listener(const struct feed *feed, const struct party *waiter,
+                          const struct fed_waits *wait, struct release last)
+{
+    struct listener *listener = feed->outlets[0].profile->listener;
+    if (!listener)
+        return;
+    const struct amount *amount = &wait->amount;
+    struct heard_wait heard = {
+        .context = context_behind(feed, waiter, last.holder),
+        .amount = *amount,
+        .is_sample = wait->is_sample,
+        .release_ns = last.time_ns - feed->origin_ns - feed->range.since_ns,
+    };
+    heard.context.holder_pid = last.pid;
+    heard.was_handed_over = last.pid && !amount->unfinished && heard.release_ns <= amount->to_ns &&
+                            feed->range.since_ns + amount->to_ns < feed->range.until_ns;
+    listener->hear(listener, &heard);
+}
+
 static void note_wait(struct feed *feed, const struct party *waiter, const struct amount *amount,
                       const struct stretches *stretches)
 {
@@ -347,6 +369,7 @@ static void split_wait(struct feed *feed, struct pending_wait *pending)
         if (feed->outlets[i].splits)
             charge_parts(feed, i, pending, count);
     note_wait(feed, pending->waiter, &wait->amount, &stretches);
+    tell_listener(feed, pending->waiter, wait, stretches.last);
 }
 
 /* Returns the earliest start of those that are left. */
@@ -416,6 +439,7 @@ bool feed_waits(struct feed *feed, struct party *waiter, const struct fed_waits 
     } else {
         count_waits(feed, waiter, &waits.amount, false);
         note_wait(feed, waiter, &waits.amount, &(struct stretches){0});
+        tell_listener(feed, waiter, &waits, (struct release){0});
         party_release(waiter);
     }
     return true;

@@ -15,7 +15,8 @@ struct format {
     const char *default_keys;
     const char *needed_keys; /* added to any that the user chose; may be NULL */
     format_writer *write;
-    format_writer *write_default; /* if set, is used when the user chose no keys */
+    format_writer *write_default;          /* if set, is used when the user chose no keys */
+    struct listener *(*listen)(FILE *out); /* if set, writes during the read; `write` finishes */
     bool is_binary;
     bool tells_caveats;  /* otherwise the caller must */
     bool needs_details;  /* see profile_add_details */
@@ -23,7 +24,7 @@ struct format {
 };
 
 extern const struct format format_text, format_json, format_csv, format_folded;
-extern const struct format format_pprof;
+extern const struct format format_pprof, format_perfetto;
 
 const struct format *format_named(const char *name, GError **error);
 

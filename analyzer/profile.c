@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "analyzer/listener.h"
+
 uint64_t overview_active_ns(const struct overview *overview)
 {
     uint64_t active_ns = 0;
@@ -84,6 +86,8 @@ void profile_add_details(struct profile *profile)
 
 void profile_free(struct profile *profile)
 {
+    if (profile->listener)
+        profile->listener->free(profile->listener);
     g_hash_table_unref(profile->rows);
     g_array_unref(profile->strategy_marks);
     g_array_unref(profile->checkpoints);

@@ -99,6 +99,7 @@ struct profile {
     struct single_wait longest_wait;                          /* of the finished ones */
     struct profile *details[DETAILS]; /* NULL without profile_add_details; they have only rows */
     bool is_detail;
+    struct listener *listener; /* see listener.h; may be NULL */
     bool has_timeline;
     GArray *checkpoints;
 };

@@ -79,13 +79,9 @@ static bool choose_keys(const struct format *format, char **lists, struct groupi
            (!format->needed_keys || grouping_add(grouping, format->needed_keys, error));
 }
 
-static bool write_file(const char *path, format_writer *writer, const struct profile *profile,
-                       GError **error)
+static FILE *open_output(const char *path, GError **error)
 {
-    FILE *out = output_create(path, error);
-    if (out)
-        writer(out, profile);
-    return out && output_close(out, path, error);
+    return path ? output_create(path, error) : stdout;
 }
 
 static void warn_of_caveats(const struct overview *overview)
@@ -109,6 +105,9 @@ static bool report(char **traces, const char *stream, char **key_lists, const ch
     if (format->is_binary && !output && isatty(STDOUT_FILENO))
         return fail(error, "%s is binary, and the output is a terminal" HINT "add -o waits.%s",
                     format->name, format->extension);
+    if (format->listen && key_lists)
+        return fail(error, "%s shows single waits, and groups nothing" HINT "leave out --by",
+                    format->name);
 
     if (wants_timeline && format != &format_text && format != &format_json &&
         !format->needs_timeline)
@@ -127,18 +126,30 @@ static bool report(char **traces, const char *stream, char **key_lists, const ch
     format_writer *writer = !key_lists && !wants_timeline && format->write_default
                                 ? format->write_default
                                 : format->write;
+    /* Other formats leave no file behind if the read is interrupted. */
+    FILE *out = NULL;
+    if (format->listen) {
+        if (!(out = open_output(output, error)))
+            return false;
+        profile->listener = format->listen(out);
+    }
     bool is_repeatable = !output && (format == &format_text || format == &format_json);
     bool is_read = stream ? follow_stream(stream, profile, is_repeatable ? writer : NULL, error)
                           : read_with_progress(traces, profile, error);
-    if (!is_read || !filter_finish(profile, error))
+    if (!is_read || !filter_finish(profile, error)) {
+        if (out && output) {
+            fclose(out);
+            unlink(output);
+        }
         return false;
+    }
     debug_files_warn_if_unused();
     if (!format->tells_caveats)
         warn_of_caveats(&profile->overview);
-    if (output)
-        return write_file(output, writer, profile, error);
-    writer(stdout, profile);
-    return true;
+    if (!out && !(out = open_output(output, error)))
+        return false;
+    writer(out, profile);
+    return !output || output_close(out, output, error);
 }
 
 int verb_report(int argc, char **argv, GError **error)
