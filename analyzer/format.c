@@ -5,7 +5,7 @@
 #include "common/fail.h"
 #include "common/text.h"
 
-static const struct format *const formats[] = {&format_text, &format_json, &format_csv,
+static const struct format *const formats[] = {&format_text,   &format_json,  &format_csv,
                                                &format_folded, &format_pprof, &format_perfetto};
 
 char *format_names(void)

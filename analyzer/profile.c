@@ -130,7 +130,8 @@ void profile_charge(const struct profile *profile, struct row *row, const struct
     if (profile->has_timeline)
         timeline_add(&row->timeline, amount->from_ns, amount->to_ns, amount->wait_ns);
     /* Rounded down, the mean is never longer than the longest of the waits. */
-    uint64_t mean_ns = amount->count == 1 ? amount->wait_ns + amount->uncounted_ns : amount->wait_ns / amount->count;
+    uint64_t mean_ns = amount->count == 1 ? amount->wait_ns + amount->uncounted_ns
+                                          : amount->wait_ns / amount->count;
     if (profile->is_detail)
         histogram_count(&row->lengths, mean_ns, amount->count);
     else

@@ -48,6 +48,7 @@ mixed_trace() {
     # Perfetto drops a slice that overlaps another on its track, and an arrow that runs backwards.
     local trace
     trace=$(jq -c '.traceEvents | map(select(.ph == "X") | del(.args))' waits.perfetto.json)
+    # shellcheck disable=SC2016 # jq's variable
     assert_json "$trace" 'map(select(.cat == "wait")) | group_by(.pid) | all(sort_by(.ts) | . as $all
         | all(range(1; length); $all[.].ts + 0.0005 > $all[. - 1].ts + $all[. - 1].dur))'
     assert_json "$trace" 'map(select(.bind_id)) | group_by(.bind_id) | length > 0 and
@@ -96,6 +97,15 @@ mixed_trace() {
         .args.holder_site == \"hold_exclusive\" and ($resume.ts - $wait.ts - $wait.dur | fabs) < 0.0005"
     assert_json "$events" "any(.name == \"process_name\" and .pid == $WAITER_PID and
         .args.name == \"client backend\")"
+}
+
+@test "perfetto keeps apart the processes of two hosts that have one pid" {
+    mixed_trace
+    mv trace first
+    BEGIN=${BEGIN/host=db1/host=db2} mixed_trace
+    assert_json "$(pg_lockscope report first trace --format perfetto)" '.traceEvents
+        | map(select(.name == "process_name" and .pid % 1e7 == 41)) | (map(.pid) | sort) == [41, 10000041]
+        and (map(.args.name) | sort) == ["client on db1", "client on db2"]'
 }
 
 @test "hostile names stay text" {
