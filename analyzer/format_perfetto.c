@@ -8,6 +8,7 @@
 #define WAIT_KEYS "kind,mode,instance,object,database,site,stack,query,strategy,holder"
 #define RELEASE_KEYS "lock,holder_site,holder_stack,holder_query"
 #define MOST_QUOTED_VALUES 16384
+#define LARGE_FILE_BYTES 500000000
 
 /* Hosts share pids. Those of the second host get this added, which leaves them readable. */
 #define PIDS_PER_HOST 10000000
@@ -24,7 +25,7 @@ struct writer {
     GHashTable *quoted;    /* JSON for interned names and stacks, which repeat a lot */
     GHashTable *processes; /* by track */
     GPtrArray *hosts;
-    uint64_t events, arrows;
+    uint64_t events, arrows, bytes;
 };
 
 static void append_text(struct writer *writer, const char *text)
@@ -96,6 +97,7 @@ static void begin_event(struct writer *writer, const char *fields, uint64_t trac
 static void end_event(struct writer *writer, const char *closing)
 {
     fputs(g_string_append(writer->line, closing)->str, writer->out);
+    writer->bytes += writer->line->len;
 }
 
 static uint64_t track_of(struct writer *writer, const char *host, uint64_t pid,
@@ -227,6 +229,11 @@ static void finish_trace(FILE *out, const struct profile *profile)
     }
     g_hash_table_foreach(writer->processes, name_process, writer);
     fputs("\n],\"displayTimeUnit\":\"ns\"}\n", out);
+    if (writer->bytes > LARGE_FILE_BYTES)
+        fprintf(stderr,
+                "pg_lockscope: note: a browser may not load %" PRIu64
+                " MB; narrow it with --since, --until, --where or --min-wait.\n",
+                writer->bytes / 1000000);
 }
 
 const struct format format_perfetto = {

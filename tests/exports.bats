@@ -102,7 +102,7 @@ mixed_trace() {
 @test "perfetto keeps apart the processes of two hosts that have one pid" {
     mixed_trace
     mv trace first
-    BEGIN=${BEGIN/host=db1/host=db2} mixed_trace
+    BEGIN=${BEGIN/recording=7 section=0 host=db1/recording=8 section=0 host=db2} mixed_trace
     assert_json "$(pg_lockscope report first trace --format perfetto)" '.traceEvents
         | map(select(.name == "process_name" and .pid % 1e7 == 41)) | (map(.pid) | sort) == [41, 10000041]
         and (map(.args.name) | sort) == ["client on db1", "client on db2"]'
