@@ -28,10 +28,14 @@ bool clip_waits(struct fed_waits *waits, uint64_t origin_ns, struct range range)
     waits->woken_at_ns = end_ns - waits->last_woken_ns;
     amount->to_ns = range_overlap(range, 0, to_ns);
     amount->from_ns = amount->to_ns - inside_ns;
+    /* A wait may begin before the chunk or snapshot that has it, and is whole all the same. */
+    if (!range.since_ns)
+        inside_ns += amount->wait_ns - (to_ns - from_ns);
     if (!waits->is_sample && inside_ns < amount->wait_ns) {
         keep_part(waits, inside_ns,
                   range_overlap(range, to_ns - MIN(to_ns, waits->last_woken_ns), to_ns));
-        waits->start_ns = origin_ns + MAX(from_ns, range.since_ns);
+        if (range.since_ns)
+            waits->start_ns = origin_ns + MAX(from_ns, range.since_ns);
     }
     return true;
 }

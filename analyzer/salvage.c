@@ -12,7 +12,7 @@
 #define PACKET_MAGIC 0xc1fc1fc1
 
 /* As LTTng writes it, in its host's byte order. */
-struct packet_header {
+struct __attribute__((packed)) packet_header {
     uint32_t magic, uuid[4], stream;
     uint64_t instance, begin, end, content_bits, packet_bits, number, discarded;
     uint32_t cpu;
@@ -24,10 +24,35 @@ struct cut {
     struct packet_header header; /* of that packet */
 };
 
-static struct cut find_cut(int file)
+/* A cut between two packets shows only in LTTng's index, whose numbers are big-endian. */
+static bool index_goes_beyond(const char *directory, const char *name, off_t size)
+{
+    struct {
+        uint32_t magic, major, minor, entry_bytes;
+    } header;
+    uint64_t last_offset;
+    g_autofree char *path = g_strdup_printf("%s/index/%s.idx", directory, name);
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    off_t entries_bytes = lseek(file, 0, SEEK_END) - (off_t)sizeof header;
+    bool goes_beyond = false;
+    if (pread(file, &header, sizeof header, 0) == sizeof header && header.entry_bytes) {
+        off_t entry_bytes = GUINT32_FROM_BE(header.entry_bytes);
+        off_t last = entries_bytes / entry_bytes - 1;
+        goes_beyond = last >= 0 &&
+                      pread(file, &last_offset, sizeof last_offset,
+                            (off_t)sizeof header + last * entry_bytes) == sizeof last_offset &&
+                      GUINT64_FROM_BE(last_offset) >= (uint64_t)size;
+    }
+    close(file);
+    return goes_beyond;
+}
+
+static struct cut find_cut(int file, off_t size)
 {
     struct cut cut = {0};
-    off_t size = lseek(file, 0, SEEK_END), at = 0;
+    off_t at = 0;
     struct packet_header header;
     while (at < size) {
         header = (struct packet_header){0};
@@ -72,9 +97,10 @@ static bool visit_files(const char *directory, const char *copy)
         if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
             continue;
         int file = open(path, O_RDONLY | O_CLOEXEC);
-        struct cut cut = find_cut(file);
+        off_t size = lseek(file, 0, SEEK_END);
+        struct cut cut = find_cut(file, size);
         g_autofree char *twin = copy ? g_build_filename(copy, name, NULL) : NULL;
-        if (cut.is_found)
+        if (cut.is_found || index_goes_beyond(directory, name, size))
             ok = twin && write_mended(file, cut, twin);
         else if (twin)
             ok = symlink(path, twin) == 0;

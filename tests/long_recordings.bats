@@ -112,7 +112,7 @@ flood_past() {
     flood_past $((64 << 20))
     record_stop
     assert_json "$(report_json trace site)" '.lacks_earlier_parts and .complete and .damage == null
-        and .waits > 10000 and .rows[0].site == "wait_here" and .lttng_losses == 0'
+        and .waits > 10000 and .rows[0].site and .rows[0].count > .waits * 0.9 and .lttng_losses == 0'
 }
 
 @test "bad values for long recordings" {
@@ -256,6 +256,7 @@ merged() {
     section later_again 1 2 east 14 1004 "$again"
     assert_json "$(merged first)" '.wait_ns == 1000000100 and .rows[0].outcome == "unfinished"'
     assert_json "$(merged first next)" '.wait_ns == 2000000200'
+    assert_json "$(merged next)" '.wait_ns == 2000000100'
     assert_json "$(merged first later)" '.wait_ns == 1000000200'
     assert_json "$(merged first later_again)" '.wait_ns == 2000000200'
 }
@@ -288,5 +289,7 @@ merged() {
         assert_json "$(<cut.json)" "(.damage | test(\"cut short\")) and .waits >= $earlier and .waits <= $all"
     done
     ((waits > 0))
+    : >"$file"
+    refute grep '"complete": true' <(report_json trace lock)
     rmdir temporary
 }
