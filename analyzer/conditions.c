@@ -58,8 +58,10 @@ static bool parse_bits(struct condition *condition, GError **error)
 static bool add_condition(struct conditions *conditions, const char *given, GError **error)
 {
     if (strlen(given) > LONGEST_CONDITION_BYTES || conditions->all->len == MOST_CONDITIONS)
-        return fail(error, "--where is limited to %d conditions of %d bytes each", MOST_CONDITIONS,
-                    LONGEST_CONDITION_BYTES);
+        return fail(error,
+                    "--where is limited to %d conditions of %d bytes each" HINT
+                    "a part of a query is enough, and * stands for any text in a name",
+                    MOST_CONDITIONS, LONGEST_CONDITION_BYTES);
     g_autofree char *text = text_printable(given);
     g_autoptr(GRegex) form =
         g_regex_new("^\\s*(\\w[\\w -]*)(==?|!=|<>)\\s*+(.*\\S)\\s*$", 0, 0, NULL);

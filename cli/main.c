@@ -19,6 +19,7 @@ static const struct {
     {"set", verb_set, "change how a running server waits"},
     {"record", verb_record, "record a running server's lock waits into a trace"},
     {"report", verb_report, "rank the locks and waiting stacks of a trace"},
+    {"diff", verb_diff, "show what grew and shrank between two traces"},
     {"compare", verb_compare, "measure strategies against stock, under load"},
 };
 

@@ -4,14 +4,6 @@
 load lib/test
 load lib/synthetic
 
-NO_BLOCK=4294967295
-
-# target ID ADDRESS [PARTITIONS INSTANCE [OBJECT DATABASE RELATION IS_FILE FORK BLOCK]]
-target() {
-    echo "target id=$1 address=$2 partitions=${3:-0} instance='${4:-}' object='${5:-}'" \
-        "database=${6:-0} relation=${7:-0} is_file=${8:-0} fork=${9:-0} block=${10:-$NO_BLOCK}"
-}
-
 # queued START END [WOKEN_NS LAST_WOKEN_NS BEATEN]: for the lock at address 64.
 queued() {
     echo "queued_wait context=3 start_ns=$1 wait_ns=$(($2 - $1)) sleep_ns=$(($2 - $1))" \

@@ -17,6 +17,14 @@ context() {
         "query_id=${8:-0} database=${9:-0} backend_type=client strategy=stock"
 }
 
+NO_BLOCK=4294967295
+
+# target ID ADDRESS [PARTITIONS INSTANCE [OBJECT DATABASE RELATION IS_FILE FORK BLOCK]]
+target() {
+    echo "target id=$1 address=$2 partitions=${3:-0} instance='${4:-}' object='${5:-}'" \
+        "database=${6:-0} relation=${7:-0} is_file=${8:-0} fork=${9:-0} block=${10:-$NO_BLOCK}"
+}
+
 # waited CONTEXT NS [SLEEP_NS]
 waited() {
     echo "wait context=$1 start_ns=2000 wait_ns=$2 sleep_ns=${3:-0}"
