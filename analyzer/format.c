@@ -5,8 +5,9 @@
 #include "common/fail.h"
 #include "common/text.h"
 
-static const struct format *const formats[] = {&format_text,   &format_json,  &format_csv,
-                                               &format_folded, &format_pprof, &format_perfetto};
+static const struct format *const formats[] = {&format_text,    &format_json, &format_csv,
+                                               &format_folded,  &format_html, &format_pprof,
+                                               &format_perfetto};
 
 char *format_names(void)
 {

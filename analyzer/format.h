@@ -18,12 +18,13 @@ struct format {
     format_writer *write_default;          /* if set, is used when the user chose no keys */
     struct listener *(*listen)(FILE *out); /* if set, writes during the read; `write` finishes */
     bool is_binary;
-    bool tells_caveats;  /* otherwise the caller must */
-    bool needs_details;  /* see profile_add_details */
-    bool needs_timeline; /* see timeline.h */
+    bool tells_caveats;       /* otherwise the caller must */
+    bool needs_details;       /* see profile_add_details */
+    bool needs_timed_details; /* see enum detail */
+    bool needs_timeline;      /* see timeline.h */
 };
 
-extern const struct format format_text, format_json, format_csv, format_folded;
+extern const struct format format_text, format_json, format_csv, format_folded, format_html;
 extern const struct format format_pprof, format_perfetto;
 
 const struct format *format_named(const char *name, GError **error);

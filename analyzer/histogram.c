@@ -27,12 +27,20 @@ static uint64_t bucket_width(unsigned band)
     return MAX(1, (band_starts[band + 1] - band_starts[band]) / BUCKETS_PER_BAND);
 }
 
-static unsigned bucket_index(uint64_t ns)
+G_STATIC_ASSERT(G_N_ELEMENTS(band_starts) == HISTOGRAM_BANDS + 1);
+
+unsigned histogram_band(uint64_t ns)
 {
     /* A doubling passes 0.903 bands, so this starts at most two short. */
     unsigned band = (g_bit_storage(ns) - 1) * 9 / 10;
     while (band_starts[band + 1] <= ns)
         band++;
+    return band;
+}
+
+static unsigned bucket_index(uint64_t ns)
+{
+    unsigned band = histogram_band(ns);
     return band * BUCKETS_PER_BAND + (unsigned)((ns - band_starts[band]) / bucket_width(band));
 }
 

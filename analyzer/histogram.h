@@ -30,6 +30,9 @@ void histogram_clear(struct histogram *histogram);
 /* The length that `percent` of the values do not exceed (nearest rank); 0 if there are none. */
 uint64_t histogram_percentile(const struct histogram *histogram, unsigned percent);
 
+#define HISTOGRAM_BANDS 58
+unsigned histogram_band(uint64_t ns);
+
 /* Values of at least from_ns and less than to_ns. */
 struct band {
     uint64_t from_ns, to_ns, count;

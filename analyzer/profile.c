@@ -47,6 +47,7 @@ static void row_free(void *data)
     struct row *row = data;
     histogram_clear(&row->lengths);
     g_free(row->timeline);
+    band_timelines_free(row->bands);
     g_free(row);
 }
 
@@ -77,11 +78,21 @@ void profile_add_details(struct profile *profile)
         [DETAIL_QUERIES] = "lock,kind,query,query_id",
         [DETAIL_HOLDERS] = "lock,kind,site,state,holder_stack,holder_query",
     };
-    for (size_t i = 0; i < DETAILS; i++) {
+    for (size_t i = 0; i < DETAILS && keys[i]; i++) {
         struct grouping grouping = grouping_of(keys[i]);
         profile->details[i] = profile_new(&grouping);
         profile->details[i]->is_detail = true;
     }
+}
+
+void profile_add_timed_details(struct profile *with_details)
+{
+    struct grouping holder_keys = grouping_of("lock,kind,state,holder_stack");
+    struct grouping lock_keys = grouping_of("lock,kind");
+    struct profile *holders = profile_new(&holder_keys), *lengths = profile_new(&lock_keys);
+    holders->is_detail = holders->has_timeline = lengths->has_bands = true;
+    with_details->details[DETAIL_HOLDER_TIMES] = holders;
+    with_details->details[DETAIL_LENGTH_TIMES] = lengths;
 }
 
 void profile_free(struct profile *profile)
@@ -132,6 +143,8 @@ void profile_charge(const struct profile *profile, struct row *row, const struct
     /* Rounded down, the mean is never longer than the longest of the waits. */
     uint64_t mean_ns = amount->count == 1 ? amount->wait_ns + amount->uncounted_ns
                                           : amount->wait_ns / amount->count;
+    if (profile->has_bands)
+        band_timelines_add(&row->bands, mean_ns, amount);
     if (profile->is_detail)
         histogram_count(&row->lengths, mean_ns, amount->count);
     else

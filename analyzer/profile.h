@@ -1,6 +1,7 @@
 /* Waits, grouped into rows. Whatever has waits fills a profile, and every format writes one. */
 #pragma once
 
+#include "analyzer/band_timelines.h"
 #include "analyzer/histogram.h"
 #include "analyzer/keys.h"
 #include "analyzer/timeline.h"
@@ -64,10 +65,11 @@ struct row {
     uint64_t woken_ns; /* of the sleep: woken, but without a CPU yet */
     uint64_t beaten;   /* how often a waiter woke only to sleep again */
     uint64_t unfinished;
-    struct histogram lengths;  /* its count is the row's */
-    struct timeline *timeline; /* see timeline.h */
-    size_t number;             /* in the order of making */
-    size_t mark;               /* for whoever fills the profile */
+    struct histogram lengths;     /* its count is the row's */
+    struct timeline *timeline;    /* see timeline.h */
+    struct band_timelines *bands; /* only in DETAIL_LENGTH_TIMES; never regrouped */
+    size_t number;                /* in the order of making */
+    size_t mark;                  /* for whoever fills the profile */
 };
 
 /*
@@ -80,6 +82,9 @@ enum detail {
     DETAIL_TARGETS, /* lock, kind, mode, stack, extension, and the keys of the target */
     DETAIL_QUERIES, /* lock, kind, query, query_id */
     DETAIL_HOLDERS, /* lock, kind, site, state, holder_stack, holder_query */
+    /* These have timelines, and are NULL without profile_add_timed_details. */
+    DETAIL_HOLDER_TIMES, /* lock, kind, state, holder_stack */
+    DETAIL_LENGTH_TIMES, /* lock, kind; with percentiles and bands */
     DETAILS
 };
 
@@ -100,7 +105,7 @@ struct profile {
     struct profile *details[DETAILS]; /* NULL without profile_add_details; they have only rows */
     bool is_detail;
     struct listener *listener; /* see listener.h; may be NULL */
-    bool has_timeline;
+    bool has_timeline, has_bands;
     GArray *checkpoints;
 };
 
@@ -111,6 +116,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
 
 /* Call it before there are waits. Text and JSON reports of a trace always have details. */
 void profile_add_details(struct profile *profile);
+void profile_add_timed_details(struct profile *with_details);
 
 /* The row that a context belongs to. It lives as long as the profile: look it up once. */
 struct row *profile_row(struct profile *profile, const struct context *context);

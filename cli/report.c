@@ -96,6 +96,8 @@ static bool report(char **traces, struct report_options *options, GError **error
     profile->overview.filter = filter;
     if (format->needs_details)
         profile_add_details(profile);
+    if (format->needs_timed_details)
+        profile_add_timed_details(profile);
     profile->has_timeline = format->needs_timeline || wants_timeline;
     format_writer *writer = !options->shared.key_lists && !wants_timeline && format->write_default
                                 ? format->write_default

@@ -1,6 +1,11 @@
 # shellcheck shell=bash
 # The Debian packages that each job needs, and how to get them without touching an installed server.
 
+# Ubuntu has Chromium only as a snap.
+browser_package() {
+    if grep -qsx ID=debian /etc/os-release; then echo chromium; fi
+}
+
 declare -A PACKAGE_GROUPS=(
     [build]="gcc libc6-dev make pkg-config libglib2.0-dev libjansson-dev libdw-dev
              libbabeltrace2-dev liblttng-ust-dev liblttng-ctl-dev lttng-tools libunwind-dev
@@ -9,7 +14,7 @@ declare -A PACKAGE_GROUPS=(
     [demo]=""
     [test]="golang-go libdevel-nytprof-perl debuginfod dwz
             bats libcmocka-dev jq babeltrace2 g++ binutils libxml2-utils procps bpftrace spin tmux
-            iproute2"
+            iproute2 $(browser_package)"
     [lint]="clang-format clang-tidy shellcheck libcmocka-dev g++ node-typescript"
     [cpus]="qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross gcc-powerpc64le-linux-gnu
             libc6-dev-ppc64el-cross"
