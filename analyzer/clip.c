@@ -14,7 +14,8 @@ static void keep_part(struct fed_waits *wait, uint64_t inside_ns, uint64_t last_
     wait->last_woken_ns = last_woken_ns;
 }
 
-bool clip_waits(struct fed_waits *waits, uint64_t origin_ns, struct range range)
+bool clip_waits(struct fed_waits *waits, uint64_t origin_ns, struct range range,
+                bool keeps_earlier_time)
 {
     struct amount *amount = &waits->amount;
     uint64_t end_ns = waits->start_ns + (waits->is_sample ? 0 : amount->wait_ns);
@@ -28,13 +29,12 @@ bool clip_waits(struct fed_waits *waits, uint64_t origin_ns, struct range range)
     waits->woken_at_ns = end_ns - waits->last_woken_ns;
     amount->to_ns = range_overlap(range, 0, to_ns);
     amount->from_ns = amount->to_ns - inside_ns;
-    /* A wait may begin before the chunk or snapshot that has it, and is whole all the same. */
-    if (!range.since_ns)
+    if (keeps_earlier_time)
         inside_ns += amount->wait_ns - (to_ns - from_ns);
     if (!waits->is_sample && inside_ns < amount->wait_ns) {
         keep_part(waits, inside_ns,
                   range_overlap(range, to_ns - MIN(to_ns, waits->last_woken_ns), to_ns));
-        if (range.since_ns)
+        if (!keeps_earlier_time)
             waits->start_ns = origin_ns + MAX(from_ns, range.since_ns);
     }
     return true;

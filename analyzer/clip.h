@@ -6,6 +6,7 @@
 
 /*
  * Leaves the part that is in the range, of a recording that began at origin_ns, and sets its span.
- * False if there is none.
+ * False if there is none. With keeps_earlier_time, the part before origin_ns stays too.
  */
-bool clip_waits(struct fed_waits *waits, uint64_t origin_ns, struct range range);
+bool clip_waits(struct fed_waits *waits, uint64_t origin_ns, struct range range,
+                bool keeps_earlier_time);

@@ -60,7 +60,7 @@ struct feed {
     bool picks_holders;
     struct range range;
     uint64_t waits, wait_ns, sampled_until_ns; /* the first two with those not chosen */
-    bool has_begun;
+    bool has_begun, keeps_earlier_time;
     uint64_t origin_ns; /* the profile's start */
     uint64_t settled_ns;
     bool is_losing, has_just_lost;
@@ -419,7 +419,7 @@ bool feed_waits(struct feed *feed, struct party *waiter, const struct fed_waits 
     feed->waits += given->amount.count;
     feed->wait_ns += given->amount.wait_ns;
     struct fed_waits waits = *given;
-    if (!clip_waits(&waits, feed->origin_ns, feed->range))
+    if (!clip_waits(&waits, feed->origin_ns, feed->range, feed->keeps_earlier_time))
         return true;
 
     if (waits.amount.unfinished) {
@@ -488,6 +488,9 @@ void feed_begin(struct feed *feed, uint64_t time_ns)
         if (overview->filter)
             filter_begin(overview->filter, overview->unix_time_ns);
         feed->range = filter_range(overview->filter);
+        /* Only the chunk in which a wait ends has it, and chunks read one by one must add up. */
+        feed->keeps_earlier_time =
+            overview->lacks_earlier_parts && !overview->saved_after && !feed->range.since_ns;
     }
     if (feed->range.until_ns != RANGE_OPEN)
         releases_count_until(feed->releases, feed->origin_ns + feed->range.until_ns);

@@ -17,10 +17,9 @@ static const struct diff_format {
     diff_writer *write;
     const char *default_keys;
 } formats[] = {
-    {&format_text, diff_write_text, STACK_KEYS},
-    {&format_json, diff_write_json, "lock,kind"},
-    {&format_csv, diff_write_csv, "lock,kind"},
-    {&format_folded, diff_write_folded, STACK_KEYS},
+    {&format_text, diff_write_text, STACK_KEYS}, {&format_json, diff_write_json, "lock,kind"},
+    {&format_csv, diff_write_csv, "lock,kind"},  {&format_folded, diff_write_folded, STACK_KEYS},
+    {&format_html, diff_write_html, STACK_KEYS},
 };
 
 static const struct diff_format *choose_format(struct analysis_options *options, GError **error)
@@ -60,7 +59,7 @@ static bool diff(char **traces, struct analysis_options *options, GError **error
     struct grouping keys = {0};
     if (!format || !analysis_keys(options, format->default_keys, &keys, error))
         return false;
-    if (format->like == &format_folded)
+    if (format->like == &format_folded || format->like == &format_html)
         grouping_add(&keys, STACK_KEYS, NULL);
     g_autoptr(Filter) first = filter_new(&options->filter, error);
     g_autoptr(Filter) second = first ? filter_new(&options->filter, error) : NULL;

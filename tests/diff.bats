@@ -3,6 +3,12 @@
 
 load lib/test
 load lib/synthetic
+load lib/browser
+
+teardown() {
+    browser_close
+    test_teardown
+}
 
 # Before takes 2 s. After takes 4 s, and is of a build with other offsets, lines and outer frames.
 two_builds() {
@@ -53,6 +59,18 @@ two_builds() {
     assert_equal "$(pg_lockscope diff before after --format folded --where lock=walwrite)" \
         'PostgresMain;postgres+?;XLogFlush;LWLockAcquire;WALWrite 100000000 300000000'
     assert_match "$(pg_lockscope diff before after --where lock=procarray)" 'After: No wait has lock'
+}
+
+@test "the page colours what changed, and names stay text" {
+    two_builds
+    pg_lockscope diff before after -o diff.html
+    browser_open diff.html
+    assert_page '[...document.querySelectorAll("td:first-child")].map(cell => cell.textContent)' \
+        '["WALWrite","ProcArray","=<b>x</b>","Reserve (xlog.c)"]'
+    wait_until page_has '["WALWrite", "ProcArray"].map(name => getComputedStyle(
+        document.querySelector(`.flame g[name=${name}] rect`)).fill.match(/\d+/g))
+        .map(([red, , blue]) => Math.sign(red - blue)).join() == "1,-1"'
+    assert_equal "$(<console)" ''
 }
 
 @test "bad input to diff" {

@@ -82,4 +82,7 @@ for format in text json csv folded html pprof perfetto; do
     on_both report TRACE --format "$format"
 done
 on_both report TRACE --where kind=lwlock
+on_both report TRACE --where state=held
+on_both report TRACE --since 0.5s --min-wait 1us
+on_both report TRACE --timeline
 on_both diff small TRACE
