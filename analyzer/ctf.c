@@ -28,7 +28,9 @@ struct decoder {
     size_t held_bytes;
     bool has_events, has_begun;
     GError **error;
-    GHashTable *bindings;      /* by event class */
+    GHashTable *bindings;             /* by event class */
+    const bt_event_class *last_class; /* most events are of the class before them */
+    const struct binding *last_binding;
     GHashTable *lossy_streams; /* those whose present packet came with discarded events */
     GArray *ids;
     uint64_t batches;
@@ -70,10 +72,9 @@ static bool find_member(const bt_event_class *class, const struct field *field, 
                         bt_event_class_get_name(class), field->name);
 }
 
-static const bt_field *member_at(const bt_event *event, uint64_t index)
+static const bt_field *member_at(const bt_field *payload, uint64_t index)
 {
-    return bt_field_structure_borrow_member_field_by_index_const(
-        bt_event_borrow_payload_field_const(event), index);
+    return bt_field_structure_borrow_member_field_by_index_const(payload, index);
 }
 
 static bool check_provider(const char *name, GError **error)
@@ -94,7 +95,8 @@ static bool check_version(const bt_event *event, GError **error)
     uint64_t index;
     if (!find_member(bt_event_borrow_class_const(event), &begin->fields[0], &index, error))
         return false;
-    uint64_t version = bt_field_integer_unsigned_get_value(member_at(event, index));
+    uint64_t version = bt_field_integer_unsigned_get_value(
+        member_at(bt_event_borrow_payload_field_const(event), index));
     if (version > SCHEMA_VERSION)
         return fail(error,
                     "its format (%" PRIu64 ") is newer than this pg_lockscope's (%d)" HINT
@@ -116,9 +118,14 @@ static const struct event_layout *layout_named(const char *name)
 static const struct binding *binding_of(struct decoder *decoder, const bt_event *event)
 {
     const bt_event_class *class = bt_event_borrow_class_const(event);
+    if (class == decoder->last_class)
+        return decoder->last_binding;
     struct binding *binding = g_hash_table_lookup(decoder->bindings, class);
-    if (binding)
+    if (binding) {
+        decoder->last_class = class;
+        decoder->last_binding = binding;
         return binding;
+    }
 
     const char *name = bt_event_class_get_name(class) ?: "";
     if (!decoder->has_events && !check_provider(name, decoder->error))
@@ -178,8 +185,9 @@ static bool send_event(struct decoder *decoder, const bt_event *source)
         return binding != NULL;
     struct event event = {.type = (enum event_type)(binding->layout - event_layouts)};
     const struct field *fields = binding->layout->fields;
+    const bt_field *payload = bt_event_borrow_payload_field_const(source);
     for (size_t i = 0; fields[i].name; i++) {
-        const bt_field *member = member_at(source, binding->members[i]);
+        const bt_field *member = member_at(payload, binding->members[i]);
         void *place = event_field(&event, &fields[i]);
         if (fields[i].type == FIELD_NUMBER)
             *(uint64_t *)place = bt_field_integer_unsigned_get_value(member);

@@ -37,7 +37,7 @@ waits_in() {
 }
 
 record_waits small 10000 1
-record_waits tenth 1000000 $((MILLIONS / 10))
+record_waits tenth 1000000 "$MILLIONS / 10.0"
 record_waits large 1000000 "$MILLIONS"
 small_waits=$(waits_in small) tenth_waits=$(waits_in tenth) large_waits=$(waits_in large)
 
@@ -78,7 +78,7 @@ on_both() {
 }
 
 echo "Once each, on $small_waits and on $large_waits waits"
-for format in text json csv folded html pprof perfetto; do
+for format in $(pg_lockscope report --help | sed -n 's/.*--format.*One of //p' | tr -d ,); do
     on_both report TRACE --format "$format"
 done
 on_both report TRACE --where kind=lwlock
