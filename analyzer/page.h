@@ -12,7 +12,7 @@
 #define PAGE_EMBED(name, files)                                                                    \
     __asm__(".pushsection .rodata\n.globl " #name "\n.hidden " #name "\n" #name ":\n" files        \
             ".byte 0\n.popsection");                                                               \
-    extern const char name[]
+    extern const char(name)[]
 
 /*
  * The script runs after page/common.js and page/flame.js, gets the data from pageData(), and fills

@@ -65,7 +65,7 @@ class Flame {
         } else {
             this.canvas.append(element("p", { className: "empty" }, "Nothing to show."));
         }
-        this.highlight();
+        if (this.search.value) this.highlight();
     }
 
     newChart() {

@@ -80,7 +80,7 @@ function timelineLayers() {
     if (locks.length > COLORED_LOCKS) groups.push(locks.slice(COLORED_LOCKS));
     return groups.map((group) => ({
         name: group.length > 1 ? `${group.length} more` : lockName(group[0]),
-        color: lockColor(group[0]),
+        color: themeColor(lockColorName(group[0])),
         means: Array.from({ length: report.buckets }, (_, bucket) =>
             meanWaiting(sumLocks(group, bucket, bucket + 1).ns, bucket, bucket + 1),
         ),

@@ -1,6 +1,9 @@
 // Lays the report out, and draws it again whenever a lock or a time range is chosen.
 "use strict";
 
+const WAITER_HUE = 12;
+const HOLDER_HUE = 185;
+
 /** @type {(() => void)[]} */
 const views = [];
 
@@ -28,7 +31,8 @@ function swatch(color) {
 /** @param {string} label @param {string} text @param {number} exact */
 function tile(label, text, exact) {
     const value = element("data", { value: String(exact) }, element("strong", {}, text));
-    return element("div", { className: "tile" }, element("p", { className: "muted" }, label), value);
+    const caption = element("p", { className: "muted" }, label);
+    return element("div", { className: "tile" }, caption, value);
 }
 
 function addHeading() {
@@ -50,7 +54,7 @@ function addHeading() {
 function addFilters() {
     const bar = document.body.appendChild(element("nav", { id: "filters" }));
     const chip = (/** @type {string} */ text, /** @type {Partial<typeof chosen>} */ undo) =>
-        element("button", { title: "Remove this filter", onclick: () => choose(undo) }, `${text} ×`);
+        element("button", { title: "Remove filter", onclick: () => choose(undo) }, `${text} ×`);
     views.push(() => {
         const range = `${formatOffset(edgeNs(chosen.from))} to ${formatOffset(edgeNs(chosen.to))}`;
         bar.replaceChildren(
@@ -70,7 +74,7 @@ function addTiles() {
         tiles.replaceChildren(
             tile("Time lost", formatDuration(ns), ns),
             tile("Waits", formatCount(count), count),
-            tile("Processes waiting, on average", formatMean(mean), mean),
+            tile("Mean processes waiting", formatMean(mean), mean),
         );
         // Activity is sampled for the whole server and recording.
         if (report.active_ns && chosen.lock === null && isWholeRange()) {
@@ -90,10 +94,11 @@ function findingElement(finding, rank) {
     const paragraph = (/** @type {string} */ text) => element("p", {}, text);
     const title = finding.title + (finding.subject ? `: ${finding.subject}` : "");
     const share = formatShare(finding.wait_ns, sumLocks([...report.locks.keys()]).ns);
+    const where = finding.database ? ` for database ${finding.database}` : "";
     const confirm = element(
         "details",
         {},
-        element("summary", {}, `A query${finding.database ? ` for database ${finding.database}` : ""}`),
+        element("summary", {}, `A query${where}`),
         element("pre", {}, finding.confirm),
         paragraph(finding.expect),
     );
@@ -119,7 +124,7 @@ function addFindings() {
 }
 
 function addTimeline() {
-    const section = addSection("timeline", "Timeline", "Processes waiting. Drag to choose a range.");
+    const section = addSection("timeline", "Timeline", "Processes waiting. Drag to pick a range.");
     const plot = section.appendChild(element("div"));
     const legend = section.appendChild(element("div", { className: "legend" }));
     views.push(() => {
@@ -214,7 +219,9 @@ function addAspects() {
             );
         section.querySelector("h2")?.replaceChildren(lockName(lock));
         const aspects = Object.entries(report.locks[lock].aspects).filter(([, all]) => all.length);
-        list.replaceChildren(...aspects.flatMap(([term, all]) => definition(term, ...all.map(line))));
+        list.replaceChildren(
+            ...aspects.flatMap(([term, all]) => definition(term, ...all.map(line))),
+        );
     });
     return section;
 }
@@ -226,7 +233,7 @@ function addAspects() {
  */
 function frameColor(frame, hue) {
     if ("lock" in frame) return `color-mix(in srgb, ${lockColor(frame.lock)} 65%, var(--card))`;
-    const hash = [...frame.name].reduce((sum, letter) => (sum * 31 + letter.charCodeAt(0)) % 997, 0);
+    const hash = [...frame.name].reduce((sum, char) => (sum * 31 + char.charCodeAt(0)) % 997, 0);
     const isNameless = /^\[|\+0x|^all$/.test(frame.name);
     const saturation = isNameless ? "8%" : "var(--frame-saturation)";
     return `hsl(${hue + (hash % 30)} ${saturation} var(--frame-lightness))`;
@@ -257,12 +264,13 @@ if (report.locks.length) {
     addTimeline();
     addLocks();
     document.body.append(element("div", { className: "pair" }, addHistogram(), addAspects()));
-    const waiters = addSection("waiters", "Waiters", "Where they asked for the lock. Click to zoom.");
-    addFlame(waiters, report.waiters, 12);
-    const holders = addSection("holders", "Holders", "Where they released it, by the wait they caused.");
-    addFlame(holders, report.holders, 185);
+    const ofWaiters = "Where they asked for the lock. Click to zoom.";
+    const ofHolders = "Where they released it, by the wait that they caused.";
+    addFlame(addSection("waiters", "Waiters", ofWaiters), report.waiters, WAITER_HUE);
+    addFlame(addSection("holders", "Holders", ofHolders), report.holders, HOLDER_HUE);
     drawViews();
     redrawOnChange(document.body, drawViews);
 } else {
-    document.body.append(element("section", { className: "empty" }, "No waits are in this report."));
+    const message = "No waits are in this report.";
+    document.body.append(element("section", { className: "empty" }, message));
 }

@@ -33,7 +33,7 @@
  * @property {string} server_version
  * @property {number} cpus
  * @property {number} unix_time_ns
- * @property {number} since_ns where the report starts in the recording; other times count from there
+ * @property {number} since_ns where in the recording the other times count from
  * @property {number} span_ns
  * @property {number} duration_ns the span without its gaps
  * @property {number} active_ns
@@ -77,8 +77,13 @@ function lockName(lock) {
 }
 
 /** @param {number} lock */
+function lockColorName(lock) {
+    return `series-${lock < COLORED_LOCKS ? lock : "rest"}`;
+}
+
+/** @param {number} lock */
 function lockColor(lock) {
-    return themeColor(`series-${lock < COLORED_LOCKS ? lock : "rest"}`);
+    return `var(--${lockColorName(lock)})`;
 }
 
 /** @param {number} lock */
