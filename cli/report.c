@@ -109,7 +109,9 @@ static bool report(char **traces, struct report_options *options, GError **error
             return false;
         profile->listener = format->listen(out);
     }
-    bool is_repeatable = !output && (format == &format_text || format == &format_json);
+    /* A filter completes its profile once, at the end. */
+    bool is_repeatable = !filter_is_on(profile->overview.filter) && !output &&
+                         (format == &format_text || format == &format_json);
     bool is_read = stream ? follow_stream(stream, profile, is_repeatable ? writer : NULL, error)
                           : analysis_read(traces, profile, error);
     if (!is_read || !filter_finish(profile, error)) {

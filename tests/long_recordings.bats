@@ -87,8 +87,11 @@ sum_over() {
     wait_until has_saved 1
     record_stop
     assert_json "$(report_json trace/snapshot-0001 lock,site,holder)" '(.saved_after | test("a wait of"))
-        and all(.rows[]; .site != "wait_spinlock") and .rows[0].lock == "lock_probe" and .rows[0].holder'
-    assert_wait_reported trace '.lock == "lock_probe"'
+        and all(.rows[]; .site != "wait_spinlock") and .rows[0].lock == "lock_probe" and any(.rows[]; .holder)'
+    local row
+    row=$(report_json trace lock,outcome | jq '[.rows[] | select(.lock == "lock_probe")]')
+    assert_json "$row" 'length == 1 and .[0].count == 1 and .[0].outcome == "finished"'
+    assert_within 5 "$(jq '.[0].max_ns' <<<"$row")" "$WAITER_NS"
 }
 
 @test "a rate of waits triggers a snapshot" {
