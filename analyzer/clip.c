@@ -1,5 +1,7 @@
 #include "analyzer/clip.h"
 
+#include "analyzer/culprits.h"
+
 /* The trace tells when the last wake-up was. The rest of the sleep is taken to be spread evenly. */
 static void keep_part(struct fed_waits *wait, uint64_t inside_ns, uint64_t last_woken_ns)
 {
@@ -38,4 +40,42 @@ bool clip_waits(struct fed_waits *waits, uint64_t origin_ns, struct range range,
             waits->start_ns = origin_ns + MAX(from_ns, range.since_ns);
     }
     return true;
+}
+
+/* Takes from *left the share that `part` is of `whole`, so that the last part takes the rest. */
+static uint64_t take_share(uint64_t *left, uint64_t part, uint64_t whole)
+{
+    uint64_t share = *left == whole ? part : (unsigned __int128)*left * part / whole;
+    *left -= share;
+    return share;
+}
+
+/*
+ * When a waiter was woken before its last time is not recorded, so that time comes out of all
+ * stretches alike. So does spinning.
+ */
+size_t clip_into_parts(struct part *parts, const struct fed_waits *wait,
+                       const struct stretches *stretches)
+{
+    const struct amount *whole = &wait->amount;
+    size_t count = 0;
+    if (whole->woken_ns || !whole->wait_ns)
+        parts[count++] = (struct part){whole->woken_ns ? WOKEN : NO_HOLDER,
+                                       .amount = {.wait_ns = whole->woken_ns,
+                                                  .sleep_ns = whole->woken_ns,
+                                                  .woken_ns = whole->woken_ns}};
+    uint64_t span_ns = whole->wait_ns - wait->last_woken_ns;
+    uint64_t blocked_ns = whole->wait_ns - whole->woken_ns;
+    uint64_t sleep_ns = whole->sleep_ns - whole->woken_ns;
+    for (size_t i = 0; i < stretches->count; i++) {
+        const struct stretch *stretch = &stretches->each[i];
+        uint64_t ns = take_share(&blocked_ns, stretch->ns, span_ns);
+        span_ns -= stretch->ns;
+        if (ns)
+            parts[count++] = (struct part){
+                stretch->holder,
+                .amount = {.wait_ns = ns, .sleep_ns = take_share(&sleep_ns, ns, blocked_ns + ns)}};
+    }
+    parts[0].amount.beaten = whole->beaten;
+    return count;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyzer/clip.h"
+#include "analyzer/culprits.h"
 #include "analyzer/filter.h"
 #include "analyzer/listener.h"
 #include "analyzer/releases.h"
@@ -13,9 +14,6 @@
 #define DETAIL_ROWS (1u << 14)
 #define ROW_CACHE_BITS 15
 
-/* After NO_HOLDER, among the holders. */
-#define WOKEN 1
-
 struct party {
     unsigned references, generation;
     bool is_judged, is_chosen;       /* by the filter */
@@ -24,22 +22,9 @@ struct party {
     struct context context;
 };
 
-/* Only as much of a releaser as some key asks for: the fewer differ, the fewer parts a wait has. */
-struct culprit {
-    uint64_t pid;
-    const struct call_stack *stack;
-    const char *query;
-};
-
 struct pending_wait {
     struct party *waiter;
     struct fed_waits wait;
-};
-
-struct part {
-    uint32_t holder;
-    struct row *row;
-    struct amount amount;
 };
 
 struct feed {
@@ -51,9 +36,8 @@ struct feed {
     } outlets[MOST_PROFILES];
     unsigned generation; /* grows whenever rows go away */
 
-    bool splits, wants_pid, wants_stack, wants_query;
-    GPtrArray *culprits;
-    GHashTable *culprit_numbers;
+    bool splits;
+    struct culprits culprits;
     struct releases *releases;
     GArray *pending, *parts, *merged_parts;
     struct filter *filter; /* NULL unless it picks waits */
@@ -90,18 +74,6 @@ void party_release(void *data)
         g_free(party);
 }
 
-static guint culprit_hash(const void *key)
-{
-    const struct culprit *culprit = key;
-    return (culprit->pid * 1000003 + g_direct_hash(culprit->stack)) * 1000003 +
-           g_direct_hash(culprit->query);
-}
-
-static gboolean culprit_equal(const void *left, const void *right)
-{
-    return memcmp(left, right, sizeof(struct culprit)) == 0;
-}
-
 static void add_outlet(struct feed *feed, struct profile *profile)
 {
     struct grouping wanted = filter_add_keys(feed->filter, profile->grouping), *keys = &wanted;
@@ -109,9 +81,10 @@ static void add_outlet(struct feed *feed, struct profile *profile)
     feed->outlets[feed->count++] =
         (struct outlet){profile, splits, profile->is_detail ? DETAIL_ROWS : G_MAXUINT};
     feed->splits |= grouping_splits_waits(keys);
-    feed->wants_pid |= grouping_has(keys, "holder");
-    feed->wants_stack |= grouping_has(keys, "holder_stack") || grouping_has(keys, "holder_site");
-    feed->wants_query |= grouping_has(keys, "holder_query");
+    feed->culprits.wants_pid |= grouping_has(keys, "holder");
+    feed->culprits.wants_stack |=
+        grouping_has(keys, "holder_stack") || grouping_has(keys, "holder_site");
+    feed->culprits.wants_query |= grouping_has(keys, "holder_query");
 }
 
 struct feed *feed_new(struct profile *profile)
@@ -122,14 +95,11 @@ struct feed *feed_new(struct profile *profile)
         feed->filter && grouping_splits_waits(conditions_keys(feed->filter->conditions));
     feed->range = filter_range(NULL);
     if (profile->listener)
-        feed->splits = feed->wants_stack = feed->wants_query = true;
+        feed->splits = feed->culprits.wants_stack = feed->culprits.wants_query = true;
     add_outlet(feed, profile);
     for (size_t i = 0; i < DETAILS && profile->details[i]; i++)
         add_outlet(feed, profile->details[i]);
-    feed->culprits = g_ptr_array_new_with_free_func(g_free);
-    for (int holder = NO_HOLDER; holder <= WOKEN; holder++)
-        g_ptr_array_add(feed->culprits, g_new0(struct culprit, 1));
-    feed->culprit_numbers = g_hash_table_new(culprit_hash, culprit_equal);
+    culprits_init(&feed->culprits);
     feed->releases = releases_new(MOST_RELEASES);
     feed->pending = g_array_new(FALSE, FALSE, sizeof(struct pending_wait));
     feed->parts = g_array_new(FALSE, FALSE, sizeof(struct part));
@@ -145,8 +115,7 @@ void feed_free(struct feed *feed)
     g_array_unref(feed->parts);
     g_array_unref(feed->merged_parts);
     releases_free(feed->releases);
-    g_hash_table_unref(feed->culprit_numbers);
-    g_ptr_array_unref(feed->culprits);
+    culprits_clear(&feed->culprits);
     g_free(feed);
 }
 
@@ -178,7 +147,7 @@ static struct row *row_of(const struct feed *feed, size_t outlet, struct party *
 static struct context context_behind(const struct feed *feed, const struct party *waiter,
                                      uint32_t holder)
 {
-    const struct culprit *culprit = feed->culprits->pdata[holder];
+    const struct culprit *culprit = feed->culprits.all->pdata[holder];
     struct context context = waiter->context;
     context.state = holder == NO_HOLDER ? STATE_UNKNOWN
                     : holder == WOKEN   ? STATE_WOKEN
@@ -201,49 +170,6 @@ static struct row *row_behind(struct feed *feed, size_t outlet, struct party *wa
                                       profile_row(feed->outlets[outlet].profile, &context)};
     }
     return cached->row;
-}
-
-/* Takes from *left the share that `part` is of `whole`, so that the last part takes the rest. */
-static uint64_t take_share(uint64_t *left, uint64_t part, uint64_t whole)
-{
-    uint64_t share = *left == whole ? part : (unsigned __int128)*left * part / whole;
-    *left -= share;
-    return share;
-}
-
-/*
- * When a waiter was woken before its last time is not recorded, so that time comes out of all
- * stretches alike. So does spinning. There is at least one part.
- */
-static size_t cut_into_parts(struct feed *feed, const struct fed_waits *wait,
-                             const struct stretches *stretches)
-{
-    const struct amount *whole = &wait->amount;
-    if (feed->parts->len <= stretches->count) {
-        g_array_set_size(feed->parts, stretches->count + 1);
-        g_array_set_size(feed->merged_parts, stretches->count + 1);
-    }
-    struct part *parts = (struct part *)feed->parts->data;
-    size_t count = 0;
-    if (whole->woken_ns || !whole->wait_ns)
-        parts[count++] = (struct part){whole->woken_ns ? WOKEN : NO_HOLDER,
-                                       .amount = {.wait_ns = whole->woken_ns,
-                                                  .sleep_ns = whole->woken_ns,
-                                                  .woken_ns = whole->woken_ns}};
-    uint64_t span_ns = whole->wait_ns - wait->last_woken_ns;
-    uint64_t blocked_ns = whole->wait_ns - whole->woken_ns;
-    uint64_t sleep_ns = whole->sleep_ns - whole->woken_ns;
-    for (size_t i = 0; i < stretches->count; i++) {
-        const struct stretch *stretch = &stretches->each[i];
-        uint64_t ns = take_share(&blocked_ns, stretch->ns, span_ns);
-        span_ns -= stretch->ns;
-        if (ns)
-            parts[count++] = (struct part){
-                stretch->holder,
-                .amount = {.wait_ns = ns, .sleep_ns = take_share(&sleep_ns, ns, blocked_ns + ns)}};
-    }
-    parts[0].amount.beaten = whole->beaten;
-    return count;
 }
 
 /* Parts that this outlet does not tell apart become one, so that a wait counts once in a row. */
@@ -357,7 +283,11 @@ static void split_wait(struct feed *feed, struct pending_wait *pending)
     struct stretches stretches =
         releases_split(feed->releases, pending->waiter->context.target.address, wait->start_ns,
                        wait->woken_at_ns, !wait->amount.unfinished);
-    size_t count = cut_into_parts(feed, wait, &stretches);
+    if (feed->parts->len <= stretches.count) {
+        g_array_set_size(feed->parts, stretches.count + 1);
+        g_array_set_size(feed->merged_parts, stretches.count + 1);
+    }
+    size_t count = clip_into_parts((struct part *)feed->parts->data, wait, &stretches);
     if (feed->picks_holders) {
         count = pick_parts(feed, pending, count);
         if (!count)
@@ -455,27 +385,12 @@ void feed_activity(struct feed *feed, uint64_t time_ns, const uint64_t ns[SCHEMA
     feed->sampled_until_ns = to_ns;
 }
 
-static uint32_t holder_number(struct feed *feed, const struct context *releaser)
-{
-    struct culprit culprit = {feed->wants_pid ? releaser->pid : 0,
-                              feed->wants_stack ? releaser->stack : NULL,
-                              feed->wants_query ? releaser->query : NULL};
-    uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(feed->culprit_numbers, &culprit));
-    if (!number) {
-        number = feed->culprits->len;
-        g_ptr_array_add(feed->culprits, g_memdup2(&culprit, sizeof culprit));
-        g_hash_table_insert(feed->culprit_numbers, feed->culprits->pdata[number],
-                            GUINT_TO_POINTER(number));
-    }
-    return number;
-}
-
 void feed_release(struct feed *feed, struct party *releaser, uint64_t address, uint64_t time_ns)
 {
     if (!feed->splits || !address)
         return;
     if (releaser->context.pid && !releaser->as_holder)
-        releaser->as_holder = holder_number(feed, &releaser->context);
+        releaser->as_holder = culprits_number(&feed->culprits, &releaser->context);
     releases_add(feed->releases, address,
                  (struct release){time_ns, releaser->as_holder, releaser->context.pid});
 }

@@ -1,7 +1,7 @@
 // The page of `pg_lockscope diff`. All times are nanoseconds lost per second.
 "use strict";
 
-(() => {
+{
     const data = pageData();
 
     /** @param {number} ns */
@@ -42,8 +42,8 @@
             element(
                 "div",
                 { className: "tiles" },
-                sideTile("Before", data.before),
-                sideTile("After", data.after),
+                sideTile("Before: time lost per second", data.before),
+                sideTile("After: time lost per second", data.after),
                 tile("Change", change, "time lost per second"),
             ),
         );
@@ -57,6 +57,7 @@
         for (const lock of data.locks) {
             const [before, after] = [lock.before_ns_per_s, lock.after_ns_per_s];
             const change = element("td", {}, formatChange(before, after));
+            change.style.color = "inherit";
             const strength = lock.change_ns_per_s / Math.abs(data.locks[0].change_ns_per_s);
             if (Math.abs(strength) >= 0.01) change.style.background = changeColor(strength);
             const times = [before, after, lock.before_p99_ns, lock.after_p99_ns];
@@ -106,4 +107,4 @@
     addHeader();
     addLocks();
     addFlame();
-})();
+}
