@@ -161,7 +161,7 @@ TEST(details_stay_small_add_up_and_keep_what_is_hot)
 {
     g_autoptr(Profile) profile = profile_by("lock");
     struct amount sum = feed_randomly(profile, 80000);
-    for (size_t i = 0; i < DETAILS; i++) {
+    for (size_t i = 0; i < DETAIL_HOLDER_TIMES; i++) {
         assert_adds_up(profile->details[i], sum, 80000);
         assert_true(g_hash_table_size(profile->details[i]->rows) < 20000);
     }
