@@ -45,7 +45,9 @@ static struct live live_in_memory(void)
         segment->owners[i] = i + 1;
     for (int lock = 1; lock < LOCKS; lock++)
         segment->locks.hashes[lock] = lock;
-    return (struct live){.descriptor = -1, .segment = segment, .slot_count = PROCESSES};
+    uint32_t *slots_seen = g_memdup2(&(uint32_t){PROCESSES}, sizeof *slots_seen);
+    return (struct live){
+        .descriptor = -1, .segment = segment, .slot_count = PROCESSES, .slots_seen = slots_seen};
 }
 
 TEST(each_interval_has_exactly_the_time_waited_in_it)
