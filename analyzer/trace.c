@@ -117,8 +117,11 @@ static bool read_part(const struct reading *reading, struct sections *sections,
             progress(profile, data);
     }
     decoder_stop(&decoder);
-    if (ok && reading->mended)
+    /* However the decoder has taken the cut, that is the cause. */
+    if (reading->mended) {
+        g_clear_error(error);
         ok = fail_damaged(error, CUT_SHORT);
+    }
     return ok || overview_take_damage(&profile->overview, reading->part->directory, error);
 }
 
