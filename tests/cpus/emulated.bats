@@ -8,10 +8,12 @@ BUILT=$INSTALLED/extensions/$EMULATED_CPU
 
 # code_of FUNCTION: its disassembly, with that of the library's functions that are parts of it.
 code_of() {
-    local disassemble=("$EMULATED_CPU-objdump" --no-show-raw-insn "$BUILT/libpg_lockscope.so") name
-    "${disassemble[@]}" --disassemble="$1" | grep -P '^ +[0-9a-f]+:\t' | tee code
-    grep -oP '<\K(__aarch64_|own_attempt|hinted_attempt|poll_until)[^>+]*' code | sort -u |
-        while read -r name; do code_of "$name"; done
+    local code name
+    code=$("$EMULATED_CPU-objdump" --no-show-raw-insn --disassemble="$1" "$BUILT/libpg_lockscope.so" |
+        grep -P '^ +[0-9a-f]+:\t')
+    echo "$code"
+    grep -oP '<\K(__aarch64_|own_attempt|hinted_attempt|poll_until)[^>+]*' <<<"$code" | grep -vxF "$1" |
+        sort -u | while read -r name; do code_of "$name"; done
 }
 
 @test "each kind of prologue runs after its move, or is refused" {
