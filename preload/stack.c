@@ -158,11 +158,15 @@ bool stack_take(struct raw_stack *stack, struct call call, uint64_t *now)
 
 const char *stack_start(void)
 {
+#ifdef CPU_BACKTRACE
+    unwind = CPU_BACKTRACE;
+#else
     /* In the global scope, libunwind would take C++ exceptions over from libgcc. */
     void *library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
     unwind = library ? dlsym(library, "unw_backtrace") : NULL;
     if (!unwind)
         return reason("cannot load the unwinder: %s", dlerror());
+#endif
 
     /* The program first, where fill looks first. */
     const struct module *program = module_of(postgres.finish_spin_delay);

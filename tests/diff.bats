@@ -67,6 +67,7 @@ two_builds() {
     browser_open diff.html
     assert_page '[...document.querySelectorAll("td:first-child")].map(cell => cell.textContent)' \
         '["WALWrite","ProcArray","=<b>x</b>","Reserve (xlog.c)"]'
+    # shellcheck disable=SC2016 # JavaScript
     wait_until page_has '["WALWrite", "ProcArray"].map(name => getComputedStyle(
         document.querySelector(`.flame g[name=${name}] rect`)).fill.match(/\d+/g))
         .map(([red, , blue]) => Math.sign(red - blue)).join() == "1,-1"'

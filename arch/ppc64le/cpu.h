@@ -13,6 +13,26 @@ typedef uint32_t spin_word;
 #pragma GCC diagnostic ignored "-Wframe-address"
 #define CPU_HOOK_CALLER() __builtin_return_address(1)
 
+/*
+ * Every frame here has a back chain, with or without frame pointers. libunwind is slower, and can
+ * crash at the signal frame that lies under each process which a postmaster before 16 has forked
+ * from a handler.
+ */
+#define CPU_BACKTRACE follow_back_chain
+static inline int follow_back_chain(void **return_addresses, int limit)
+{
+    struct frame {
+        const struct frame *caller;
+        uint64_t condition_register;
+        void *return_address;
+    };
+    int count = 0;
+    for (const struct frame *frame = __builtin_frame_address(0);
+         count < limit && frame->caller > frame && frame->caller->caller; frame = frame->caller)
+        return_addresses[count++] = frame->caller->return_address;
+    return count;
+}
+
 /* Low thread priority for a moment, and back to normal. */
 static inline void cpu_pause(void)
 {
