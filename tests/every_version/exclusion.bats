@@ -11,13 +11,13 @@ strategies_were_exercised() {
 
 @test "guarded counters stay exact while strategies are swapped" {
     probe_cluster
-    local holds=20000 clients=6 transactions=15 rounds=0
+    local holds=5000 clients=6 transactions=60 rounds=0
     printf 'SELECT %s;\n' "probe_count('lwlock', $holds)" "probe_read($holds)" \
         "probe_count('spinlock', $holds)" >load.sql
 
     # A busy machine can keep the clients apart for a while.
     until ((rounds > 0)) && strategies_were_exercised; do
-        ((++rounds <= 10))
+        ((++rounds <= 40))
         rm -rf trace trace.log
         record_start trace
         background "${PGBENCH[@]}" -f load.sql -c "$clients" -t "$transactions" >pgbench.log 2>&1

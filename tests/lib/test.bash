@@ -185,7 +185,7 @@ LWLOCKS=(stock hint ttas ttas-hint adaptive)
 # A process that is waiting keeps its strategy, so quick swaps also mix them.
 swap_strategies() {
     local turn
-    for turn in "${!SPINS[@]}"; do
+    for turn in $(shuf -e "${!SPINS[@]}"); do
         pg_lockscope set --spin "${SPINS[turn]}" --lwlock "${LWLOCKS[turn % ${#LWLOCKS[@]}]}" >/dev/null
         sleep 0.01
     done
