@@ -15,6 +15,7 @@ struct machine_function {
     const uint8_t *code; /* its bytes as the file has them */
     size_t size;
     int argument_count;
+    bool is_vetted; /* patched in another process, so its branches need no second look */
 };
 
 struct diversion {

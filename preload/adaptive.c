@@ -4,8 +4,8 @@
  * 1. Stand back, if the lock is saturated: we collide again almost as soon as we have it. Two
  *    processes then only pass its cache line back and forth, and one alone is faster than both.
  * 2. Spin, unless the lock is usually held across I/O, or spinning has been failing.
- * 3. Yield, if processes are short of CPUs. A lock that stays busy then has a preempted holder.
- *    Sleeping would also give way, but builds a queue that drains at one wake-up per release.
+ * 3. Yield, if CPUs are short and we often wait here. A lock that stays busy has a preempted
+ * holder. Sleeping would also give way, but builds a queue that drains at one wake-up per release.
  * 4. Sleep, in PostgreSQL's own way. The first three are bounded, so that this decides fairness
  *    and a stuck spinlock still ends in its PANIC.
  *
@@ -35,6 +35,8 @@
 #define LONG_SPIN_NS 20000
 #define WIDEST_POLL_TURNS 16
 
+/* A yield gives up our turn, which pays only if a queue would otherwise keep forming. */
+#define FREQUENT_GAP_NS 200000
 /* Enough to outlast a preempted holder: a waiter that sleeps among others that yield loses out. */
 #define YIELDS 64
 #define YIELDING_LIMIT_NS 20000000
@@ -171,6 +173,9 @@ static bool contend(const struct contest *contest, struct lesson *lesson)
             learn(&lesson->spinning, spin(contest, spin_ns)))
             return true;
     }
+    bool is_frequent = wait_now.times.start_ns - lesson->last_wait_end_ns < FREQUENT_GAP_NS;
+    if (!is_saturated && !is_frequent && !is_held_across_io(wait_now.context.lock))
+        return false;
     unsigned yields = is_saturated || contest->kind == KIND_LWLOCK ? YIELDS : SPINLOCK_YIELDS;
     return is_crowded && is_worth_trying(&lesson->yielding) &&
            learn(&lesson->yielding, yield(contest, yields));

@@ -25,6 +25,7 @@
 #define WORDS_PER_IMPORT 2
 
 struct plan {
+    bool is_vetted;
     uint8_t *stubs;
     size_t edit_count;
     struct edit {
@@ -84,7 +85,8 @@ static const char *plan_entry(struct plan *plan, const struct hook *hook, void *
     if (!dladdr1(address, &info, (void **)&symbol, RTLD_DL_SYMENT) || !symbol ||
         symbol->st_size > sizeof code || !executable_read_file(address, code, symbol->st_size))
         return "its code cannot be read from the binary";
-    struct machine_function function = {address, code, symbol->st_size, hook->argument_count};
+    struct machine_function function = {address, code, symbol->st_size, hook->argument_count,
+                                        plan->is_vetted};
 
     if (hook->unless_it_calls) {
         const uint8_t *callee = dlsym(RTLD_DEFAULT, hook->unless_it_calls);
@@ -162,13 +164,14 @@ static const char *commit(const struct plan *plan)
     return refusal;
 }
 
-const char *hooks_install(const struct hook *const lists[], char *names, size_t names_bytes)
+const char *hooks_install(const struct hook *const lists[], bool is_vetted, char *names,
+                          size_t names_bytes)
 {
     const char *refusal = patch_decoder_open();
     if (refusal)
         return reason("cannot load the instruction decoder: %s", refusal);
     *names = '\0';
-    struct plan plan = {.stubs = map_stub_area()};
+    struct plan plan = {.is_vetted = is_vetted, .stubs = map_stub_area()};
     refusal = plan.stubs ? plan_all(&plan, lists, names, names_bytes)
                          : "there is no free address near the binary";
     patch_decoder_close();

@@ -22,5 +22,7 @@ struct hook {
     const char *unless_it_calls;
 };
 
-/* Installs all the hooks of a NULL-ended set of lists, or none. Lists their names on success. */
-const char *hooks_install(const struct hook *const lists[], char *names, size_t names_bytes);
+/* Installs all the hooks of a NULL-ended set of lists, or none. Lists their names on success.
+ * The binary is vetted if our postmaster has done the same. */
+const char *hooks_install(const struct hook *const lists[], bool is_vetted, char *names,
+                          size_t names_bytes);

@@ -8,7 +8,7 @@
 /* About what a sleep and its wake-up cost. */
 #define POLL_LIMIT_NS 4000
 #define POLLS_PER_STEP 8
-#define QUIET_ACQUISITIONS 1024
+#define QUIET_ACQUISITIONS 4096
 
 static bool stock(struct lwlock *lock, enum lock_mode mode)
 {

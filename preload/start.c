@@ -88,7 +88,7 @@ static const char *activate(enum role role)
         snprintf(segment->own_attempt_refusal, sizeof segment->own_attempt_refusal, "%s",
                  failed_check);
     char names[sizeof segment->hooks];
-    return hooks_install(hooks, is_child ? names : segment->hooks, sizeof names);
+    return hooks_install(hooks, is_child, is_child ? names : segment->hooks, sizeof names);
 }
 
 static void settle_in(enum role role)

@@ -295,6 +295,8 @@ const char *patch_plan(const struct machine_function *function, struct diversion
                             (uintptr_t)entry))
         return "its stub is out of reach";
 
+    if (function->is_vetted)
+        return NULL;
     switch (scan_branches(function, function->address + 1, function->address + offset)) {
     case SCAN_REACHES:
         return "it branches back into its first instructions";
