@@ -15,7 +15,6 @@ struct machine_function {
     const uint8_t *code; /* its bytes as the file has them */
     size_t size;
     int argument_count;
-    bool is_vetted; /* patched in another process, so its branches need no second look */
 };
 
 struct diversion {
@@ -45,6 +44,9 @@ void patch_decoder_close(void);
 /* Fills the stub and plans the patch. The function itself is not touched. */
 const char *patch_plan(const struct machine_function *function, struct diversion diversion,
                        uint8_t *stub, struct entry_patch *patch);
+
+/* Turns a stub to another copy of the hook, such as another process has. Needs no decoder. */
+void patch_aim(uint8_t *stub, struct diversion diversion);
 
 /* Whether the function calls or jumps to an address in [first, end). */
 bool patch_function_reaches(const struct machine_function *function, const uint8_t *first,

@@ -108,6 +108,20 @@ static uintptr_t dynamic_value(int64_t tag)
     return entry->d_tag == tag ? entry->d_un.d_val : 0;
 }
 
+/* dladdr1 would take a hundred times as long. */
+size_t executable_function_bytes(const void *address)
+{
+    uintptr_t value = (uintptr_t)address - image().dlpi_addr;
+    const Elf64_Sym *symbol = (const Elf64_Sym *)dynamic_value(DT_SYMTAB);
+    char *start, *end;
+    if (!find_header(PT_LOAD, address) || !executable_part_around(symbol, &start, &end))
+        return 0;
+    for (; (char *)(symbol + 1) <= end; symbol++)
+        if (symbol->st_value == value && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC)
+            return symbol->st_size;
+    return 0;
+}
+
 size_t executable_imports(const char *name, void **words[], size_t limit)
 {
     static const int64_t tables[][2] = {{DT_JMPREL, DT_PLTRELSZ}, {DT_RELA, DT_RELASZ}};
@@ -117,7 +131,8 @@ size_t executable_imports(const char *name, void **words[], size_t limit)
     for (size_t table = 0; symbols && names && table < 2; table++) {
         const Elf64_Rela *relocations = (const Elf64_Rela *)dynamic_value(tables[table][0]);
         size_t count = relocations ? dynamic_value(tables[table][1]) / sizeof *relocations : 0;
-        for (size_t i = 0; i < count && found < limit; i++)
+        /* The first of the second table, which are nearly all, name no symbol. */
+        for (size_t i = table ? dynamic_value(DT_RELACOUNT) : 0; i < count && found < limit; i++)
             if (strcmp(names + symbols[ELF64_R_SYM(relocations[i].r_info)].st_name, name) == 0)
                 words[found++] = loaded_at(relocations[i].r_offset);
     }

@@ -22,3 +22,6 @@ int executable_protection(const void *address);
 
 /* Finds the words through which the program calls a function of another library. */
 size_t executable_imports(const char *name, void **words[], size_t limit);
+
+/* The size of the exported function that starts here, or 0. */
+size_t executable_function_bytes(const void *address);

@@ -8,25 +8,23 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <link.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "arch/patch.h"
 #include "preload/executable.h"
+#include "preload/handover.h"
 #include "preload/process.h"
 #include "preload/reason.h"
 
-#define EDIT_LIMIT 48
+#define EDIT_LIMIT ENTRY_LIMIT /* an entry has the index of its edit */
 #define STUB_AREA_BYTES ((size_t)EDIT_LIMIT * PATCH_STUB_BYTES)
 #define FUNCTION_LIMIT_BYTES 32768
 #define WORDS_PER_IMPORT 2
 
 struct plan {
-    bool is_vetted;
-    uint8_t *stubs;
+    bool is_inherited;
     size_t edit_count;
     struct edit {
         uint8_t *address;
@@ -40,18 +38,22 @@ static uint8_t *page_of(const uint8_t *address)
     return (uint8_t *)((uintptr_t)address & ~((uintptr_t)getpagesize() - 1));
 }
 
+static uint8_t *map_stub_area_at(uint8_t *address)
+{
+    void *area = mmap(address, STUB_AREA_BYTES, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+    return area == MAP_FAILED ? NULL : area;
+}
+
 /* Below the program, because the heap grows above it. */
 static uint8_t *map_stub_area(void)
 {
     const size_t step = (size_t)64 << 10;
-    uint8_t *start = page_of(executable_start());
-    for (size_t gap = step; gap < patch_reach_bytes / 2 && gap < (uintptr_t)start; gap *= 2) {
-        void *area = mmap(start - gap, STUB_AREA_BYTES, PROT_READ | PROT_WRITE,
-                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
-        if (area != MAP_FAILED)
-            return area;
-    }
-    return NULL;
+    uint8_t *start = page_of(executable_start()), *area = NULL;
+    for (size_t gap = step; !area && gap < patch_reach_bytes / 2 && gap < (uintptr_t)start;
+         gap *= 2)
+        area = map_stub_area_at(start - gap);
+    return area;
 }
 
 static void add_edit(struct plan *plan, void *address, const void *bytes, size_t length)
@@ -77,33 +79,42 @@ static const char *plan_import(struct plan *plan, const struct hook *hook, void 
     return NULL;
 }
 
+static bool calls(const struct machine_function *function, const char *name)
+{
+    const uint8_t *callee = dlsym(RTLD_DEFAULT, name);
+    return patch_function_reaches(function, callee, callee + PATCH_MAX_BYTES);
+}
+
 static const char *plan_entry(struct plan *plan, const struct hook *hook, void *address)
 {
-    Dl_info info;
-    const Elf64_Sym *symbol = NULL;
     uint8_t code[FUNCTION_LIMIT_BYTES];
-    if (!dladdr1(address, &info, (void **)&symbol, RTLD_DL_SYMENT) || !symbol ||
-        symbol->st_size > sizeof code || !executable_read_file(address, code, symbol->st_size))
+    size_t size = executable_function_bytes(address);
+    if (size == 0 || size > sizeof code || !executable_read_file(address, code, size))
         return "its code cannot be read from the binary";
-    struct machine_function function = {address, code, symbol->st_size, hook->argument_count,
-                                        plan->is_vetted};
-
-    if (hook->unless_it_calls) {
-        const uint8_t *callee = dlsym(RTLD_DEFAULT, hook->unless_it_calls);
-        if (patch_function_reaches(&function, callee, callee + PATCH_MAX_BYTES))
-            return NULL;
-    }
-
-    struct entry_patch patch;
-    uint8_t *stub = plan->stubs + plan->edit_count * PATCH_STUB_BYTES;
+    struct machine_function function = {address, code, size, hook->argument_count};
+    struct entry *entry = &handover.entries[plan->edit_count];
+    struct entry_patch *patch = &entry->patch;
+    uint8_t *stub = handover.stubs + plan->edit_count * PATCH_STUB_BYTES;
     struct diversion diversion = {hook->replacement, hook->gate, &self.gate};
-    const char *refusal = patch_plan(&function, diversion, stub, &patch);
-    if (refusal)
-        return refusal;
-    if (memcmp(address, code, patch.moved) != 0)
+
+    if (plan->is_inherited) {
+        if (entry->function != address)
+            return hook->unless_it_calls ? NULL : "the postmaster has not";
+        memcpy(stub, entry->stub, sizeof entry->stub);
+        patch_aim(stub, diversion);
+    } else {
+        if (hook->unless_it_calls && calls(&function, hook->unless_it_calls))
+            return NULL;
+        const char *refusal = patch_plan(&function, diversion, stub, patch);
+        if (refusal)
+            return refusal;
+        entry->function = address;
+        memcpy(entry->stub, stub, sizeof entry->stub);
+    }
+    if (memcmp(address, code, patch->moved) != 0)
         return "its code in memory differs from the file; is a probe or debugger attached?";
-    add_edit(plan, function.address + patch.offset, patch.bytes, patch.length);
-    memcpy(hook->original, &patch.original, sizeof patch.original);
+    add_edit(plan, function.address + patch->offset, patch->bytes, patch->length);
+    memcpy(hook->original, &patch->original, sizeof patch->original);
     return NULL;
 }
 
@@ -122,6 +133,8 @@ static const char *plan_hook(struct plan *plan, const struct hook *hook)
 static const char *plan_all(struct plan *plan, const struct hook *const lists[], char *names,
                             size_t names_bytes)
 {
+    if (!handover.stubs)
+        return "there is no free address near the binary";
     for (; *lists; lists++) {
         for (const struct hook *hook = *lists; hook->name; hook++) {
             size_t edits_before = plan->edit_count, used = strlen(names);
@@ -144,8 +157,9 @@ static bool protect(const struct edit *edit, int extra)
 
 static const char *commit(const struct plan *plan)
 {
-    __builtin___clear_cache((char *)plan->stubs, (char *)plan->stubs + STUB_AREA_BYTES);
-    bool allowed = mprotect(plan->stubs, STUB_AREA_BYTES, PROT_READ | PROT_EXEC) == 0;
+    char *stubs = (char *)handover.stubs;
+    __builtin___clear_cache(stubs, stubs + STUB_AREA_BYTES);
+    bool allowed = mprotect(stubs, STUB_AREA_BYTES, PROT_READ | PROT_EXEC) == 0;
     for (size_t i = 0; allowed && i < plan->edit_count; i++)
         allowed = protect(&plan->edits[i], PROT_WRITE);
     const char *refusal = allowed
@@ -164,23 +178,27 @@ static const char *commit(const struct plan *plan)
     return refusal;
 }
 
-const char *hooks_install(const struct hook *const lists[], bool is_vetted, char *names,
+const char *hooks_install(const struct hook *const lists[], enum role role, char *names,
                           size_t names_bytes)
 {
-    const char *refusal = patch_decoder_open();
+    struct plan plan = {.is_inherited = role == ROLE_CHILD};
+    const char *refusal = plan.is_inherited ? NULL : patch_decoder_open();
     if (refusal)
         return reason("cannot load the instruction decoder: %s", refusal);
     *names = '\0';
-    struct plan plan = {.is_vetted = is_vetted, .stubs = map_stub_area()};
-    refusal = plan.stubs ? plan_all(&plan, lists, names, names_bytes)
-                         : "there is no free address near the binary";
-    patch_decoder_close();
+    handover.stubs = plan.is_inherited ? map_stub_area_at(handover.stubs) : map_stub_area();
+    refusal = plan_all(&plan, lists, names, names_bytes);
+    if (!plan.is_inherited)
+        patch_decoder_close();
+    if (!refusal && role == ROLE_POSTMASTER)
+        refusal = handover_leave();
     if (!refusal)
         refusal = commit(&plan);
     if (refusal) {
         *names = '\0';
-        if (plan.stubs)
-            munmap(plan.stubs, STUB_AREA_BYTES);
+        handover_forget();
+        if (handover.stubs)
+            munmap(handover.stubs, STUB_AREA_BYTES);
     }
     return refusal;
 }

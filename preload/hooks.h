@@ -5,6 +5,7 @@
 #include <stddef.h>
 
 #include "arch/gate.h"
+#include "preload/postgres.h"
 
 struct hook {
     const char *name; /* NULL ends a list */
@@ -23,6 +24,6 @@ struct hook {
 };
 
 /* Installs all the hooks of a NULL-ended set of lists, or none. Lists their names on success.
- * The binary is vetted if our postmaster has done the same. */
-const char *hooks_install(const struct hook *const lists[], bool is_vetted, char *names,
+ * A child must have taken the handover. */
+const char *hooks_install(const struct hook *const lists[], enum role role, char *names,
                           size_t names_bytes);

@@ -43,6 +43,7 @@ static const struct {
     {"ShmemAddrIsValid", &postgres.is_shared_memory, 13},
     {"LockTagHashCode", &postgres.lock_tag_hash, 13},
     {"MyDatabaseId", &postgres.database, 13},
+    {"debug_query_string", &postgres.statement, 13},
     {"GetLWLockIdentifier", &lwlock_identifier, 13},
     {"GetBackendTypeDesc", &backend_type_description, 13},
     {"MyBackendType", &my_backend_type, 13},

@@ -32,6 +32,7 @@ extern struct postgres {
     bool (*is_shared_memory)(const void *);
     uint32_t (*lock_tag_hash)(const struct lock_tag *);
     const uint32_t *database;
+    const char *const *statement;
 } postgres;
 
 /* What this process is, as the library is loaded. */

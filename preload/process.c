@@ -1,10 +1,8 @@
 #include "preload/process.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -13,6 +11,7 @@
 #include <unistd.h>
 
 #include "preload/held.h"
+#include "preload/memfd.h"
 #include "preload/reason.h"
 #include "preload/ring.h"
 
@@ -62,26 +61,10 @@ static bool map_segment(void)
     return true;
 }
 
-static int open_parents_segment(void)
-{
-    char path[64], target[sizeof SEGMENT_LINK + 1];
-    snprintf(path, sizeof path, "/proc/%d/fd", getppid());
-    DIR *files = opendir(path);
-    int found = -1;
-    for (const struct dirent *file; files && found < 0 && (file = readdir(files));)
-        if (readlinkat(dirfd(files), file->d_name, target, sizeof target) ==
-                sizeof SEGMENT_LINK - 1 &&
-            memcmp(target, SEGMENT_LINK, sizeof SEGMENT_LINK - 1) == 0)
-            found = openat(dirfd(files), file->d_name, O_RDWR | O_CLOEXEC);
-    if (files)
-        closedir(files);
-    return found;
-}
-
 const char *segment_join(void)
 {
     struct stat file;
-    descriptor = open_parents_segment();
+    descriptor = memfd_of_parent(SEGMENT_NAME, O_RDWR);
     if (descriptor >= 0 && fstat(descriptor, &file) == 0) {
         slot_count = (file.st_size - segment_bytes(0)) / sizeof(struct slot_space);
         if (slot_count <= SLOT_LIMIT && segment_bytes(slot_count) == (size_t)file.st_size &&
@@ -99,16 +82,12 @@ const char *segment_create(void)
     if (slot_count == 0)
         return "the limit on file size or address space leaves no room for the shared segment";
 
-    /* If the server was started with stderr closed, its log must not land in the segment. */
-    int lowest = memfd_create(SEGMENT_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    descriptor = lowest < 0 ? lowest : fcntl(lowest, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    bool is_made = descriptor >= 0 && fchmod(descriptor, S_IRUSR | S_IWUSR) == 0 &&
-                   ftruncate(descriptor, (off_t)bytes) == 0 &&
+    descriptor = memfd_make(SEGMENT_NAME);
+    bool is_made = descriptor >= 0 && ftruncate(descriptor, (off_t)bytes) == 0 &&
                    fcntl(descriptor, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0 &&
                    fallocate(descriptor, 0, 0, (off_t)segment_bytes(0)) == 0 && map_segment();
-    int cause = errno;
-    close(lowest);
     if (!is_made) {
+        int cause = errno;
         close(descriptor);
         return reason("cannot create the shared segment: %s", strerror(cause));
     }

@@ -1,10 +1,13 @@
 /* What happens when the library is loaded, and when a process of the server forks or exits. */
 #include <errno.h>
+#include <link.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "preload/checkpoints.h"
+#include "preload/handover.h"
 #include "preload/hold_time.h"
 #include "preload/lwlock.h"
 #include "preload/names.h"
@@ -52,12 +55,17 @@ static void choose_strategies(struct segment *segment)
 
 static void enter_process(void)
 {
-    if (!active)
-        return;
-    int caller_errno = errno;
     process_enter();
     waits_forget();
     holds_forget();
+}
+
+static void after_fork(void)
+{
+    int caller_errno = errno;
+    handover_forget();
+    if (active)
+        enter_process();
     errno = caller_errno;
 }
 
@@ -68,7 +76,7 @@ static const char *activate(enum role role)
         spinlock_hooks,  lwlock_hooks,     wakeup_hooks,      target_hooks,
         statement_hooks, checkpoint_hooks, system_call_hooks, NULL};
     bool is_child = role == ROLE_CHILD;
-    const char *refusal = is_child ? segment_join() : segment_create();
+    const char *refusal = is_child ? handover_inherit() ?: segment_join() : segment_create();
     if (refusal)
         return refusal;
     struct segment *segment = self.segment;
@@ -79,27 +87,30 @@ static const char *activate(enum role role)
     }
     if (!refusal)
         refusal = stack_start();
-    if (!refusal && pthread_atfork(NULL, NULL, enter_process) != 0)
+    if (!refusal && pthread_atfork(NULL, NULL, after_fork) != 0)
         refusal = "out of memory";
     if (refusal)
         return refusal;
-    const char *failed_check = own_attempt_start();
+    const char *failed_check = is_child ? NULL : own_attempt_start();
     if (failed_check)
         snprintf(segment->own_attempt_refusal, sizeof segment->own_attempt_refusal, "%s",
                  failed_check);
     char names[sizeof segment->hooks];
-    return hooks_install(hooks, is_child, is_child ? names : segment->hooks, sizeof names);
+    return hooks_install(hooks, role, is_child ? names : segment->hooks, sizeof names);
 }
 
 static void settle_in(enum role role)
 {
     active = true;
-    names_start();
     targets_start();
-    lwlock_hooks_start();
     enter_process();
-    if (role == ROLE_CHILD)
+    /* Some children have let go of the shared memory in which extensions' tranches are named. */
+    if (role == ROLE_CHILD) {
+        statement_adopt();
         return;
+    }
+    names_start();
+    lwlock_hooks_start();
     if (role == ROLE_POSTMASTER)
         shmem_index_read();
     else
@@ -109,12 +120,29 @@ static void settle_in(enum role role)
     atomic_store(&self.segment->active, true);
 }
 
+static int find_first_copy(struct dl_phdr_info *module, size_t size, void *is_ours)
+{
+    (void)size;
+    if (strcmp(basename(module->dlpi_name), "libpg_lockscope.so") != 0)
+        return 0;
+    *(bool *)is_ours = module->dlpi_addr == (uintptr_t)library_start;
+    return 1;
+}
+
+/* A copy from another path, as when a second installation attaches, leaves it all to the first. */
+static bool is_first_copy(void)
+{
+    bool is_ours = true;
+    dl_iterate_phdr(find_first_copy, &is_ours);
+    return is_ours;
+}
+
 /* glibc passes the program's arguments to constructors. */
 __attribute__((constructor)) static void start(int argc, char **argv)
 {
     int caller_errno = errno;
     enum role role = postgres_role(argc, argv);
-    if (role != ROLE_NONE) {
+    if (role != ROLE_NONE && is_first_copy()) {
         const char *refusal = activate(role);
         if (refusal)
             announce(role == ROLE_CHILD ? "this process runs without hooks"

@@ -20,9 +20,8 @@ static char statement[STATEMENT_BYTES];
 static bool is_scrubbed;
 static void (*stock_report_activity)(int state, const char *text);
 
-static void hook_report_activity(int state, const char *text)
+static void keep(bool is_running, const char *text)
 {
-    bool is_running = postgres_state_is_running(state);
     POKE(self.slot->activity, is_running ? ACTIVITY_RUNNING : ACTIVITY_IDLE);
     backend_type_id();
     if (text || !is_running) {
@@ -30,7 +29,18 @@ static void hook_report_activity(int state, const char *text)
         *(char *)mempcpy(statement, text ? text : "", length) = '\0';
         is_scrubbed = false;
     }
+}
+
+static void hook_report_activity(int state, const char *text)
+{
+    keep(postgres_state_is_running(state), text);
     stock_report_activity(state, text);
+}
+
+void statement_adopt(void)
+{
+    if (*postgres.statement)
+        keep(true, *postgres.statement);
 }
 
 const struct query_record *statement_query(void)

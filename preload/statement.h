@@ -8,6 +8,9 @@
 
 extern const struct hook statement_hooks[];
 
+/* For a process that is attached in the middle of one. */
+void statement_adopt(void);
+
 /* Scrubs it on the first call. Its hash is 0 if there is none. */
 const struct query_record *statement_query(void);
 

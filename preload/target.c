@@ -1,8 +1,6 @@
 #include "preload/target.h"
 
-#include <dlfcn.h>
-#include <link.h>
-
+#include "preload/executable.h"
 #include "preload/names.h"
 
 #define PADDED_LWLOCK_BYTES 128
@@ -76,12 +74,8 @@ const struct hook target_hooks[] = {
 void targets_start(void)
 {
     lock_manager_id = name_intern(&self.segment->locks, KIND_LWLOCK, "LockManager");
-    for (size_t i = 0; i < sizeof lock_functions / sizeof *lock_functions; i++) {
-        Dl_info info;
-        const Elf64_Sym *symbol = NULL;
-        if (dladdr1(lock_functions[i].start, &info, (void **)&symbol, RTLD_DL_SYMENT) && symbol)
-            lock_functions[i].bytes = symbol->st_size;
-    }
+    for (size_t i = 0; i < sizeof lock_functions / sizeof *lock_functions; i++)
+        lock_functions[i].bytes = executable_function_bytes(lock_functions[i].start);
 }
 
 /* How many locks of the same tranche follow at this stride. */

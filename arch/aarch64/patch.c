@@ -137,6 +137,11 @@ static bool emit_moved(uint32_t **out, uint32_t word, uintptr_t address)
     return emit(out, target ? branch(*out, target) : word);
 }
 
+void patch_aim(uint8_t *stub, struct diversion diversion)
+{
+    memcpy(stub, &diversion.hook, sizeof diversion.hook);
+}
+
 const char *patch_plan(const struct machine_function *function, struct diversion diversion,
                        uint8_t *stub, struct entry_patch *patch)
 {
@@ -147,7 +152,8 @@ const char *patch_plan(const struct machine_function *function, struct diversion
     bool is_signed = signing == PACIASP || signing == PACIBSP;
     offset += is_signed ? WORD_BYTES : 0;
 
-    uint32_t *entry = mempcpy(stub, &diversion.hook, sizeof diversion.hook), *out = entry;
+    patch_aim(stub, diversion);
+    uint32_t *entry = (uint32_t *)(stub + sizeof diversion.hook), *out = entry;
     if (!emit_undo(&out, word_at(function, offset), function->argument_count))
         return "its first instruction cannot be undone";
     if (is_signed)

@@ -2,8 +2,8 @@
  * The entry patch on ppc64le.
  *
  *   function                         stub
- *   +0  addis r2; addi r2            +0  undo the first instruction
- *   +8  first instruction                r12 = the hook; go to the thunk
+ *   +0  addis r2; addi r2            +0  r12 = the hook
+ *   +8  first instruction                undo the first instruction; go to the thunk
  *       b stub ----------------->
  *                                        r2 = the binary's TOC          <- `original`
  *                                        first instruction, second instruction
@@ -43,6 +43,7 @@ enum opcode {
 #define MOVE_R11_TO_CTR 0x7d6903a6
 #define BRANCH_TO_CTR 0x4e800420
 #define GLOBAL_ENTRY_BYTES 8
+#define WORDS_PER_LOAD 5
 #define STACK_POINTER 1
 #define TOC_POINTER 2
 #define FIRST_ARGUMENT 3
@@ -184,17 +185,23 @@ static uint64_t toc_of(const struct machine_function *function)
     return base + signed_bits_of(high, 0, 16) * 0x10000 + signed_bits_of(low, 0, 16);
 }
 
+void patch_aim(uint8_t *stub, struct diversion diversion)
+{
+    uint32_t *out = (uint32_t *)stub;
+    emit_load(&out, 12, (uintptr_t)diversion.hook);
+    emit_load(&out, 11, (uintptr_t)call_hook);
+}
+
 const char *patch_plan(const struct machine_function *function, struct diversion diversion,
                        uint8_t *stub, struct entry_patch *patch)
 {
     uint64_t toc = toc_of(function);
     uintptr_t address = (uintptr_t)function->address;
     size_t first = toc ? GLOBAL_ENTRY_BYTES : 0, second = first + WORD_BYTES;
-    uint32_t *out = (uint32_t *)stub;
+    patch_aim(stub, diversion);
+    uint32_t *out = (uint32_t *)stub + 2 * WORDS_PER_LOAD;
     if (!emit_undo(&out, word_at(function, first), function->argument_count))
         return "its first instruction cannot be undone";
-    emit_load(&out, 12, (uintptr_t)diversion.hook);
-    emit_load(&out, 11, (uintptr_t)call_hook);
     emit(&out, MOVE_R11_TO_CTR);
     emit(&out, BRANCH_TO_CTR);
 

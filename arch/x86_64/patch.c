@@ -247,20 +247,28 @@ static bool emit_moved(uint8_t **out, const cs_insn *instruction)
     return true;
 }
 
-static void emit_gate(uint8_t **out, struct diversion diversion)
+static void emit_gate(uint8_t **out, enum gate gate)
 {
     _Static_assert(GATE_EXIT_BYTES == STUB_ENTRY_OFFSET + sizeof add_to_rsp + sizeof(int32_t), "");
     uint8_t *start = *out;
-    if (diversion.gate == GATE_NONE) {
+    if (gate == GATE_NONE) {
         *(*out)++ = OPCODE_JUMP;
         emit_target(out, (uintptr_t)(start - GATE_EXIT_BYTES));
         return;
     }
     size_t length;
-    const uint8_t *code = gate_code(diversion.gate, &length);
+    const uint8_t *code = gate_code(gate, &length);
     emit(out, code, length);
+}
+
+void patch_aim(uint8_t *stub, struct diversion diversion)
+{
+    uint8_t *out = stub;
+    emit(&out, jump_through_next_word, sizeof jump_through_next_word);
+    emit(&out, &diversion.hook, sizeof diversion.hook);
     uintptr_t state = (uintptr_t)diversion.state;
-    memcpy(start + GATE_STATE_OFFSET, &state, sizeof state);
+    if (diversion.gate != GATE_NONE)
+        memcpy(stub + GATE_EXIT_BYTES + GATE_STATE_OFFSET, &state, sizeof state);
 }
 
 const char *patch_plan(const struct machine_function *function, struct diversion diversion,
@@ -268,13 +276,11 @@ const char *patch_plan(const struct machine_function *function, struct diversion
 {
     size_t offset = landing_pad_bytes(function);
     const cs_insn *instruction = decode(function, &offset);
-    uint8_t *out = stub;
-    emit(&out, jump_through_next_word, sizeof jump_through_next_word);
-    emit(&out, &diversion.hook, sizeof diversion.hook);
-    uint8_t *entry = out = stub + STUB_ENTRY_OFFSET;
+    uint8_t *entry = stub + STUB_ENTRY_OFFSET, *out = entry;
     if (!instruction || !emit_undo(&out, instruction, function->argument_count))
         return "its first instruction cannot be undone";
-    emit_gate(&out, diversion);
+    emit_gate(&out, diversion.gate);
+    patch_aim(stub, diversion);
 
     *patch = (struct entry_patch){.offset = offset, .length = JUMP_BYTES, .original = out};
     emit(&out, function->code, landing_pad_bytes(function));
@@ -295,8 +301,6 @@ const char *patch_plan(const struct machine_function *function, struct diversion
                             (uintptr_t)entry))
         return "its stub is out of reach";
 
-    if (function->is_vetted)
-        return NULL;
     switch (scan_branches(function, function->address + 1, function->address + offset)) {
     case SCAN_REACHES:
         return "it branches back into its first instructions";

@@ -37,7 +37,7 @@ static const char *check(const struct example *example, uint8_t *stub)
     uint8_t code[256];
     size_t size = example->end - example->start;
     memcpy(code, example->start, size);
-    struct machine_function function = {example->start, code, size, 1, false};
+    struct machine_function function = {example->start, code, size, 1};
     const char *refusal = patch_plan(&function, (struct diversion){.hook = hook}, stub, &patch);
     if (!example->is_movable)
         return refusal ? NULL : "it was not refused";

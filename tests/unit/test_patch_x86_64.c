@@ -70,7 +70,7 @@ static const char *plan(const struct example *example, uint8_t *page)
     const int data = 40;
     memcpy(page, example->code, example->size);
     memcpy(page + DATA_OFFSET, &data, sizeof data);
-    struct machine_function function = {page, example->code, example->size, 1, false};
+    struct machine_function function = {page, example->code, example->size, 1};
     return patch_plan(&function, (struct diversion){.hook = hook}, page + STUB_OFFSET, &patch);
 }
 
