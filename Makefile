@@ -1,6 +1,6 @@
 # `make` builds and installs nothing; `make demo` and `make test` set the machine up first.
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 PREFIX ?= /usr/local
 BUILD ?= build
 

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "analyzer/words.h"
 #include "cli/cli.h"
 #include "common/fail.h"
 #include "common/text.h"
@@ -11,16 +12,15 @@
 
 #define DEFAULT_TIMEOUT "10s"
 
-static void print_left_out(const GArray *pids)
+static void print_left_out(const GArray *processes)
 {
-    printf("%u left alone, having been busy, stuck or out of slots; `pg_lockscope attach` tries "
-           "again:\n",
-           pids->len);
-    for (guint i = 0; i < pids->len; i++) {
-        pid_t pid = g_array_index(pids, pid_t, i);
-        g_auto(GStrv) arguments = proc_arguments(pid);
+    printf("%u left alone; a second `pg_lockscope attach` picks up those that have moved on:\n",
+           processes->len);
+    for (guint i = 0; i < processes->len; i++) {
+        const struct left_out *left = &g_array_index(processes, struct left_out, i);
+        g_auto(GStrv) arguments = proc_arguments(left->pid);
         g_autofree char *title = text_printable(arguments[0] ?: "");
-        printf("  %-8d %s\n", pid, g_strchomp(title));
+        printf("  %-8d %s (%s)\n", left->pid, g_strchomp(title), left->reason);
     }
 }
 
@@ -49,7 +49,8 @@ int verb_attach(int argc, char **argv, GError **error)
         return EXIT_FAILURE;
 
     if (result.attached)
-        printf("Attached to %u processes; the longest pause was %s.\n", result.attached,
+        printf("Attached to %s; the longest pause was %s.\n",
+               count_of(result.attached, "process", "processes").text,
                duration_format(result.longest_pause_ns).text);
     if (result.left_out->len)
         print_left_out(result.left_out);

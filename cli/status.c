@@ -188,7 +188,7 @@ static void print_text(const json_t *status)
     if (number_at(status, "uncovered_processes"))
         printf(", and not in %lld", number_at(status, "uncovered_processes"));
     if (number_at(status, "untracked_processes"))
-        printf("; %lld found no slot and ran stock", number_at(status, "untracked_processes"));
+        printf("; since the start, %lld found no slot", number_at(status, "untracked_processes"));
     printf("\nHooks     ");
     size_t index;
     const json_t *item;

@@ -125,7 +125,7 @@ static bool may_go_on(const struct visit *visit)
 static void try_arm(const struct visit *visit, const struct arm *arm)
 {
     for (enum lock_kind kind = 0; kind < KIND_COUNT; kind++)
-        if (arm->strategies[kind] != NO_STRATEGY)
+        if (arm->strategies[kind] != NO_STRATEGY && live_require_active(visit->site->live, NULL))
             control_trial(visit->site->live, kind, arm->strategies[kind], LEASE_NS);
 }
 
@@ -151,6 +151,8 @@ static bool add_totals(struct visit *visit, struct slice *slice, double sign)
     const struct live *live = visit->site->live;
     struct tally *tally = &slice->tally;
     uint64_t cpu_ns, commits = 0, rollbacks = 0;
+    if (!live_require_active(live, &visit->error))
+        return false;
     if (!backends_cpu_ns(&live->server, &cpu_ns))
         return fail(&visit->error, "the server has stopped" HINT "see its log");
     if (visit->connection &&

@@ -98,3 +98,51 @@ assert_has_no_library() {
     assert_refused "server cannot read" private/bin/pg_lockscope attach
     assert_has_no_library
 }
+
+@test "two installations that attach at once load one library between them" {
+    cluster_create
+    cluster_start_with
+    mkdir other
+    cp -r "$INSTALLED"/{bin,lib} other/
+    background other/bin/pg_lockscope attach
+    pg_lockscope attach
+    wait "$!"
+    assert_json "$(status_json)" '.active and .uncovered_processes == 0'
+    assert_equal "$(find "/proc/$(postmaster_pid)/fd" -lname '/memfd:pg_lockscope *' | wc -l)" 1
+    refute grep pg_lockscope: "$SERVER_LOG"
+}
+
+@test "a stopped postmaster is left alone, with the reason" {
+    cluster_create
+    cluster_start_with
+    kill -STOP "$(postmaster_pid)"
+    run pg_lockscope attach --timeout 200ms
+    kill -CONT "$(postmaster_pid)"
+    assert_match "$output" "cannot attach to the postmaster .*stopped"
+    assert_has_no_library
+}
+
+# The logger has unmapped the shared memory. If that is small, our own segment fills the hole.
+@test "children without shared memory survive, and a statement from before the attach is known" {
+    needs_attach
+    cluster_create
+    cluster_configure "shared_preload_libraries = pg_stat_statements" "shared_buffers = 3GB" \
+        "logging_collector = on" "log_directory = '$CLUSTER'" "log_filename = log"
+    cluster_start_with
+    probe_create
+    background "${PSQL[@]}" -c "SELECT pg_advisory_lock(1)" -c "SELECT probe_pid()" \
+        -c "\\! until [ -e go ]; do sleep 0.02; done" -c "SELECT pg_advisory_unlock(1)" \
+        -c "SELECT probe_hold('exclusive', 50)" >holder
+    wait_until grep -q . holder
+    background "${PSQL[@]}" -c "SELECT pg_advisory_lock(1), probe_wait('exclusive') AS earlier" >/dev/null
+    wait_until has_session "wait_event = 'advisory'"
+    assert_match "$(pg_lockscope attach)" "active in every process"
+
+    record_start trace
+    touch go
+    wait_until has_ended "${BACKGROUND_PIDS[1]}"
+    record_stop
+    assert_json "$(report_json trace lock,query)" \
+        'any(.rows[]; .lock == "lock_probe" and (.query | test("AS earlier")))'
+    assert_server_unharmed
+}

@@ -43,7 +43,7 @@ for test in "${tests[@]}"; do
         ;;
     esac
     for version in $versions; do
-        run_tap "${test##*/} on $version" env SERVER_VERSION="$version" bats --tap "$test"
+        run_tap "${test##*/} on $version" env SERVER_VERSION="$version" bats --tap ${FILTER:+--filter "$FILTER"} "$test"
     done
 done
 

@@ -13,6 +13,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ptrace.h>
@@ -29,12 +30,37 @@
 #include "tracer/landmarks.h"
 #include "tracer/proc.h"
 
+#define RESTART "restart the server with the library: pg_lockscope run -- pg_ctl restart"
+
 #define POLL_US 100
 #define STOP_PATIENCE_NS (2 * NS_PER_S)
 #define USUAL_START_NS (10 * NS_PER_MS)
 #define START_PATIENCE_NS (5 * NS_PER_S)
 
-enum outcome { TRY_AGAIN, INJECTED, GONE, NEVER, DENIED, UNRESPONSIVE };
+enum outcome {
+    UNTRIED,
+    BUSY,
+    HOLDING,
+    TRACED,
+    /* Trying again changes none of these. */
+    INJECTED,
+    GONE,
+    THREADED,
+    SHADOWED,
+    UNRESPONSIVE,
+};
+
+static const char *const reasons[] = {
+    [UNTRIED] = "it was not tried",
+    [BUSY] = "it was busy or stopped throughout",
+    [HOLDING] = "it holds an LWLock, or holds off interrupts",
+    [TRACED] = "a debugger has it, or a filter forbids ptrace",
+    [INJECTED] = "it could not load the library, or found no slot",
+    [GONE] = "it is ending",
+    [THREADED] = "it has threads",
+    [SHADOWED] = "it has a shadow stack",
+    [UNRESPONSIVE] = "it is blocked in the kernel",
+};
 
 struct job {
     struct live *live;
@@ -42,6 +68,7 @@ struct job {
     const char *library;
     struct attachment *result;
     GArray *starting;
+    GHashTable *outcomes; /* the last one, by pid */
 };
 
 /* A process that has been let go, and is loading the library. */
@@ -84,7 +111,7 @@ static bool holds_nothing(const struct job *job, pid_t pid)
 static enum outcome stop_and_inject(const struct job *job, pid_t pid)
 {
     if (ptrace(PTRACE_SEIZE, pid, NULL, NULL) != 0)
-        return errno == ESRCH ? GONE : DENIED;
+        return errno == ESRCH ? GONE : TRACED;
     ptrace(PTRACE_INTERRUPT, pid, NULL, NULL);
     siginfo_t stop = {0};
     for (uint64_t deadline_ns = now_ns() + STOP_PATIENCE_NS;
@@ -109,7 +136,7 @@ static enum outcome stop_and_inject(const struct job *job, pid_t pid)
         is_latch_wait(call, argument) && holds_nothing(job, pid) && injector->inject(pid, &load);
     if (ptrace(PTRACE_DETACH, pid, NULL, (long)(is_for_signal ? stop.si_status : 0)) != 0)
         waitpid(pid, NULL, __WALL);
-    return has_injected ? INJECTED : TRY_AGAIN;
+    return has_injected ? INJECTED : BUSY;
 }
 
 static bool has_started(const struct job *job, pid_t pid, pid_t inner_pid)
@@ -151,38 +178,55 @@ static enum outcome try_process(const struct job *job, pid_t pid)
 {
     struct process_status status;
     if (!is_asleep_at_latch(pid))
-        return is_gone(pid) ? GONE : TRY_AGAIN;
+        return is_gone(pid) ? GONE : BUSY;
     if (!proc_status(pid, &status) ||
         (pid != job->live->server.pid && status.parent != job->live->server.pid))
         return GONE;
     /* Another thread could be anywhere; and a shadow stack would reject our frames. */
     if (status.threads != 1 || status.has_shadow_stack)
-        return NEVER;
+        return status.has_shadow_stack ? SHADOWED : THREADED;
+    if (!holds_nothing(job, pid))
+        return HOLDING;
 
+    /* Ctrl-Z must not catch us with a process stopped. */
+    sigset_t suspending, before;
+    sigemptyset(&suspending);
+    sigaddset(&suspending, SIGTSTP);
+    sigprocmask(SIG_BLOCK, &suspending, &before);
     struct starter starter = {pid, status.inner_pid, now_ns()};
     enum outcome outcome = stop_and_inject(job, pid);
+    /* It will stop once it can, and only our exit lets it go then. */
+    if (outcome == UNRESPONSIVE)
+        return outcome;
+    sigprocmask(SIG_SETMASK, &before, NULL);
     if (outcome == INJECTED)
         g_array_append_val(job->starting, starter);
-    /* A second can load while the first finishes. On a busy machine they are waiting for a CPU. */
-    await_starts(job, g_get_num_processors() > 1, USUAL_START_NS);
+    /* One that takes longer is waiting for a CPU, and the others need not wait with it. */
+    await_starts(job, 0, USUAL_START_NS);
     return outcome;
 }
 
-/* Goes round until each has had its turn. Returns the outcome that ended it early, if one did. */
-static enum outcome try_all(const struct job *job, GArray *pids, uint64_t deadline_ns)
+/* Goes round until each has had its turn. */
+static void try_all(const struct job *job, GArray *pids, uint64_t deadline_ns)
 {
     for (; pids->len && now_ns() < deadline_ns; g_usleep(POLL_US)) {
         for (guint i = pids->len; i-- > 0;) {
-            enum outcome outcome = try_process(job, g_array_index(pids, pid_t, i));
-            if (outcome == UNRESPONSIVE || (outcome == DENIED && !job->live->segment))
-                return outcome;
-            if (outcome != TRY_AGAIN)
+            pid_t pid = g_array_index(pids, pid_t, i);
+            enum outcome outcome = try_process(job, pid);
+            g_hash_table_insert(job->outcomes, GINT_TO_POINTER(pid), GINT_TO_POINTER(outcome));
+            if (outcome == UNRESPONSIVE)
+                return;
+            if (outcome >= INJECTED)
                 g_array_remove_index_fast(pids, i);
         }
         await_starts(job, UINT_MAX, 0);
     }
     await_starts(job, 0, START_PATIENCE_NS);
-    return TRY_AGAIN;
+}
+
+static const char *reason_for(const struct job *job, pid_t pid)
+{
+    return reasons[GPOINTER_TO_INT(g_hash_table_lookup(job->outcomes, GINT_TO_POINTER(pid)))];
 }
 
 static bool check_library(const struct server *server, const char *library, GError **error)
@@ -198,57 +242,68 @@ static bool check_library(const struct server *server, const char *library, GErr
                 library, g_strerror(cause));
 }
 
-static bool attach_postmaster(const struct job *job, uint64_t deadline_ns, GError **error)
+static bool prepare(struct job *job, GError **error)
+{
+    const struct server *server = &job->live->server;
+    if (!injector)
+        return fail(error, "attach has not been tried on this kind of CPU" HINT RESTART);
+    g_autoptr(GArray) children = backends_list(server);
+    if (children->len == 0)
+        return fail(error, "the kernel lists no children of the server with pid %d" HINT RESTART,
+                    server->pid);
+    return check_library(server, job->library, error) &&
+           landmarks_find(server, &job->landmarks, error);
+}
+
+static bool attach_postmaster(struct job *job, uint64_t deadline_ns, GError **error)
 {
     pid_t pid = job->live->server.pid;
     g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
     g_array_append_val(pids, pid);
-    if (try_all(job, pids, deadline_ns) == DENIED)
-        return fail(error,
-                    "no permission to trace the server with pid %d" HINT
-                    "run this as root, with CAP_SYS_PTRACE, and with no debugger attached to it",
-                    pid);
+    if (!prepare(job, error))
+        return false;
+    try_all(job, pids, deadline_ns);
     return job->live->segment ||
            fail(error,
-                "the postmaster with pid %d did not load the library" HINT
-                "see its log, and try again; or restart it: pg_lockscope run -- pg_ctl restart",
-                pid);
+                "cannot attach to the postmaster with pid %d: %s" HINT "try again, or " RESTART,
+                pid, reason_for(job, pid));
 }
 
 void attach_set_inert(const struct live *live, bool is_inert)
 {
+    atomic_store(&live->segment->controls.is_inert, is_inert);
     if (is_inert)
         control_reset(live);
-    atomic_store(&live->segment->controls.is_inert, is_inert);
 }
 
 bool attach_server(struct live *live, const char *library, uint64_t patience_ns,
                    struct attachment *result, GError **error)
 {
     g_autoptr(GArray) starting = g_array_new(FALSE, FALSE, sizeof(struct starter));
-    struct job job = {live, .library = library, .result = result, .starting = starting};
+    g_autoptr(GHashTable) outcomes = g_hash_table_new(NULL, NULL);
+    struct job job = {live, {0}, library, result, starting, outcomes};
     uint64_t deadline_ns = now_ns() + patience_ns;
     *result = (struct attachment){0};
-    g_autoptr(GArray) lacking = live->segment ? live_uncovered(live) : NULL;
-    if (!lacking || lacking->len) {
-        if (!injector)
-            return fail(error,
-                        "attach has not been tried on this kind of CPU" HINT
-                        "restart the server with the library: pg_lockscope run -- pg_ctl restart");
-        if (!check_library(&live->server, library, error) ||
-            !landmarks_find(&live->server, &job.landmarks, error))
-            return false;
-    }
     if (!live->segment && !attach_postmaster(&job, deadline_ns, error))
         return false;
     attach_set_inert(live, false);
     if (!live_require_active(live, error))
         return false;
 
-    /* Those born from here on inherit the library. */
+    /* Those born from here on inherit the library, as all did on a preloaded server. */
     g_autoptr(GArray) children = live_uncovered(live);
-    if (job.landmarks.dlopen)
+    if (children->len && live->segment->was_attached) {
+        if (!job.landmarks.dlopen && !prepare(&job, error))
+            return false;
         try_all(&job, children, deadline_ns);
-    result->left_out = live_uncovered(live);
+    }
+    g_autoptr(GArray) lacking = live_uncovered(live);
+    result->left_out = g_array_new(FALSE, FALSE, sizeof(struct left_out));
+    for (guint i = 0; i < lacking->len; i++) {
+        pid_t pid = g_array_index(lacking, pid_t, i);
+        struct left_out left = {pid, live->segment->was_attached ? reason_for(&job, pid)
+                                                                 : "it found no slot"};
+        g_array_append_val(result->left_out, left);
+    }
     return true;
 }

@@ -3,13 +3,18 @@
 
 #include "tracer/live.h"
 
+struct left_out {
+    pid_t pid;
+    const char *reason;
+};
+
 struct attachment {
     unsigned attached;
     uint64_t longest_pause_ns;
-    GArray *left_out; /* pid_t: those that reached no safe point in time */
+    GArray *left_out;
 };
 
-/* `live` may lack its segment, and has it afterwards. Free left_out even if this fails. */
+/* `live` may lack its segment, and has it afterwards. */
 bool attach_server(struct live *live, const char *library, uint64_t patience_ns,
                    struct attachment *result, GError **error);
 
