@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "common/fail.h"
+#include "common/interrupt.h"
 #include "common/units.h"
-#include "compare/interrupt.h"
 #include "compare/results.h"
 #include "compare/visit.h"
 #include "tracer/connection.h"

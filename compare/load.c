@@ -6,8 +6,8 @@
 #include <sys/wait.h>
 
 #include "common/fail.h"
+#include "common/interrupt.h"
 #include "common/units.h"
-#include "compare/interrupt.h"
 
 /* We end pgbench ourselves, so its limit only has to outlast connecting and warming up. */
 #define SPARE_SECONDS 600

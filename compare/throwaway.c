@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "common/fail.h"
-#include "compare/interrupt.h"
+#include "common/interrupt.h"
 
 #define PORT "5432"
 #define SUPERUSER "postgres"

@@ -12,10 +12,10 @@
 #include "compare/visit.h"
 
 #include "common/fail.h"
-#include "compare/interrupt.h"
+#include "common/interrupt.h"
 #include "compare/load.h"
-#include "tracer/backends.h"
 #include "tracer/connection.h"
+#include "tracer/cpu_time.h"
 
 #define LEASE_NS (2 * NS_PER_S)
 #define RENEWAL_NS (200 * NS_PER_MS)
@@ -153,7 +153,7 @@ static bool add_totals(struct visit *visit, struct slice *slice, double sign)
     uint64_t cpu_ns, commits = 0, rollbacks = 0;
     if (!live_require_active(live, &visit->error))
         return false;
-    if (!backends_cpu_ns(&live->server, &cpu_ns))
+    if (!server_cpu_ns(&live->server, &cpu_ns))
         return fail(&visit->error, "the server has stopped" HINT "see its log");
     if (visit->connection &&
         !connection_count(visit->connection, &commits, &rollbacks, &visit->error))

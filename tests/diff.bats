@@ -5,11 +5,6 @@ load lib/test
 load lib/synthetic
 load lib/browser
 
-teardown() {
-    browser_close
-    test_teardown
-}
-
 # Before takes 2 s. After takes 4 s, and is of a build with other offsets, lines and outer frames.
 two_builds() {
     make_trace 'frame id=4 module=1 offset=4 function=PostgresMain' \

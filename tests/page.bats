@@ -5,11 +5,6 @@ load lib/test
 load lib/synthetic
 load lib/browser
 
-teardown() {
-    browser_close
-    test_teardown
-}
-
 # open_report [OPTION...]
 open_report() {
     pg_lockscope report trace -o waits.html "$@"

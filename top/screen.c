@@ -7,7 +7,7 @@
 #include "analyzer/layout.h"
 #include "analyzer/words.h"
 #include "common/fail.h"
-#include "compare/interrupt.h"
+#include "common/interrupt.h"
 #include "top/views.h"
 
 #define FIRST_INTERVAL_NS (250 * NS_PER_MS)

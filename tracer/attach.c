@@ -25,7 +25,6 @@
 #include "arch/inject.h"
 #include "common/fail.h"
 #include "common/units.h"
-#include "tracer/backends.h"
 #include "tracer/control.h"
 #include "tracer/landmarks.h"
 #include "tracer/proc.h"
@@ -247,7 +246,7 @@ static bool prepare(struct job *job, GError **error)
     const struct server *server = &job->live->server;
     if (!injector)
         return fail(error, "attach has not been tried on this kind of CPU" HINT RESTART);
-    g_autoptr(GArray) children = backends_list(server);
+    g_autoptr(GArray) children = proc_children(server->pid);
     if (children->len == 0)
         return fail(error, "the kernel lists no children of the server with pid %d" HINT RESTART,
                     server->pid);

@@ -10,7 +10,6 @@
 
 #include "common/fail.h"
 #include "common/text.h"
-#include "tracer/backends.h"
 #include "tracer/proc.h"
 
 #define TIMEOUT_S 5
@@ -71,7 +70,7 @@ static bool contains(const GArray *pids, pid_t pid)
 /* Ports, paths and start times can all be alike. A child born just now with our pid cannot. */
 static bool is_new_child(const struct server *server, const GArray *earlier, pid_t inner_pid)
 {
-    g_autoptr(GArray) present = backends_list(server);
+    g_autoptr(GArray) present = proc_children(server->pid);
     for (guint i = 0; i < present->len; i++) {
         pid_t pid = g_array_index(present, pid_t, i);
         struct process_status status;
@@ -83,7 +82,7 @@ static bool is_new_child(const struct server *server, const GArray *earlier, pid
 
 PGconn *connection_open(const struct server *server, GError **error)
 {
-    g_autoptr(GArray) earlier = backends_list(server);
+    g_autoptr(GArray) earlier = proc_children(server->pid);
     const char *keys[] = {"connect_timeout", "fallback_application_name", "dbname", NULL};
     const char *values[] = {is_set("PGCONNECT_TIMEOUT") ? NULL : G_STRINGIFY(TIMEOUT_S),
                             "pg_lockscope",

@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "common/fail.h"
-#include "tracer/backends.h"
 #include "tracer/proc.h"
 
 #define READ_TRIES 100
@@ -172,7 +171,7 @@ static void keep_uncovered(const struct live *live, GArray *pids)
 
 GArray *live_uncovered(const struct live *live)
 {
-    GArray *pids = backends_list(&live->server);
+    GArray *pids = proc_children(live->server.pid);
     keep_uncovered(live, pids);
     /* A process is also without one for a moment at its birth and at its end. */
     for (int tries = 0; pids->len && tries < SETTLING_TRIES; tries++) {

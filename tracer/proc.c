@@ -3,6 +3,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+#include "common/units.h"
 
 static bool read_file(pid_t pid, const char *name, char **text, gsize *length)
 {
@@ -59,6 +62,32 @@ char **proc_arguments(pid_t pid)
         if (text[at])
             g_strv_builder_add(arguments, text + at);
     return g_strv_builder_end(arguments);
+}
+
+GArray *proc_children(pid_t pid)
+{
+    GArray *pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
+    g_autofree char *name = g_strdup_printf("task/%d/children", pid), *text = NULL;
+    read_file(pid, name, &text, NULL);
+    char *at = text;
+    for (pid_t child; at && (child = (pid_t)strtol(at, &at, 10));)
+        g_array_append_val(pids, child);
+    return pids;
+}
+
+bool proc_reaped_cpu_ns(pid_t pid, uint64_t *ns)
+{
+    enum { STATE = 1, CHILDREN_USER = 14, CHILDREN_SYSTEM, FIELDS };
+    g_autofree char *text = NULL;
+    if (!read_file(pid, "stat", &text, NULL))
+        return false;
+    g_auto(GStrv) fields = g_strsplit(strrchr(text, ')') ?: "", " ", FIELDS + 1);
+    if (g_strv_length(fields) < FIELDS || *fields[STATE] == 'Z')
+        return false;
+    *ns =
+        (strtoull(fields[CHILDREN_USER], NULL, 10) + strtoull(fields[CHILDREN_SYSTEM], NULL, 10)) *
+        (NS_PER_S / sysconf(_SC_CLK_TCK));
+    return true;
 }
 
 GArray *proc_all(void)

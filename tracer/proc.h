@@ -25,8 +25,12 @@ long proc_system_call(pid_t pid, uint64_t *argument);
 /* Empty if the process is gone. */
 char **proc_arguments(pid_t pid);
 
-/* The pid_t of every process. */
+/* The pid_t of every process, and of its children. */
 GArray *proc_all(void);
+GArray *proc_children(pid_t pid);
+
+/* The CPU time of the children that it has reaped. False if it has ended. */
+bool proc_reaped_cpu_ns(pid_t pid, uint64_t *ns);
 
 struct mapping {
     uint64_t file_start; /* where the file's first byte is mapped */

@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 #include "common/fail.h"
-#include "tracer/backends.h"
 #include "tracer/proc.h"
 
 void server_access_files(const struct server *server)
@@ -212,7 +211,7 @@ pid_t server_outer_pid(const struct server *server, pid_t inner_pid)
         return 0;
     if (status.inner_pid == server->pid)
         return inner_pid;
-    g_autoptr(GArray) pids = backends_list(server);
+    g_autoptr(GArray) pids = proc_children(server->pid);
     g_array_append_val(pids, server->pid);
     for (guint i = 0; i < pids->len; i++) {
         pid_t pid = g_array_index(pids, pid_t, i);

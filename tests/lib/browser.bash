@@ -33,6 +33,11 @@ browser_close() {
     wait "$BROWSER" || true
 }
 
+teardown() {
+    browser_close
+    test_teardown
+}
+
 # devtools METHOD [PARAMETERS]: sets REPLY.
 devtools() {
     printf '{"id":%d,"method":"%s","params":%s%s}\0' $((++BROWSER_CALLS)) "$1" "${2:-"{}"}" \

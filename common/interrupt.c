@@ -1,4 +1,4 @@
-#include "compare/interrupt.h"
+#include "common/interrupt.h"
 
 #include <signal.h>
 #include <time.h>
