@@ -14,10 +14,11 @@ struct injected_call {
 };
 
 struct injector {
-    const char *signal_return_code;
+    const char *signal_return_file; /* the end of the name under which the loader lists it */
+    const void *signal_return_code;
     size_t signal_return_bytes;
 
-    /* The system call that the process is on its way out of, or -1, and its first argument. */
+    /* The system call that the process is on its way out of, or -1, and its first argument or 0. */
     long (*system_call)(pid_t pid, uint64_t *argument);
 
     /* Changes nothing that the process uses, until one last write commits it all. */

@@ -18,6 +18,7 @@ declare -A PACKAGE_GROUPS=(
     [lint]="clang-format clang-tidy shellcheck libcmocka-dev g++ node-typescript"
     [cpus]="qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross gcc-powerpc64le-linux-gnu
             libc6-dev-ppc64el-cross"
+    [system]="qemu-system-arm qemu-system-ppc cpio"
     [bench]="bpftrace jq procps babeltrace2 time"
 )
 
@@ -106,3 +107,34 @@ unpack_packages() (
         dpkg -x "$archive" .. && rm "$archive" || exit
     done
 )
+
+# unpack_foreign_packages TRIPLET ROOT PACKAGE...: for another CPU, with the libraries that they need.
+# apt keeps its state for them apart, so the machine's own is untouched.
+unpack_foreign_packages() {
+    local root=$2 state=$2.apt architecture=ppc64el
+    [[ $1 != aarch64-* ]] || architecture=arm64
+    shift 2
+    rm -rf "$root" "$state"
+    mkdir -p "$root" "$state"/{lists,cache/archives}/partial
+    touch "$state/status"
+    local options=(-qq "-oAPT::Architecture=$architecture" "-oAPT::Architectures=$architecture"
+        "-oDir::Cache=$state/cache" "-oDir::State::Lists=$state/lists"
+        "-oDir::State::status=$state/status" "-oDir::State::extended_states=$state/extended"
+        -oDebug::NoLocking=1 "-oAPT::Sandbox::User=$(id -un)")
+    apt-get "${options[@]}" update 2>/dev/null || true
+
+    # The rest of what they depend on is for installing them, or for the JIT and its compiler.
+    local packages archive link
+    packages=$(LC_ALL=C apt-cache "${options[@]:1}" depends --recurse --important "$@" |
+        grep -E '^(lib|zlib|linux-image)' | grep -vE 'llvm|clang|z3|perl|python|gcc-.*-dev|c\+\+.*-dev' |
+        sort -u)
+    # shellcheck disable=SC2086 # a list of names
+    (cd "$state" && apt-get "${options[@]}" download $packages "$@") || return
+    for archive in "$state"/*.deb; do dpkg -x "$archive" "$root"; done
+    while read -r link; do
+        ln -sfnr "$root$(readlink "$link")" "$link"
+    done < <(find "$root" -type l -lname '/*')
+    [[ -e $root/lib ]] || ln -s usr/lib "$root/lib"
+    [[ -e $root/lib64 ]] || ln -s usr/lib64 "$root/lib64"
+    rm -rf "$state"
+}

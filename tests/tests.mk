@@ -64,6 +64,16 @@ cross-test-build: $(LIBRARY) $(BUILD)/relocate $(BUILD)/extensions/$(CROSS:%-=%)
 $(BUILD)/relocate: tests/cpus/relocate.c tests/cpus/examples_$(ARCH).c $(call objects,$(ARCH_SOURCES))
 	$(CC) $(BASE_FLAGS) $(CFLAGS) -static $^ -o $@
 
+# Outside CI: it boots four emulated machines.
+.PHONY: test-system
+test-system:
+	@scripts/setup.sh build cpus system
+	@$(MAKE) -s $(SUBMAKE_FLAGS) all
+	@BUILD=$(BUILD) tests/cpus/system.sh $(MODELS)
+
+$(BUILD)/injection: tests/cpus/injection.c $(call objects,$(INJECT_SOURCE))
+	$(CC) $(BASE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $^ -lm -o $@
+
 demo:
 	@scripts/setup.sh build demo
 	@$(MAKE) -s $(SUBMAKE_FLAGS) all

@@ -134,10 +134,10 @@ bool landmarks_find(const struct server *server, struct landmarks *landmarks, GE
          seen < LIBRARY_LIMIT && read_process_memory(pid, file.next, &file, sizeof file); seen++) {
         char path[256] = "";
         read_process_memory(pid, file.name, path, sizeof path - 1);
-        bool is_libc = g_str_has_suffix(path, "/libc.so.6");
-        if (is_libc)
+        if (g_str_has_suffix(path, injector->signal_return_file))
             landmarks->signal_return = find_signal_return(pid, &file);
-        if (!landmarks->dlopen && (is_libc || g_str_has_suffix(path, "/libdl.so.2")))
+        if (!landmarks->dlopen &&
+            (g_str_has_suffix(path, "/libc.so.6") || g_str_has_suffix(path, "/libdl.so.2")))
             landmarks->dlopen = symbol_address(pid, &file, "dlopen");
     }
     return (landmarks->dlopen && landmarks->signal_return && landmarks->interrupt_holdoffs &&

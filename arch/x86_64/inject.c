@@ -1,36 +1,8 @@
-/*
- * The process restores itself, by way of two signal frames that we write below its stack pointer.
- *
- *   higher   its own stack, and the red zone
- *            the text; its floating-point state
- *            second frame: its registers and signal mask as they were
- *            return address: the code that calls rt_sigreturn
- *   lower    first frame: every signal blocked, and about to enter the function
- *
- * Then one write of its registers sends it to that code, with the first frame. So the mask and the
- * call take effect together, and it needs nothing more of us. Signals stay pending meanwhile.
- */
-#include "arch/inject.h"
-
-#include <errno.h>
-#include <limits.h>
-#include <signal.h>
-#include <string.h>
-#include <sys/ptrace.h>
-#include <sys/uio.h>
-#include <sys/user.h>
-#include <ucontext.h>
+/* See arch/frames.h. The function's return address lies between the two frames. */
+#include "arch/frames.h"
 
 #define RED_ZONE_BYTES 128
 #define DIRECTION_FLAG 0x400
-#define KERNEL_MASK_BYTES 8
-
-/* What the kernel leaves in rax for a call that it would start again. */
-#define FIRST_RESTART_CODE 512
-#define LAST_RESTART_CODE 516
-
-/* rt_sigreturn passes over an alternate stack that is not valid, and so keeps the one there is. */
-#define INVALID_STACK_FLAGS (SS_ONSTACK | SS_DISABLE)
 
 struct frames {
     ucontext_t first;
@@ -77,8 +49,7 @@ static void fill(ucontext_t *frame, const struct user_regs_struct *from, uint64_
     };
     memcpy(frame->uc_mcontext.gregs, registers, sizeof registers);
     frame->uc_mcontext.fpregs = (void *)floating;
-    frame->uc_stack.ss_flags = INVALID_STACK_FLAGS;
-    memcpy(&frame->uc_sigmask, &mask, sizeof mask);
+    fill_signals(frame, mask);
 }
 
 static bool inject(pid_t pid, const struct injected_call *call)
@@ -86,18 +57,14 @@ static bool inject(pid_t pid, const struct injected_call *call)
     struct frames frames = {.return_address = call->signal_return};
     struct user_regs_struct saved;
     uint64_t mask;
-    if (strlen(call->text) >= sizeof frames.text ||
-        ptrace(PTRACE_GETREGS, pid, NULL, &saved) != 0 ||
-        ptrace(PTRACE_GETFPREGS, pid, NULL, &frames.floating) != 0 ||
-        ptrace(PTRACE_GETSIGMASK, pid, KERNEL_MASK_BYTES, &mask) != 0)
+    if (!copy_text(frames.text, call->text) || ptrace(PTRACE_GETREGS, pid, NULL, &saved) != 0 ||
+        ptrace(PTRACE_GETFPREGS, pid, NULL, &frames.floating) != 0 || !get_signal_mask(pid, &mask))
         return false;
     memset(frames.floating.padding, 0, sizeof frames.floating.padding);
-    memcpy(frames.text, call->text, strlen(call->text));
     uint64_t base = (saved.rsp - RED_ZONE_BYTES - sizeof frames) & -_Alignof(struct frames);
     uint64_t floating = base + offsetof(struct frames, floating);
 
-    /* Its wait ends as it does for a signal, and PostgreSQL looks again at what it waits for. */
-    if (-saved.rax >= FIRST_RESTART_CODE && -saved.rax <= LAST_RESTART_CODE)
+    if (is_restart_code(-saved.rax))
         saved.rax = -EINTR;
     fill(&frames.second, &saved, mask, floating);
 
@@ -107,18 +74,17 @@ static bool inject(pid_t pid, const struct injected_call *call)
     next.rsi = call->number;
     next.rsp = base + offsetof(struct frames, return_address);
     next.eflags &= ~DIRECTION_FLAG;
-    fill(&frames.first, &next, UINT64_MAX, floating);
+    fill(&frames.first, &next, EVERY_SIGNAL, floating);
 
     next.rip = call->signal_return;
     next.rsp = base;
     next.orig_rax = -1;
-    struct iovec ours = {&frames, sizeof frames}, theirs = {(void *)base, sizeof frames};
-    return process_vm_writev(pid, &ours, 1, &theirs, 1, 0) == sizeof frames &&
+    return write_frames(pid, base, &frames, sizeof frames) &&
            ptrace(PTRACE_SETREGS, pid, NULL, &next) == 0;
 }
 
 /* mov $15, %rax; syscall */
 static const char signal_return_code[] = "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05";
 
-const struct injector *const injector =
-    &(struct injector){signal_return_code, sizeof signal_return_code - 1, system_call, inject};
+const struct injector *const injector = &(struct injector){
+    "/libc.so.6", signal_return_code, sizeof signal_return_code - 1, system_call, inject};
