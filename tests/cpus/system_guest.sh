@@ -87,13 +87,14 @@ processes_with_library() {
     grep -ls libpg_lockscope /proc/[0-9]*/maps | wc -l
 }
 
-# Emulation is too uneven for a delay alone, so it counts from when the tool has mapped the segment.
+# kill_an_attach ROUND: emulation is uneven, so the delay grows from round to round, and counts from
+# when the tool has mapped the segment.
 kill_an_attach() {
     pg_lockscope attach >/dev/null 2>&1 &
     renice -20 -p $$
     while kill -0 $! 2>/dev/null && lacks -qs memfd: /proc/$!/maps; do usleep 20000; done
     # shellcheck disable=SC3028 # busybox has it
-    usleep $((RANDOM * 2))
+    usleep $((RANDOM * 2 * $1 * $1))
     kill -KILL $! 2>/dev/null || true
     renice 0 -p $$
     wait $! 2>/dev/null || killed=$((killed + 1))
@@ -101,14 +102,14 @@ kill_an_attach() {
 
 # Only the first attach of a process has anything to do, so the rounds are spread over new servers.
 killed_attaches_harm_nobody() {
-    local churn progress=''
+    local churn round progress=''
     start_stock
     start_load
     pgbench -n -C -T 600 >/tmp/churn.log 2>&1 &
     churn=$!
     killed=0
-    for _ in $(seq $ROUNDS); do
-        kill_an_attach
+    for round in $(seq $ROUNDS); do
+        kill_an_attach "$round"
         progress="$progress $(processes_with_library)"
         pg_lockscope detach >/dev/null 2>&1 || true
     done
