@@ -124,8 +124,9 @@ unpack_foreign_packages() {
     apt-get "${options[@]}" update 2>/dev/null || true
 
     # The rest of what they depend on is for installing them, or for the JIT and its compiler.
+    # The server's headers need nothing beyond what the server does.
     local packages archive link
-    packages=$(LC_ALL=C apt-cache "${options[@]:1}" depends --recurse --important "$@" |
+    packages=$(LC_ALL=C apt-cache "${options[@]:1}" depends --recurse --important "${@/-server-dev/}" |
         grep -E '^(lib|zlib|linux-image)' | grep -vE 'llvm|clang|z3|perl|python|gcc-.*-dev|c\+\+.*-dev' |
         sort -u)
     # shellcheck disable=SC2086 # a list of names
