@@ -8,7 +8,7 @@ source "${0%/*}/lib/scratch.sh"
 mapfile -t tests < <(realpath "$@")
 scratch_open
 results=$SCRATCH/results
-export BATS_TEST_TIMEOUT=180 CMOCKA_MESSAGE_OUTPUT=TAP
+export BATS_TEST_TIMEOUT=$((${LONG:-0} ? 1800 : 180)) CMOCKA_MESSAGE_OUTPUT=TAP
 unset DEBUGINFOD_URLS
 
 # run_tap TITLE COMMAND...

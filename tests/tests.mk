@@ -39,7 +39,7 @@ $(TEST_PROGRAMS): $(BUILD)/tests/%: $(BUILD)/obj/tests/programs/%.o $(CORE)
 	$(CC) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(CORE) \
 		$(call package_libs,glib-2.0 lttng-ust) $(LDLIBS) -o $@
 
-TESTS ?= $(UNIT_SOURCES) $(wildcard tests/*.bats tests/*/*.bats)
+TESTS ?= $(UNIT_SOURCES) $(filter-out tests/long/%,$(wildcard tests/*.bats tests/*/*.bats))
 TEST_FILES = $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(TESTS))
 
 TESTS_OTHER_CPUS = $(and $(filter tests/cpus/%,$(TESTS)),$(call servers,other_cpus))
@@ -63,6 +63,12 @@ test-build: all $(TEST_PROGRAMS) $(filter $(UNIT_TESTS),$(TEST_FILES))
 cross-test-build: $(LIBRARY) $(BUILD)/relocate $(BUILD)/extensions/$(CROSS:%-=%)/lock_probe.so
 $(BUILD)/relocate: tests/cpus/relocate.c tests/cpus/examples_$(ARCH).c $(call objects,$(ARCH_SOURCES))
 	$(CC) $(BASE_FLAGS) $(CFLAGS) -static $^ -o $@
+
+# Outside CI: what takes minutes, and the rest at its full size.
+.PHONY: test-long
+test-long:
+	@$(MAKE) --no-print-directory test LONG=1 \
+		TESTS="$(wildcard tests/long/*.bats) $(shell grep -lw LONG $(filter %.bats,$(TESTS)) /dev/null)"
 
 # Outside CI: it boots four emulated machines.
 .PHONY: test-system
