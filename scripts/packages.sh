@@ -12,7 +12,7 @@ declare -A PACKAGE_GROUPS=(
              libcapstone-dev libpq-dev libncurses-dev libdebuginfod-dev libprotobuf-c-dev
              protobuf-c-compiler zlib1g-dev"
     [demo]=""
-    [test]="golang-go libdevel-nytprof-perl debuginfod dwz
+    [test]="golang-go libdevel-nytprof-perl debuginfod dwz dpkg-dev bzip2
             bats libcmocka-dev jq babeltrace2 g++ binutils libxml2-utils procps bpftrace spin tmux
             iproute2 $(browser_package)"
     [lint]="clang-format clang-tidy shellcheck libcmocka-dev g++ node-typescript"
@@ -138,4 +138,22 @@ unpack_foreign_packages() {
     [[ -e $root/lib ]] || ln -s usr/lib "$root/lib"
     [[ -e $root/lib64 ]] || ln -s usr/lib64 "$root/lib64"
     rm -rf "$state"
+}
+
+# source_apt STATE PROGRAM ARGUMENT...: apt-get or apt-cache on the source packages of the machine's
+# own sources, which seldom list them. apt keeps its state for that apart, in STATE.
+source_apt() {
+    local state=$1 list parts file
+    if [[ ! -d $state ]]; then
+        mkdir -p "$state"/{parts,lists/partial,cache}
+        eval "$(apt-config shell list Dir::Etc::SourceList/f parts Dir::Etc::SourceParts/d)"
+        for file in "$list" "$parts"*.{list,sources}; do
+            [[ -f $file ]] || continue
+            sed -E '/^\s*deb-src\s/d; s/^\s*deb\s/deb-src /; s/^Types:.*/Types: deb-src/I' "$file" \
+                >"$state/parts/${file##*/}"
+        done
+    fi
+    LC_ALL=C "$2" -oDir::Etc::SourceList=/dev/null "-oDir::Etc::SourceParts=$state/parts" \
+        "-oDir::State::Lists=$state/lists" "-oDir::Cache=$state/cache" -oDebug::NoLocking=1 \
+        "-oAPT::Sandbox::User=$(id -un)" "${@:3}"
 }

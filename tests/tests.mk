@@ -48,6 +48,7 @@ TESTS_OTHER_CPUS = $(and $(filter tests/cpus/%,$(TESTS)),$(call servers,other_cp
 test:
 	@scripts/setup.sh build test $(if $(TESTS_OTHER_CPUS),cpus)
 	@$(if $(TESTS_OTHER_CPUS),scripts/emulation.sh)
+	@$(if $(filter tests/suites.bats,$(TESTS)),scripts/suites.sh)
 	@$(MAKE) -s $(SUBMAKE_FLAGS) test-build
 	@BUILD=$(BUILD) tests/run.sh $(TEST_FILES)
 
