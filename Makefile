@@ -40,10 +40,11 @@ TRACER_OBJECTS := $(call objects,tracer/lttng/*.c)
 LIBRARY := $(BUILD)/libpg_lockscope.so
 TOOL := $(BUILD)/pg_lockscope
 TRACER := $(BUILD)/pg_lockscope-tracer
+MANUAL := $(BUILD)/pg_lockscope.1
 CORE := $(BUILD)/obj/core.a
 
-.PHONY: all install uninstall clean
-all: $(LIBRARY) $(if $(CROSS),,$(TOOL) $(TRACER))
+.PHONY: all clean
+all: $(LIBRARY) $(if $(CROSS),,$(TOOL) $(TRACER) $(BUILD)/workloads $(MANUAL))
 
 # Inlining across files shortens a wait by its calls, and by the frames that it must unwind.
 $(call objects,preload/*.c) $(LIBRARY): private WHOLE_PROGRAM := -flto=auto
@@ -80,20 +81,22 @@ $(CORE): $(CORE_OBJECTS)
 $(TOOL): $(CLI_OBJECTS) $(CORE)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(call package_libs,$(TOOL_PACKAGES)) -o $@
 
-# A program of its own, so that nothing else needs LTTng.
+# A program of its own, so that nothing else needs LTTng. The server's user runs it.
 $(TRACER): $(TRACER_OBJECTS) $(CORE)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(call package_libs,$(TRACER_PACKAGES)) -o $@
+	chmod a+rx $@
 
-install: all
-	install -D -m 755 $(TOOL) $(DESTDIR)$(PREFIX)/bin/pg_lockscope
-	install -D -m 644 $(LIBRARY) $(DESTDIR)$(PREFIX)/lib/libpg_lockscope.so
-	install -D -m 755 $(TRACER) $(DESTDIR)$(PREFIX)/lib/pg_lockscope-tracer
+# `demo` looks for them beside the program.
+$(BUILD)/workloads:
+	@mkdir -p $(@D)
+	ln -sfnr examples/workloads $@
 
-uninstall:
-	rm -f $(addprefix $(DESTDIR)$(PREFIX)/,bin/pg_lockscope lib/libpg_lockscope.so lib/pg_lockscope-tracer)
+$(MANUAL): $(TOOL) packaging/manual.sh packaging/manual.1.in | $(BUILD)/workloads
+	packaging/manual.sh $(TOOL) >$@.new && mv $@.new $@
 
 clean:
 	rm -rf $(BUILD)
 
+include packaging/install.mk
 -include tests/tests.mk tests/bench/bench.mk
 -include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)

@@ -1,9 +1,23 @@
 #include "cli/cli.h"
 
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "common/fail.h"
 #include "common/text.h"
+
+/* The manual page and the completion are made from this text: see packaging/. */
+static G_NORETURN void print_help(GOptionContext *context)
+{
+    /* GLib's own --help would turn its ellipsis into "?" in the C locale. */
+    g_autofree char *glib_text = g_option_context_get_help(context, TRUE, NULL);
+    g_autoptr(GString) text = g_string_new(g_strchomp(glib_text));
+    g_string_replace(text, "\u2026", "...", 0);
+    g_string_replace(text, "Application Options:", "Options:", 1);
+    puts(text->str);
+    exit(EXIT_SUCCESS);
+}
 
 char **cli_parse(const struct usage *usage, int argc, char **argv, GError **error)
 {
@@ -29,11 +43,19 @@ char **cli_parse(const struct usage *usage, int argc, char **argv, GError **erro
         g_option_context_add_main_entries(context, choices, NULL);
     }
 
+    gboolean wants_help = FALSE;
+    const GOptionEntry help[] = {
+        {"help", 'h', 0, G_OPTION_ARG_NONE, &wants_help, "Show this help", NULL}, {0}};
+    g_option_context_set_help_enabled(context, FALSE);
+    g_option_context_add_main_entries(context, help, NULL);
+
     g_autoptr(GError) cause = NULL;
     if (!g_option_context_parse(context, &argc, &argv, &cause)) {
         fail(error, "%s" HINT "see `%s --help`", cause->message, program);
         return NULL;
     }
+    if (wants_help)
+        print_help(context);
     argv[argc] = NULL;
     char **operands = argv + 1 + (argv[1] && strcmp(argv[1], "--") == 0);
     if (*operands && !usage->operands) {
@@ -93,13 +115,15 @@ char *cli_companion(const char *name, GError **error)
     if (!program)
         return NULL;
     g_autofree char *home = g_path_get_dirname(program);
-    static const char *const places[] = {".", "../lib"};
+    static const char *const places[] = {".", "../lib", "../share/pg_lockscope"};
     for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
         g_autofree char *path = g_build_filename(home, places[i], name, NULL);
-        if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        if (g_file_test(path, G_FILE_TEST_EXISTS))
             return g_canonicalize_filename(path, NULL);
     }
-    fail(error, "cannot find %s in %s or %s/../lib" HINT "run `make` or `make install` again", name,
-         home, home);
+    fail(error,
+         "cannot find %s in %s, nor in ../lib or ../share/pg_lockscope" HINT
+         "run `make` or `make install` again",
+         name, home);
     return NULL;
 }

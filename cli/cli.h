@@ -8,8 +8,8 @@
 
 /* argv[0] is the verb. A verb returns the exit status; if it sets *error, main prints that. */
 typedef int verb_function(int argc, char **argv, GError **error);
-verb_function verb_attach, verb_detach, verb_compare, verb_diff, verb_record, verb_report, verb_run,
-    verb_set, verb_status, verb_top;
+verb_function verb_attach, verb_detach, verb_compare, verb_demo, verb_diff, verb_record,
+    verb_report, verb_run, verb_set, verb_status, verb_top;
 
 struct usage {
     const char *operands; /* NULL if the verb takes none */

@@ -266,13 +266,15 @@ static bool read_recipe(const struct compare_options *options,
     *recipe = (struct throwaway_recipe){
         .library = cli_companion("libpg_lockscope.so", error),
         .bindir = options->bindir,
-        .config_file = options->config,
+        .config_hint = "correct --setting or --config",
         .init_file = options->init,
         .scale = DEFAULT_SCALE,
         .clients = g_array_index(plan->clients, unsigned, plan->clients->len - 1),
     };
     plan->recipe = recipe;
     return recipe->library && check_file("config", options->config, error) &&
+           (!options->config ||
+            g_file_get_contents(options->config, &recipe->config, NULL, error)) &&
            check_file("init", options->init, error) &&
            (!options->scale ||
             read_number("scale", options->scale, 1, SCALE_LIMIT, &recipe->scale, error));

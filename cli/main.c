@@ -21,6 +21,7 @@ static const struct {
     {"report", verb_report, "rank the locks and waiting stacks of a trace"},
     {"diff", verb_diff, "show what grew and shrank between two traces"},
     {"compare", verb_compare, "measure strategies against stock, under load"},
+    {"demo", verb_demo, "record and report a throwaway cluster, to see what this does"},
 };
 
 static void print_usage(FILE *out)
@@ -30,12 +31,24 @@ static void print_usage(FILE *out)
           out);
     for (size_t i = 0; i < G_N_ELEMENTS(verbs); i++)
         fprintf(out, "  %-8s %s\n", verbs[i].name, verbs[i].summary);
-    fputs("\n`pg_lockscope VERB --help` lists a verb's options.\n", out);
+    fputs("\n`pg_lockscope help VERB` shows a verb's options and examples, and\n"
+          "`pg_lockscope --version` the version.\n",
+          out);
+}
+
+static bool is_help(const char *word)
+{
+    return text_same_name(word, "help") || text_same_name(word, "-h");
 }
 
 static int dispatch(int argc, char **argv, GError **error)
 {
-    if (text_same_name(argv[0], "help") || text_same_name(argv[0], "-h")) {
+    char *verb_help[] = {argv[1], "--help", NULL};
+    if (is_help(argv[0]) && argc > 1) {
+        argv = verb_help;
+        argc = G_N_ELEMENTS(verb_help) - 1;
+    }
+    if (is_help(argv[0])) {
         print_usage(stdout);
         return EXIT_SUCCESS;
     }

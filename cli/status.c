@@ -218,7 +218,7 @@ int verb_status(int argc, char **argv, GError **error)
         .examples = "  pg_lockscope status --cluster 15/main\n"
                     "  pg_lockscope status -D /srv/data --format json\n",
         .options = (GOptionEntry[]){{"format", 0, 0, G_OPTION_ARG_FILENAME, &format_text,
-                                     "text (the default) or json", "FORMAT"},
+                                     "One of text, json", "FORMAT"},
                                     {0}},
         .server = &choice,
     };

@@ -41,7 +41,7 @@ int verb_top(int argc, char **argv, GError **error)
         .options = (GOptionEntry[]){{"interval", 0, 0, G_OPTION_ARG_FILENAME, &interval_text,
                                      "Between refreshes, or to sample for (default: 1s)", "TIME"},
                                     {"format", 0, 0, G_OPTION_ARG_FILENAME, &format_text,
-                                     "Print once, as text or json", "FORMAT"},
+                                     "Print once, as one of text, json", "FORMAT"},
                                     {0}},
         .server = &choice,
     };

@@ -17,6 +17,7 @@
 #define SUPERUSER "postgres"
 #define USUAL_CONNECTIONS 100
 #define SPARE_CONNECTIONS 20
+#define SERVER_CACHE "/var/tmp/pg_lockscope-servers"
 
 /* These come last on the command line, so that no configuration leads to anything of the user's. */
 static char **fixed_settings(const struct throwaway *cluster)
@@ -36,17 +37,10 @@ static bool has_server(const char *bindir)
     return access(postgres, X_OK) == 0 && access(initdb, X_OK) == 0;
 }
 
-/* That of the `postgres` on PATH, or else the newest that a package has installed. */
-static char *find_bindir(void)
+static char *newest_bindir(const char *pattern)
 {
-    g_autofree char *on_path = g_find_program_in_path("postgres");
-    g_autofree char *program = on_path ? realpath(on_path, NULL) : NULL;
-    g_autofree char *beside = program ? g_path_get_dirname(program) : NULL;
-    if (beside && has_server(beside))
-        return g_steal_pointer(&beside);
-
     glob_t found = {0};
-    glob("/usr/{lib/postgresql/,pgsql-}*/bin", GLOB_BRACE, NULL, &found);
+    glob(pattern, GLOB_BRACE, NULL, &found);
     const char *newest = NULL;
     for (size_t i = 0; i < found.gl_pathc; i++)
         if (has_server(found.gl_pathv[i]) && (!newest || strverscmp(found.gl_pathv[i], newest) > 0))
@@ -56,6 +50,29 @@ static char *find_bindir(void)
     return bindir;
 }
 
+/* Where scripts/servers.sh keeps what `make demo` unpacks. Anyone can take that name first. */
+static char *unpacked_bindir(void)
+{
+    g_autofree char *cache =
+        geteuid() ? g_strdup_printf(SERVER_CACHE "-%u", geteuid()) : g_strdup(SERVER_CACHE);
+    g_autofree char *pattern = g_build_filename(cache, "[0-9]*", "bin", NULL);
+    struct stat status;
+    bool is_ours = lstat(cache, &status) == 0 && S_ISDIR(status.st_mode) &&
+                   status.st_uid == geteuid() && !(status.st_mode & (S_IWGRP | S_IWOTH));
+    return is_ours ? newest_bindir(pattern) : NULL;
+}
+
+/* That of the `postgres` on PATH, or else the newest that is installed, or else unpacked. */
+static char *find_bindir(void)
+{
+    g_autofree char *on_path = g_find_program_in_path("postgres");
+    g_autofree char *program = on_path ? realpath(on_path, NULL) : NULL;
+    g_autofree char *beside = program ? g_path_get_dirname(program) : NULL;
+    if (beside && has_server(beside))
+        return g_steal_pointer(&beside);
+    return newest_bindir("/usr/{lib/postgresql/,pgsql-}*/bin") ?: unpacked_bindir();
+}
+
 static bool choose_bindir(struct throwaway *cluster, GError **error)
 {
     const char *named = cluster->recipe.bindir;
@@ -63,7 +80,8 @@ static bool choose_bindir(struct throwaway *cluster, GError **error)
     return (cluster->bindir && has_server(cluster->bindir)) ||
            fail(error,
                 "cannot find postgres and initdb in %s" HINT
-                "name their directory, as in --bindir /usr/lib/postgresql/15/bin",
+                "install PostgreSQL, or name their directory, as in --bindir "
+                "/usr/lib/postgresql/15/bin",
                 named ? named : "PATH or the usual places");
 }
 
@@ -110,13 +128,10 @@ static bool copy_library(struct throwaway *cluster, GError **error)
 
 static bool write_configuration(const struct throwaway *cluster, GError **error)
 {
-    g_autofree char *own = NULL;
-    if (cluster->recipe.config_file &&
-        !g_file_get_contents(cluster->recipe.config_file, &own, NULL, error))
-        return false;
-    g_autofree char *text = g_strdup_printf(
-        "include 'cluster/data/postgresql.conf'\nmax_connections = %u\n%s\n",
-        MAX(USUAL_CONNECTIONS, cluster->recipe.clients + SPARE_CONNECTIONS), own ? own : "");
+    g_autofree char *text =
+        g_strdup_printf("include 'cluster/data/postgresql.conf'\nmax_connections = %u\n%s\n",
+                        MAX(USUAL_CONNECTIONS, cluster->recipe.clients + SPARE_CONNECTIONS),
+                        cluster->recipe.config ?: "");
     g_autofree char *path = share_file(cluster, "postgresql.conf", text, strlen(text), error);
     return path;
 }
@@ -138,7 +153,7 @@ static void point_clients_here(const struct throwaway *cluster)
 
 static bool fail_interrupted(GError **error)
 {
-    return fail(error, "interrupted while preparing the throwaway cluster");
+    return fail(error, "interrupted; the throwaway cluster is removed");
 }
 
 static bool fail_with(const struct job *job, const char *what, const char *hint, GError **error)
@@ -155,10 +170,22 @@ static bool await_end(struct job *job, GError **error)
     return true;
 }
 
-static bool run(struct throwaway *cluster, char **command, const struct passwd *user,
-                const char *what, const char *hint, GError **error)
+char *throwaway_program(const struct throwaway *cluster, const char *name, GError **error)
 {
-    g_autofree char *program = g_build_filename(cluster->bindir, command[0], NULL);
+    g_autofree char *program = g_canonicalize_filename(name, cluster->bindir);
+    if (access(program, X_OK) == 0)
+        return g_steal_pointer(&program);
+    fail(error, "there is no %s in %s" HINT "install PostgreSQL's client and contrib packages",
+         name, cluster->bindir);
+    return NULL;
+}
+
+bool throwaway_run(struct throwaway *cluster, char **command, const struct passwd *user,
+                   const char *what, const char *hint, GError **error)
+{
+    g_autofree char *program = throwaway_program(cluster, command[0], error);
+    if (!program)
+        return false;
     char *name = command[0];
     command[0] = program;
     struct job *job = job_start(
@@ -182,12 +209,12 @@ bool throwaway_create(struct throwaway *cluster, const struct throwaway_recipe *
         !write_configuration(cluster, error))
         return false;
     point_clients_here(cluster);
-    return run(cluster,
-               (char *[]){"initdb", "-U", SUPERUSER, "-A", "trust", "-E", "UTF8", "--no-locale",
-                          "--no-sync", NULL},
-               &cluster->user, "initdb failed",
-               "the server's user (nobody, for root) must be able to reach --bindir and TMPDIR",
-               error);
+    return throwaway_run(
+        cluster,
+        (char *[]){"initdb", "-U", SUPERUSER, "-A", "trust", "-E", "UTF8", "--no-locale",
+                   "--no-sync", NULL},
+        &cluster->user, "initdb failed",
+        "the server's user (nobody, for root) must be able to reach --bindir and TMPDIR", error);
 }
 
 static char **server_command(const struct throwaway *cluster, const char *program,
@@ -217,8 +244,8 @@ bool throwaway_check(struct throwaway *cluster, char **settings, GError **error)
                             "leave it out",
                             (int)strcspn(*own, "="), *own);
     g_auto(GStrv) command = server_command(cluster, "postgres", "-Cport", settings);
-    return run(cluster, command, &cluster->user, "the server refuses these settings",
-               "correct --setting or --config", error);
+    return throwaway_run(cluster, command, &cluster->user, "the server refuses these settings",
+                         cluster->recipe.config_hint, error);
 }
 
 static bool shut_down(struct throwaway *cluster, GError **error)
@@ -247,7 +274,7 @@ bool throwaway_start(struct throwaway *cluster, char **settings, GError **error)
     while (PQping("connect_timeout=2") != PQPING_OK) {
         if (!job_is_running(cluster->server))
             return fail_with(cluster->server, "the throwaway cluster did not start",
-                             "correct --setting or --config", error);
+                             cluster->recipe.config_hint, error);
         if (!interrupt_sleep(JOB_POLL_NS))
             return fail_interrupted(error);
     }
@@ -262,17 +289,22 @@ bool throwaway_start(struct throwaway *cluster, char **settings, GError **error)
     return live_require_active(&cluster->live, error);
 }
 
+bool throwaway_run_script(struct throwaway *cluster, const char *sql_file, const char *what,
+                          const char *hint, GError **error)
+{
+    char *command[] = {"psql", "-X", "-q", "-v", "ON_ERROR_STOP=1", "-f", (char *)sql_file, NULL};
+    return throwaway_run(cluster, command, NULL, what, hint, error);
+}
+
 bool throwaway_fill(struct throwaway *cluster, GError **error)
 {
-    char *file = (char *)cluster->recipe.init_file;
-    if (file)
-        return run(cluster,
-                   (char *[]){"psql", "-X", "-q", "-v", "ON_ERROR_STOP=1", "-f", file, NULL}, NULL,
-                   "the --init file failed", "correct it", error);
+    if (cluster->recipe.init_file)
+        return throwaway_run_script(cluster, cluster->recipe.init_file, "the --init file failed",
+                                    "correct it", error);
     g_autofree char *scale = g_strdup_printf("%u", cluster->recipe.scale);
-    return run(cluster, (char *[]){"pgbench", "-i", "-q", "-s", scale, NULL}, NULL,
-               "pgbench could not make its tables",
-               "lower --scale, or name a larger disk in TMPDIR", error);
+    return throwaway_run(cluster, (char *[]){"pgbench", "-i", "-q", "-s", scale, NULL}, NULL,
+                         "pgbench could not make its tables",
+                         "lower --scale, or name a larger disk in TMPDIR", error);
 }
 
 void throwaway_remove(struct throwaway *cluster)

@@ -10,7 +10,8 @@
 struct throwaway_recipe {
     const char *library;
     const char *bindir;      /* NULL to look for one */
-    const char *config_file; /* added to postgresql.conf; may be NULL */
+    char *config;            /* lines to add to postgresql.conf; may be NULL */
+    const char *config_hint; /* the way out if the server refuses its settings */
     const char *init_file;   /* for psql; if NULL, pgbench makes its tables */
     unsigned scale;          /* of those tables */
     unsigned clients;        /* to leave room for */
@@ -37,6 +38,17 @@ bool throwaway_check(struct throwaway *cluster, char **settings, GError **error)
 
 /* Shuts it down first if it is running. */
 bool throwaway_start(struct throwaway *cluster, char **settings, GError **error);
+
+/* The path of one of PostgreSQL's programs. An absolute name stays as it is. */
+char *throwaway_program(const struct throwaway *cluster, const char *name, GError **error);
+
+/* Runs such a program to its end, as in struct job_request. If it fails, so does this, with `what`.
+ */
+bool throwaway_run(struct throwaway *cluster, char **command, const struct passwd *user,
+                   const char *what, const char *hint, GError **error);
+
+bool throwaway_run_script(struct throwaway *cluster, const char *sql_file, const char *what,
+                          const char *hint, GError **error);
 
 /* Loads the recipe's data into the running server. */
 bool throwaway_fill(struct throwaway *cluster, GError **error);

@@ -44,7 +44,7 @@ TEST_FILES = $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(TESTS))
 
 TESTS_OTHER_CPUS = $(and $(filter tests/cpus/%,$(TESTS)),$(call servers,other_cpus))
 
-.PHONY: test test-build cross-test-build demo lint lint-format lint-shell lint-page lint-tidy
+.PHONY: test test-build cross-test-build demo demo-run lint lint-format lint-shell lint-page lint-tidy
 test:
 	@scripts/setup.sh build test $(if $(TESTS_OTHER_CPUS),cpus)
 	@$(if $(TESTS_OTHER_CPUS),scripts/emulation.sh)
@@ -78,13 +78,21 @@ test-system:
 	@$(MAKE) -s $(SUBMAKE_FLAGS) all
 	@BUILD=$(BUILD) tests/cpus/system.sh $(MODELS)
 
+# Outside CI: it installs two systems.
+.PHONY: test-fresh
+test-fresh:
+	@scripts/setup.sh fresh
+	@tests/fresh/run.sh
+
 $(BUILD)/injection: tests/cpus/injection.c $(call objects,$(INJECT_SOURCE))
 	$(CC) $(BASE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $^ -lm -o $@
 
 demo:
 	@scripts/setup.sh build demo
-	@$(MAKE) -s $(SUBMAKE_FLAGS) all
-	@BUILD=$(BUILD) scripts/demo.sh $(WORKLOAD)
+	@$(MAKE) -s $(SUBMAKE_FLAGS) demo-run
+
+demo-run: all
+	@$(TOOL) demo --bindir '$(SERVERS)/$(call servers,default_version)/bin' $(WORKLOAD)
 
 source_files = $(shell find $(filter-out build/ $(BUILD)/,$(wildcard */)) -type f \( $(1) \))
 C_FILES = $(call source_files,-name '*.[ch]' -o -name '*.cc')

@@ -93,15 +93,3 @@ check_workload() {
 @test "pgss_eviction" {
     check_workload pgss_eviction pg_stat_statements LWLockAcquire
 }
-
-@test "the demo prints a real report and leaves nothing behind" {
-    "$SOURCE/scripts/demo.sh" >demo.log 2>&1 3>&-
-    grep -q BufferContent demo.log
-    grep -q _bt_doinsert demo.log
-    grep -q pg_stat_statements demo.log
-
-    local directory
-    directory=$(grep -om 1 '/var/tmp/pg_lockscope-scratch-[[:alnum:]]*' demo.log)
-    [[ ! -e $directory ]]
-    refute pgrep -f "$directory"
-}

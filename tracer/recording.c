@@ -25,13 +25,21 @@ static void keep_only(int *descriptors, int count)
         close(nothing);
 }
 
+char *recording_find_daemon(GError **error)
+{
+    char *path = g_find_program_in_path("lttng-sessiond");
+    if (!path)
+        fail(error, "recording needs LTTng, and lttng-sessiond is not on the PATH" HINT
+                    "install the package lttng-tools");
+    return path;
+}
+
 bool recording_start(struct recording *recording, const struct live *live, int trace_directory,
                      const char *tracer_path, GError **error)
 {
-    g_autofree char *daemon_path = g_find_program_in_path("lttng-sessiond");
+    g_autofree char *daemon_path = recording_find_daemon(error);
     if (!daemon_path)
-        return fail(error, "recording needs LTTng, and lttng-sessiond is not on the PATH" HINT
-                           "install the package lttng-tools");
+        return false;
     int ends[2];
     int tracer = open(tracer_path, O_RDONLY | O_CLOEXEC);
     if (tracer < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)

@@ -53,6 +53,9 @@ struct recording {
     int channel; /* readable when there is news */
 };
 
+/* The path of lttng-sessiond. */
+char *recording_find_daemon(GError **error);
+
 /* The caller has filled in the request, and holds the claim on JOB_RECORD. */
 bool recording_start(struct recording *recording, const struct live *live, int trace_directory,
                      const char *tracer_path, GError **error);

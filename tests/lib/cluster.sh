@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Throwaway clusters, for tests, benchmarks and the demo. Call scratch_open first.
+# Throwaway clusters, for tests, benchmarks and examples. Call scratch_open first.
 
 # shellcheck source=tests/lib/scratch.sh
 source "${BASH_SOURCE[0]%/*}/scratch.sh"
