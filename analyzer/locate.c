@@ -10,6 +10,7 @@
 #include "analyzer/context.h"
 #include "analyzer/events.h"
 #include "common/fail.h"
+#include "common/links.h"
 
 #define DEEPEST_LEVEL 12
 #define LARGEST_SNAPSHOT_FILE_BYTES 4096
@@ -97,6 +98,10 @@ static bool note_part(const FTSENT *entry, GPtrArray *found, GError **error)
 {
     if (entry->fts_level == 0 && !S_ISDIR(entry->fts_statp->st_mode))
         return fail(error, "it is not a directory" NAME_A_TRACE);
+    if (entry->fts_info == FTS_SL && link_is_misleading(entry->fts_path))
+        return fail(error,
+                    "%s is another user's link, to a file that is not theirs" HINT "remove it",
+                    entry->fts_path);
     if (entry->fts_info != FTS_D || !holds_metadata(entry->fts_path))
         return true;
     struct trace_part *part = g_new0(struct trace_part, 1);

@@ -1,6 +1,7 @@
 #include "cli/output.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -25,7 +26,9 @@ bool output_check(const char *path, GError **error)
 
 FILE *output_create(const char *path, GError **error)
 {
-    FILE *out = fopen(path, "wx");
+    /* As private as the trace, whose statements and names it shows. */
+    int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    FILE *out = file < 0 ? NULL : fdopen(file, "w");
     if (!out)
         fail_to_write(error, path, errno);
     return out;

@@ -16,6 +16,7 @@
 #include "tracer/trace_directory.h"
 
 #define LOGGED_PROGRESS_INTERVAL_NS (10 * NS_PER_S)
+#define OVERDUE_NS (10 * NS_PER_S)
 
 struct run {
     char **command;
@@ -116,7 +117,9 @@ static void note_news(struct run *run, const struct recording_news *news, GError
 {
     switch (news->type) {
     case NEWS_STARTED:
-        note_start(run, *error ? NULL : error);
+        /* The helpers are the server's user's, who must not get to run COMMAND again. */
+        if (!run->started_ns)
+            note_start(run, *error ? NULL : error);
         break;
     case NEWS_PROGRESS:
         run->latest = *news;
@@ -140,12 +143,19 @@ static void note_news(struct run *run, const struct recording_news *news, GError
     }
 }
 
+/* The tracer ends the recording on time, unless it has been stopped. */
+static bool is_overdue(const struct run *run)
+{
+    uint64_t duration_ns = run->recording.request.duration_ns;
+    return duration_ns && run->started_ns && now_ns() > run->started_ns + duration_ns + OVERDUE_NS;
+}
+
 static void follow(struct run *run, GError **error)
 {
-    for (;;) {
+    while (!run->stopped_ns || recording_may_finish(&run->recording)) {
         struct pollfd sources[] = {{run->recording.channel, POLLIN, 0},
                                    {run->child.signals, POLLIN, 0}};
-        poll(sources, G_N_ELEMENTS(sources), -1);
+        poll(sources, G_N_ELEMENTS(sources), RECORDING_TICK_NS / NS_PER_MS);
 
         struct recording_news news;
         if (sources[0].revents) {
@@ -157,7 +167,8 @@ static void follow(struct run *run, GError **error)
         if (run->child.prodded)
             recording_ask_for_snapshot(&run->recording);
         run->child.prodded = false;
-        if (run->child.interrupted || (run->started_ns && *run->command && !run->child.pid))
+        if (run->child.interrupted || is_overdue(run) ||
+            (run->started_ns && *run->command && !run->child.pid))
             stop(run, NULL);
     }
 }
@@ -228,8 +239,8 @@ static void close_destination(const struct run *run)
 {
     g_autoptr(GError) unnamed = NULL;
     if (!is_streaming(run) && run->started_ns) {
-        trace_directory_take_back(run->directory, run->lent, &run->live->server);
         relation_names_save(&run->live->server, run->wanted_names, run->directory, &unnamed);
+        trace_directory_take_back(run->directory, run->lent, &run->live->server);
     } else if (!is_streaming(run)) {
         remove_destination(run);
     }

@@ -10,6 +10,7 @@
 #include "cli/follow.h"
 #include "cli/output.h"
 #include "common/fail.h"
+#include "common/links.h"
 
 static bool is_key_list(const char *text)
 {
@@ -32,6 +33,11 @@ static GStrv choose_traces(char **operands, const char *stream, GError **error)
     }
     if (stream || *operands)
         return g_strdupv(operands);
+    if (link_is_misleading(LAST_TRACE_LINK)) {
+        fail(error, LAST_TRACE_LINK " is another user's link, to a trace that is not theirs" HINT
+                                    "name the trace: pg_lockscope report TRACE");
+        return NULL;
+    }
     g_autofree char *last = g_file_read_link(LAST_TRACE_LINK, NULL);
     if (last)
         return g_strdupv((char *[]){last, NULL});

@@ -53,7 +53,8 @@ static json_t *describe_hooks(const struct live *live)
     g_auto(GStrv) each = g_strsplit(names, " ", -1);
     json_t *hooks = json_array();
     for (char **name = each; *name; name++)
-        json_array_append_new(hooks, take_text(g_strdup(*name)));
+        if (**name)
+            json_array_append_new(hooks, take_text(g_strdup(*name)));
     return hooks;
 }
 

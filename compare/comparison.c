@@ -130,8 +130,8 @@ static bool run_on_throwaway(struct comparison *comparison, struct site site, GE
 
 static bool run_on_live(struct comparison *comparison, const struct site *site, GError **error)
 {
-    connection_set_defaults(&site->live->server);
-    if (!take_over(comparison, site->live, error))
+    if (!connection_set_defaults(&site->live->server, error) ||
+        !take_over(comparison, site->live, error))
         return false;
     announce(comparison);
     return visit_variant(comparison, 0, 0, site, error);

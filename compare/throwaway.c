@@ -108,7 +108,8 @@ static char *share_file(const struct throwaway *cluster, const char *name, const
                         gsize length, GError **error)
 {
     g_autofree char *path = g_build_filename(cluster->scratch.path, name, NULL);
-    if (!g_file_set_contents(path, bytes, (gssize)length, error))
+    if (!g_file_set_contents_full(path, bytes, (gssize)length, G_FILE_SET_CONTENTS_NONE,
+                                  S_IRUSR | S_IWUSR, error))
         return NULL;
     if (chown(path, cluster->user.pw_uid, cluster->user.pw_gid) != 0) {
         fail(error, "cannot give %s to the server's user: %s", path, g_strerror(errno));

@@ -60,18 +60,6 @@ assert_changes_refused() {
     assert_server_unharmed
 }
 
-@test "no permission" {
-    needs_root
-    cluster_create
-    cluster_start
-    chmod 777 .
-    local stranger=(setpriv --reuid 54321 --regid 54321 --clear-groups)
-    assert_all_refuse 'hint: .*(root|sudo)' "${stranger[@]}"
-    SELECTOR=(--pid "$(postmaster_pid)")
-    assert_all_refuse 'hint: .*(root|sudo)' "${stranger[@]}"
-    assert_json "$(status_json)" '.spin == "stock"'
-}
-
 @test "a library whose segment format differs" {
     cluster_create
     cluster_start

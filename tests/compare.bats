@@ -79,7 +79,7 @@ END
     probe_cluster
     refute compare_json -D "$chosen"
     grep 'is not the server with pid' compare.log
-    refute compare_json -D "$chosen" --duration 1s -- "${ONE[@]}"
+    PGPORT=5432 refute compare_json -D "$chosen" --duration 1s -- "${ONE[@]}"
     grep 'some other server' compare.log
 }
 

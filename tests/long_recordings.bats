@@ -132,12 +132,6 @@ flood_past() {
     [[ ! -e trace ]]
 }
 
-# Ports below those that the kernel hands out, on which nothing listens.
-free_ports() {
-    ss -Hltn | awk '{ sub(/.*:/, "", $4); print $4 }' >ports.taken
-    shuf -i 20000-29999 -n 50 | grep -vxFf ports.taken | head -n 3 | paste -sd ' '
-}
-
 listens_on() {
     ss -Hltnp "sport = $1" | grep -q "pid=$RELAY,"
 }

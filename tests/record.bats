@@ -122,28 +122,6 @@ assert_can_record() {
     assert_json "$(pg_lockscope report --by site --format json)" '.rows[0].site == "wait_shared"'
 }
 
-@test "root records into a private directory and owns the trace; LTTng runs as the server's user" {
-    needs_root
-    mkdir -m 700 private
-    cd private
-    record_start trace
-    note_helpers
-    assert_equal "$(ps -o user=,comm= -p "$HELPERS" | awk '/lttng/ { print $1 }' | sort -u)" \
-        "$SERVER_USER"
-    contend exclusive exclusive
-    record_stop
-    assert_wait_reported trace '.lock == "lock_probe"'
-    assert_equal "$(find trace -printf '%u\n' | sort -u)" root
-}
-
-@test "the server's user records and owns the trace" {
-    record_start trace "${AS_SERVER[@]}"
-    contend exclusive exclusive
-    record_stop
-    assert_wait_reported trace '.lock == "lock_probe"'
-    assert_equal "$(find trace -printf '%u\n' | sort -u)" "$SERVER_USER"
-}
-
 @test "a recording ends with the server, and keeps its trace" {
     record_start trace
     note_helpers

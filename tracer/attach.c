@@ -44,6 +44,7 @@ enum outcome {
     /* Trying again changes none of these. */
     INJECTED,
     GONE,
+    FOREIGN,
     THREADED,
     SHADOWED,
     UNRESPONSIVE,
@@ -56,6 +57,7 @@ static const char *const reasons[] = {
     [TRACED] = "a debugger has it, or a filter forbids ptrace",
     [INJECTED] = "it could not load the library, or found no slot",
     [GONE] = "it is ending",
+    [FOREIGN] = "it has other rights than the server's user",
     [THREADED] = "it has threads",
     [SHADOWED] = "it has a shadow stack",
     [UNRESPONSIVE] = "it is blocked in the kernel",
@@ -131,8 +133,10 @@ static enum outcome stop_and_inject(const struct job *job, pid_t pid)
                     : -1;
     struct injected_call load = {job->landmarks.dlopen, job->library, RTLD_NOW,
                                  job->landmarks.signal_return};
-    bool has_injected =
-        is_latch_wait(call, argument) && holds_nothing(job, pid) && injector->inject(pid, &load);
+    /* Asked again, as it could start another program until it stopped. */
+    bool has_injected = server_has_process(&job->live->server, pid) &&
+                        is_latch_wait(call, argument) && holds_nothing(job, pid) &&
+                        injector->inject(pid, &load);
     if (ptrace(PTRACE_DETACH, pid, NULL, (long)(is_for_signal ? stop.si_status : 0)) != 0)
         waitpid(pid, NULL, __WALL);
     return has_injected ? INJECTED : BUSY;
@@ -176,11 +180,13 @@ static void await_starts(const struct job *job, guint most, uint64_t patience_ns
 static enum outcome try_process(const struct job *job, pid_t pid)
 {
     struct process_status status;
-    if (!is_asleep_at_latch(pid))
-        return is_gone(pid) ? GONE : BUSY;
-    if (!proc_status(pid, &status) ||
-        (pid != job->live->server.pid && status.parent != job->live->server.pid))
+    bool is_ours = server_has_process(&job->live->server, pid);
+    if (is_ours && !is_asleep_at_latch(pid))
+        return BUSY;
+    if (!proc_status(pid, &status) || status.state == 'Z')
         return GONE;
+    if (!is_ours)
+        return FOREIGN;
     /* Another thread could be anywhere; and a shadow stack would reject our frames. */
     if (status.threads != 1 || status.has_shadow_stack)
         return status.has_shadow_stack ? SHADOWED : THREADED;

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <libpq-fe.h>
 #include <poll.h>
+#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -10,9 +11,11 @@
 
 #include "common/fail.h"
 #include "common/text.h"
+#include "tracer/listeners.h"
 #include "tracer/proc.h"
 
 #define TIMEOUT_S 5
+#define SAY_WHERE "set both PGHOST and PGPORT to where it listens"
 
 /* In a container, the same path may be another server's. */
 static char *socket_directory(const struct server *server, const char *path)
@@ -34,23 +37,64 @@ static bool is_set(const char *variable)
     return value && *value;
 }
 
-void connection_set_defaults(const struct server *server)
+static bool is_socket_directory(const char *host)
 {
+    return *host == '/' || *host == '@';
+}
+
+/*
+ * Root's role, password and load go where we point them. Returns the host to use, or NULL unless
+ * the server is what listens there. The socket could be swapped afterwards, so libpq checks too.
+ */
+static char *verified_host(const struct server *server, const char *host, unsigned port)
+{
+    if (!is_socket_directory(host))
+        return listener_host(server->uid, port);
+    if (!listener_is_postmaster(server, host, port))
+        return NULL;
+    const struct passwd *user = getpwuid(server->uid);
+    if (user)
+        g_setenv("PGREQUIREPEER", user->pw_name, FALSE);
+    return g_strdup(host);
+}
+
+static char *host_in(const struct server *server, const char *directory, const char *address)
+{
+    return *directory ? socket_directory(server, directory)
+                      : g_strdup(*address == '*' ? "localhost" : address);
+}
+
+bool connection_set_defaults(const struct server *server, GError **error)
+{
+    const char *given = is_set("PGHOSTADDR") ? g_getenv("PGHOSTADDR")
+                        : is_set("PGHOST")   ? g_getenv("PGHOST")
+                                             : NULL;
+    if (is_set("PGSERVICE") || (given && is_set("PGPORT")))
+        return true;
     enum { PORT = 3, SOCKET_DIRECTORY, ADDRESS, LINES };
     char text[2 * PATH_MAX] = {0};
-    int file = server_open(server, "cwd/postmaster.pid", O_RDONLY);
+    int file = server_open(server, "cwd/postmaster.pid", O_RDONLY | O_NOFOLLOW);
     bool has_read = read(file, text, sizeof text - 1) > 0;
     close(file);
     g_auto(GStrv) lines = g_strsplit(text, "\n", 0);
-    if (!has_read || g_strv_length(lines) < LINES || is_set("PGSERVICE"))
-        return;
+    guint64 port;
+    if (!has_read || g_strv_length(lines) < LINES ||
+        !g_ascii_string_to_unsigned(is_set("PGPORT") ? g_getenv("PGPORT") : lines[PORT], 10, 1,
+                                    UINT16_MAX, &port, NULL))
+        return fail(error, "cannot tell where the server with pid %d listens" HINT SAY_WHERE,
+                    server->pid);
 
-    g_autofree char *host = *lines[SOCKET_DIRECTORY]
-                                ? socket_directory(server, lines[SOCKET_DIRECTORY])
-                                : g_strdup(*lines[ADDRESS] == '*' ? "localhost" : lines[ADDRESS]);
-    if (!is_set("PGHOSTADDR"))
-        g_setenv("PGHOST", host, !is_set("PGHOST"));
+    g_autofree char *named =
+        given ? g_strdup(given) : host_in(server, lines[SOCKET_DIRECTORY], lines[ADDRESS]);
+    g_autofree char *host =
+        geteuid() == server->uid ? g_strdup(named) : verified_host(server, named, port);
+    if (!host)
+        return fail(error, "%.200s, port %u, is not the server with pid %d" HINT SAY_WHERE,
+                    g_strdelimit(named, "\n", ' '), (unsigned)port, server->pid);
+    if (!given)
+        g_setenv("PGHOST", host, TRUE);
     g_setenv("PGPORT", lines[PORT], !is_set("PGPORT"));
+    return true;
 }
 
 static char *last_error(PGconn *connection)

@@ -14,7 +14,7 @@
 struct pg_conn;
 
 /* Points PGHOST and PGPORT at the server, unless the user has said where to connect. */
-void connection_set_defaults(const struct server *server);
+bool connection_set_defaults(const struct server *server, GError **error);
 
 /* Fails if the PG* variables lead to any other server. */
 struct pg_conn *connection_open(const struct server *server, GError **error);

@@ -19,6 +19,14 @@ static const char *field(const char *text, const char *label)
     return line ? line + strlen(label) : "";
 }
 
+/* The real, effective and saved one. */
+static bool ids_differ(const char *ids)
+{
+    unsigned real, effective, saved;
+    return sscanf(ids, "%u %u %u", &real, &effective, &saved) != 3 || effective != real ||
+           saved != real;
+}
+
 bool proc_status(pid_t pid, struct process_status *status)
 {
     g_autofree char *text = NULL;
@@ -31,6 +39,7 @@ bool proc_status(pid_t pid, struct process_status *status)
         .has_shadow_stack = g_str_has_prefix(field(text, "\nx86_Thread_features:\t"), "shstk"),
         .uid = strtoul(field(text, "\nUid:\t"), NULL, 10),
         .gid = strtoul(field(text, "\nGid:\t"), NULL, 10),
+        .is_set_id = ids_differ(field(text, "\nUid:\t")) || ids_differ(field(text, "\nGid:\t")),
     };
     char *pids = (char *)field(text, "\nNSpid:");
     for (status->inner_pid = pid; *pids == '\t';)

@@ -15,6 +15,7 @@ struct process_status {
     bool has_shadow_stack;
     uid_t uid;
     gid_t gid;
+    bool is_set_id; /* it runs a program with more rights than its user has */
 };
 
 bool proc_status(pid_t pid, struct process_status *status);

@@ -9,6 +9,10 @@
 
 #include "common/fail.h"
 
+#define FINISH_PATIENCE_NS (60 * NS_PER_S)
+#define DEATH_PATIENCE_NS (5 * NS_PER_S)
+#define POLL_US 1000
+
 /* Leaves these at TRACER_CHANNEL_FD and up, and nothing else of the caller's open. */
 static void keep_only(int *descriptors, int count)
 {
@@ -88,14 +92,28 @@ void recording_stop(const struct recording *recording)
     shutdown(recording->channel, SHUT_WR);
 }
 
+bool recording_may_finish(struct recording *recording)
+{
+    /* The time for which we were suspended ourselves does not count. */
+    uint64_t now = now_ns();
+    recording->waited_ns += MIN(now - recording->asked_ns, RECORDING_TICK_NS);
+    recording->asked_ns = now;
+    kill(recording->keeper, SIGCONT);
+    return recording->waited_ns < FINISH_PATIENCE_NS;
+}
+
 void recording_reap(struct recording *recording)
 {
     close(recording->channel);
-    /* The keeper leads a process group, where its orphans still are. */
-    waitpid(recording->keeper, NULL, 0);
+    /* The keeper leads a process group, where its orphans still are, and whose number it holds. */
+    siginfo_t ended = {0};
+    while (waitid(P_PID, recording->keeper, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+           !ended.si_pid && recording_may_finish(recording))
+        g_usleep(POLL_US);
     kill(-recording->keeper, SIGKILL);
-    while (waitpid(-recording->keeper, NULL, 0) > 0) {
-    }
+    for (uint64_t deadline_ns = now_ns() + DEATH_PATIENCE_NS;
+         waitpid(-recording->keeper, NULL, WNOHANG) >= 0 && now_ns() < deadline_ns;)
+        g_usleep(POLL_US);
 }
 
 bool recording_send_news(const struct recording_news *news, bool may_block)

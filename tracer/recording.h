@@ -13,6 +13,7 @@
  */
 #pragma once
 
+#include "common/units.h"
 #include "tracer/live.h"
 #include "tracer/relation_names.h"
 
@@ -50,7 +51,8 @@ struct recording_news {
 struct recording {
     struct recording_request request;
     pid_t keeper;
-    int channel; /* readable when there is news */
+    int channel;                  /* readable when there is news */
+    uint64_t waited_ns, asked_ns; /* for its end: in all, and when last */
 };
 
 /* The path of lttng-sessiond. */
@@ -67,6 +69,13 @@ void recording_ask_for_snapshot(const struct recording *recording);
 
 /* Asks for the end. News goes on until the trace is complete. */
 void recording_stop(const struct recording *recording);
+
+/*
+ * To be asked at least once a tick from then on. The server's user can stop the helpers, so this
+ * sets the keeper going again, and is false when they have had a minute.
+ */
+#define RECORDING_TICK_NS NS_PER_S
+bool recording_may_finish(struct recording *recording);
 
 void recording_reap(struct recording *recording);
 

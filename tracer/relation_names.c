@@ -112,7 +112,8 @@ static bool has_relations(const GArray *keys, uint32_t database)
 
 static json_t *look_up(const struct server *server, const GArray *keys, GError **error)
 {
-    connection_set_defaults(server);
+    if (!connection_set_defaults(server, error))
+        return NULL;
     g_setenv("PGCONNECT_TIMEOUT", CONNECT_TIMEOUT, FALSE);
     PGconn *first = open_first(server, error);
     if (!first)
@@ -165,7 +166,7 @@ bool relation_names_save(const struct server *server, const GArray *keys, int tr
 {
     if (keys->len == 0)
         return true;
-    int file = openat(trace_directory, DRAFT_FILE, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    int file = openat(trace_directory, DRAFT_FILE, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     char *cause =
         mmap(NULL, CAUSE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (file < 0 || cause == MAP_FAILED)
@@ -174,12 +175,14 @@ bool relation_names_save(const struct server *server, const GArray *keys, int tr
     pid_t child = fork();
     if (child == 0)
         run_child(server, keys, file, cause);
-    if (child > 0)
-        waitpid(child, NULL, 0);
+    /* The server's user can stop it, and its alarm with it. */
+    for (int status;
+         child > 0 && waitpid(child, &status, WUNTRACED) == child && WIFSTOPPED(status);)
+        kill(child, SIGCONT);
     close(file);
     bool is_saved = !*cause || fail(error, "%.*s", (int)strcspn(cause, "\n"), cause);
     if (is_saved && renameat(trace_directory, DRAFT_FILE, trace_directory, SCHEMA_NAMES_FILE) == 0)
-        trace_directory_share(trace_directory, SCHEMA_NAMES_FILE);
+        trace_directory_share(trace_directory, SCHEMA_NAMES_FILE, server->uid);
     else
         unlinkat(trace_directory, DRAFT_FILE, 0);
     munmap(cause, CAUSE_BYTES);

@@ -15,18 +15,41 @@
 
 void server_access_files(const struct server *server)
 {
+    static gid_t own_groups[NGROUPS_MAX];
+    static int own_count;
+    if (geteuid() != 0)
+        return;
     int cause = errno;
+    if (server)
+        own_count = getgroups(NGROUPS_MAX, own_groups);
+    if (own_count > 0)
+        setgroups(server ? 0 : own_count, own_groups);
     setfsgid(server ? server->gid : getegid());
-    setfsuid(server ? server->uid : geteuid());
+    setfsuid(server ? server->uid : 0);
     errno = cause;
+}
+
+/* Opening a device may set it off, and opening a pipe would let its writer go on. */
+static int reopen_if_plain(int place, int flags)
+{
+    struct stat status;
+    if (fstat(place, &status) != 0 || !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode))) {
+        errno = EINVAL;
+        return -1;
+    }
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", place);
+    return open(path, (flags & ~O_NOFOLLOW) | O_CLOEXEC | O_NONBLOCK);
 }
 
 int server_open(const struct server *server, const char *name, int flags)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/%s", server->pid, name);
     server_access_files(server);
-    int file = open(path, flags | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    int place = open(path, O_PATH | O_CLOEXEC | (flags & O_NOFOLLOW));
+    int file = place < 0 ? -1 : reopen_if_plain(place, flags);
     server_access_files(NULL);
+    if (place >= 0)
+        close(place);
     return file;
 }
 
@@ -43,6 +66,15 @@ static bool is_server_program(const char *path)
 {
     g_autofree char *name = g_path_get_basename(path);
     return strcmp(name, "postgres") == 0 || strcmp(name, "postmaster") == 0;
+}
+
+/* A process is named after the link that it was started by, which anyone can make, even to sudo. */
+static bool has_borrowed_rights(pid_t pid, const struct process_status *status)
+{
+    g_autofree char *program =
+        status->uid ? NULL : server_read_link(&(struct server){.pid = pid}, "exe");
+    return status->is_set_id ||
+           (program && !g_regex_match_simple("/(postgres|qemu-)[^/]*$", program, G_REGEX_RAW, 0));
 }
 
 static bool is_postgres(pid_t pid, struct process_status *status)
@@ -63,14 +95,15 @@ static bool postmaster_of(pid_t pid, struct server *server)
     struct process_status status, parent;
     if (!is_postgres(pid, &status))
         return false;
-    if (is_postgres(status.parent, &parent)) {
+    if (is_postgres(status.parent, &parent) && parent.uid == status.uid) {
         pid = status.parent;
         status = parent;
     }
     *server = (struct server){pid, status.uid, status.gid};
     /* A child that has outlived its postmaster keeps its title. */
     g_auto(GStrv) arguments = proc_arguments(pid);
-    return arguments[0] && !g_str_has_prefix(arguments[0], "postgres: ");
+    return arguments[0] && !g_str_has_prefix(arguments[0], "postgres: ") &&
+           !has_borrowed_rights(pid, &status);
 }
 
 static GArray *running_servers(void)
@@ -124,11 +157,24 @@ static bool find_by_directory(const char *directory, const char *origin, struct 
                     errno == EACCES ? "run this as the server's user or as root"
                                     : "name the data directory of a running server");
     g_autoptr(GArray) servers = running_servers();
+    /* Any user can start a program called postgres, with any arguments. */
+    guint others = 0;
     for (guint i = 0; i < servers->len; i++) {
-        *server = g_array_index(servers, struct server, i);
-        if (uses_directory(server, &wanted))
+        const struct server *claimant = &g_array_index(servers, struct server, i);
+        if (!uses_directory(claimant, &wanted))
+            continue;
+        *server = *claimant;
+        if (server->uid == wanted.st_uid)
             return true;
+        others++;
     }
+    if (others == 1 && (wanted.st_uid == 0 || server->uid == geteuid()))
+        return true;
+    if (others)
+        return fail(error,
+                    "the process with pid %d claims %s, which is not its user's" HINT
+                    "if that is the server you mean, choose it with --pid",
+                    server->pid, directory);
     if (access(directory, R_OK | X_OK) != 0)
         return fail(error,
                     "no permission to look into %s" HINT "run this as the server's user or as root",
@@ -204,19 +250,30 @@ bool server_find(const struct server_choice *choice, struct server *server, GErr
     return find_only(server, error);
 }
 
+bool server_has_process(const struct server *server, pid_t pid)
+{
+    /* The kernel makes these files root's once a process has gained rights, capabilities too. */
+    g_autofree char *path = g_strdup_printf("/proc/%d/status", pid);
+    struct stat file;
+    struct process_status status;
+    return proc_status(pid, &status) && (pid == server->pid || status.parent == server->pid) &&
+           status.uid == server->uid && !status.is_set_id && stat(path, &file) == 0 &&
+           file.st_uid == server->uid;
+}
+
 pid_t server_outer_pid(const struct server *server, pid_t inner_pid)
 {
     struct process_status status;
     if (!proc_status(server->pid, &status))
         return 0;
     if (status.inner_pid == server->pid)
-        return inner_pid;
+        return server_has_process(server, inner_pid) ? inner_pid : 0;
     g_autoptr(GArray) pids = proc_children(server->pid);
     g_array_append_val(pids, server->pid);
     for (guint i = 0; i < pids->len; i++) {
         pid_t pid = g_array_index(pids, pid_t, i);
         if (proc_status(pid, &status) && status.inner_pid == inner_pid)
-            return pid;
+            return server_has_process(server, pid) ? pid : 0;
     }
     return 0;
 }

@@ -23,9 +23,15 @@ bool server_find(const struct server_choice *choice, struct server *server, GErr
 /* As the server's user, until it is called with NULL. Does nothing unless we are root. */
 void server_access_files(const struct server *server);
 
-/* These reach below the server's /proc directory as its user, who may where root may not. */
+/*
+ * These reach below the server's /proc directory as its user, who may where root may not. Only
+ * regular files and directories are opened.
+ */
 int server_open(const struct server *server, const char *name, int flags);
 char *server_read_link(const struct server *server, const char *name);
+
+/* Whether it is the postmaster or a child of it, with no more rights than the server's user. */
+bool server_has_process(const struct server *server, pid_t pid);
 
 /* Our number for a process of the server, which may be in a container. 0 if it is gone. */
 pid_t server_outer_pid(const struct server *server, pid_t inner_pid);

@@ -24,6 +24,15 @@ struct entry {
 
 typedef void visitor(const struct entry *entry, void *state);
 
+/* A user who can move a directory here may be unable to enter it, or one inside it. */
+static bool may_enter(const struct entry *entry)
+{
+    struct stat parent;
+    return S_ISDIR(entry->status.st_mode) &&
+           fstatat(entry->parent, "", &parent, AT_EMPTY_PATH) == 0 &&
+           (parent.st_uid == geteuid() || parent.st_uid == entry->status.st_uid);
+}
+
 /* The server's user can write here, so root goes by descriptors and follows no link. */
 static void walk(int directory, visitor *visit, void *state, int levels)
 {
@@ -34,7 +43,7 @@ static void walk(int directory, visitor *visit, void *state, int levels)
         struct entry entry = {.parent = directory, .name = found->d_name};
         entry.file = openat(directory, entry.name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
         if (entry.file >= 0 && fstat(entry.file, &entry.status) == 0) {
-            if (S_ISDIR(entry.status.st_mode) && levels > 1)
+            if (levels > 1 && may_enter(&entry))
                 walk(entry.file, visit, state, levels - 1);
             visit(&entry, state);
         }
@@ -65,6 +74,14 @@ int trace_directory_lend(int directory, const struct server *server, GError **er
 {
     if (geteuid() == server->uid)
         return directory;
+    /* Whoever can write to the place of the trace may have swapped it since it was made. */
+    struct stat status;
+    if (fstat(directory, &status) != 0 || status.st_uid != geteuid() ||
+        status.st_mode & (S_IWGRP | S_IWOTH)) {
+        fail(error,
+             "others can write to the trace's directory" HINT "choose another place with -o");
+        return -1;
+    }
     int lent = -1;
     if (mkdirat(directory, LENT_DIRECTORY, S_IRWXU) == 0)
         lent = openat(directory, LENT_DIRECTORY, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
@@ -97,14 +114,33 @@ uint64_t trace_directory_bytes(int directory)
     return bytes;
 }
 
-/* Whatever else the server's user has put here stays as it is, unopened. */
-static void take_entry(const struct entry *entry, void *borrower)
+struct loan {
+    uid_t borrower;
+    ino_t names; /* our own file, of which each part has a link */
+    int levels;
+};
+
+/* The descriptor may be a mere path, which fchmod does not take. */
+static bool make_private(int file, mode_t mode)
 {
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", file);
+    return chown(path, geteuid(), getegid()) == 0 && chmod(path, mode) == 0;
+}
+
+/* From the top down, so that nothing is added behind us. Links and the like go, unopened. */
+static void take_entry(const struct entry *entry, void *state)
+{
+    struct loan inner = *(struct loan *)state;
     const struct stat *status = &entry->status;
-    bool is_plain = S_ISDIR(status->st_mode) || (S_ISREG(status->st_mode) && status->st_nlink == 1);
-    if (is_plain && status->st_uid == *(uid_t *)borrower &&
-        fchownat(entry->file, "", geteuid(), getegid(), AT_EMPTY_PATH) != 0)
-        g_debug("%s stays the server's", entry->name);
+    bool is_theirs = status->st_uid == inner.borrower;
+    if (S_ISDIR(status->st_mode)) {
+        if (is_theirs && make_private(entry->file, S_IRWXU) && --inner.levels > 0)
+            walk(entry->file, take_entry, &inner, 1);
+    } else if (is_theirs && S_ISREG(status->st_mode) && status->st_nlink == 1) {
+        make_private(entry->file, S_IRUSR | S_IWUSR);
+    } else if (status->st_ino != inner.names) {
+        unlinkat(entry->parent, entry->name, 0);
+    }
 }
 
 static void move_up(const struct entry *entry, void *directory)
@@ -114,10 +150,11 @@ static void move_up(const struct entry *entry, void *directory)
 
 void trace_directory_take_back(int directory, int lent, const struct server *server)
 {
-    uid_t borrower = server->uid;
-    if (lent == directory || fchown(lent, geteuid(), getegid()) != 0 || fchmod(lent, S_IRWXU) != 0)
+    if (lent == directory || !make_private(lent, S_IRWXU))
         return;
-    walk(lent, take_entry, &borrower, DEPTH_LIMIT);
+    struct stat names = {0};
+    fstatat(directory, SCHEMA_NAMES_FILE, &names, 0);
+    walk(lent, take_entry, &(struct loan){server->uid, names.st_ino, DEPTH_LIMIT}, 1);
     walk(lent, move_up, &directory, 1);
     unlinkat(directory, LENT_DIRECTORY, AT_REMOVEDIR);
 }
@@ -142,7 +179,7 @@ struct part_visit {
 static void visit_if_part(const struct entry *entry, void *state)
 {
     const struct part_visit *part = state;
-    if (!S_ISDIR(entry->status.st_mode))
+    if (!may_enter(entry))
         return;
     if (strcmp(entry->name, "archives") == 0)
         walk(entry->file, part->visit, part->state, 1);
@@ -195,17 +232,20 @@ void trace_directory_trim(int directory, uint64_t max_bytes)
 struct shared_file {
     int directory;
     const char *name;
+    uid_t owner;
 };
 
 static void link_into(const struct entry *entry, void *state)
 {
     const struct shared_file *file = state;
+    if (entry->status.st_uid != file->owner)
+        return;
     unlinkat(entry->file, file->name, 0);
     if (linkat(file->directory, file->name, entry->file, file->name, 0) != 0)
         g_debug("%s will go without %s when it is read alone", entry->name, file->name);
 }
 
-void trace_directory_share(int directory, const char *name)
+void trace_directory_share(int directory, const char *name, uid_t owner)
 {
-    walk_parts(directory, link_into, &(struct shared_file){directory, name});
+    walk_parts(directory, link_into, &(struct shared_file){directory, name, owner});
 }

@@ -32,5 +32,5 @@ void trace_directory_empty(int directory);
 /* Removes the oldest parts, but never the newest, until the rest fits. */
 void trace_directory_trim(int directory, uint64_t max_bytes);
 
-/* Gives each part a link to a file at the top. */
-void trace_directory_share(int directory, const char *name);
+/* Gives each part that `owner` has made a link to a file at the top. */
+void trace_directory_share(int directory, const char *name, uid_t owner);

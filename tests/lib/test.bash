@@ -170,6 +170,12 @@ record_contention() {
     record_stop
 }
 
+# Ports below those that the kernel hands out, on which nothing listens.
+free_ports() {
+    ss -Hltn | awk '{ sub(/.*:/, "", $4); print $4 }' >ports.taken
+    shuf -i 20000-29999 -n 50 | grep -vxFf ports.taken | head -n 3 | paste -sd ' '
+}
+
 needs_pid_namespace() {
     in_pid_namespace true 2>/dev/null || skip "cannot make a PID namespace"
 }
