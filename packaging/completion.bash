@@ -73,7 +73,9 @@ _pg_lockscope() {
         fi
     done <<<"$help"
 
-    if [[ $current == -* ]]; then
+    if [[ $3 == = || ${COMP_WORDS[COMP_CWORD]} == = ]]; then
+        return 0
+    elif [[ $current == -* ]]; then
         _pg_lockscope_offer "${options[*]}"
     elif [[ $help == *WORKLOAD...* ]]; then
         _pg_lockscope_offer "$(_pg_lockscope_choices "$help" WORKLOAD)"

@@ -6,7 +6,8 @@ set -euxo pipefail
 cd /srv
 
 prepare() {
-    chmod a+r ./*.deb
+    chmod a+r ./*
+    echo "127.0.0.1 localhost $(</etc/hostname)" >/etc/hosts
     apt-get install -qq --no-install-recommends systemd sudo jq procps >/dev/null
     apt-get install -qq --download-only ./pg-lockscope_1_*.deb postgresql
     # Nothing but our own unit and what it starts.
@@ -73,7 +74,7 @@ END
     systemctl stop postgresql-15
 
     as_postgres env PATH="$PATH:/usr/lib/postgresql/15/bin" PGPORT=5440 \
-        bash -c "pg_ctl -D /srv/data start && $(declare -f follow) && follow pg_ctl"
+        bash -o pipefail -c "pg_ctl -D /srv/data start && $(declare -f follow) && follow pg_ctl"
     pg_lockscope status -D /srv/data
     as_postgres /usr/lib/postgresql/15/bin/pg_ctl -D /srv/data stop
 }
@@ -82,7 +83,7 @@ try_upgrade_and_removal() {
     as_postgres pgbench -i -q -s 16
     local postmaster load
     postmaster=$(head -n 1 /var/lib/postgresql/15/main/postmaster.pid)
-    as_postgres pgbench -n -c 16 -T 800 &
+    setpriv --reuid postgres --regid postgres --init-groups env HOME=/ pgbench -n -c 16 -T 800 &
     load=$!
     record_load before.trace
     sha256sum /usr/lib/libpg_lockscope.so >old.sum
@@ -112,10 +113,12 @@ try_upgrade_and_removal() {
 trial() {
     systemd-tmpfiles --create --prefix=/run || true
     apt-get install -qq ./pg-lockscope_1_*.deb postgresql >/dev/null
-    systemctl is-active lttng-sessiond postgresql@15-main
+    systemctl start postgresql@15-main
+    systemctl is-active lttng-sessiond
     try_demo
     systemctl disable --now lttng-sessiond
     follow pg_ctlcluster
+    pg_lockscope status --pid "$(systemctl show -P MainPID postgresql@15-main)" >/dev/null
     try_unit
     try_upgrade_and_removal
     echo 'All passed.'
