@@ -28,6 +28,7 @@ enum event_type {
     EVENT_TOTALS,
     EVENT_STRATEGY,
     EVENT_CHECKPOINT,
+    EVENT_BLIND_SPOTS,
     /* The rest are not in the trace, but what the decoder has to say about it. */
     EVENT_DISCARDED,
     EVENT_PAUSE, /* of a live stream: nothing more may come for a while */
@@ -58,6 +59,9 @@ struct event {
         struct {
             uint64_t time_ns, ns[SCHEMA_DOINGS];
         } activity;
+        struct {
+            uint64_t bits;
+        } blind_spots;
         struct {
             uint64_t id, kind;
             const char *name;

@@ -1,3 +1,4 @@
+#include "analyzer/blind_spots.h"
 #include "analyzer/filter.h"
 #include "analyzer/findings.h"
 #include "analyzer/format.h"
@@ -212,6 +213,7 @@ static json_t *summary_json(const struct profile *profile)
                            json_pack("{ss? ss? sb sb}", "damage", overview->damage, "saved_after",
                                      overview->saved_after, "lacks_earlier_parts",
                                      overview->lacks_earlier_parts, "gaps", overview->has_gaps));
+    json_object_set_new(summary, "blind_spots", blind_spots_json(overview->blind_spots));
     const struct {
         const char *name;
         uint64_t value;

@@ -23,6 +23,7 @@ struct overview {
     uint64_t lost_wait_ns; /* of the lost waits whose length is known */
     uint64_t lttng_losses; /* how often LTTng dropped something; lost_waits is then a guess */
     uint64_t untracked_processes;
+    uint64_t blind_spots; /* bits of enum blind_spot */
     bool has_exact;
     uint64_t exact_waits, exact_wait_ns; /* the server's own counters */
     uint64_t cache_line_bytes;           /* 0 if unknown */

@@ -131,6 +131,10 @@ bool sections_take(struct sections *sections, struct event *event, GError **erro
         return false;
     if (!sections->current || event->type == EVENT_PAUSE)
         return true;
+    if (event->type == EVENT_BLIND_SPOTS) {
+        sections->overview->blind_spots |= event->blind_spots.bits;
+        return true;
+    }
     if (sections->current->shift_ns)
         event_shift(event, sections->current->shift_ns);
     bool is_progress = event->type == EVENT_PROGRESS;

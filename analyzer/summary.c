@@ -230,6 +230,6 @@ bool profile_acquits_locks(const struct profile *profile)
         longest_ns = MAX(longest_ns,
                          g_array_index(profile->unfinished_waits, struct single_wait, i).wait_ns);
     return longest_ns < HARMFUL_WAIT_NS && !overview->untracked_processes &&
-           !filter_picks_waits(overview->filter) &&
+           !overview->blind_spots && !filter_picks_waits(overview->filter) &&
            overview_locked_ns(overview) < overview_active_ns(overview) / 100 * HARMLESS_PERCENT;
 }

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analyzer/blind_spots.h"
 #include "analyzer/filter.h"
 
 struct words words_printf(const char *format, ...)
@@ -36,6 +37,7 @@ GStrv overview_caveats(const struct overview *overview)
 {
     GPtrArray *caveats = g_ptr_array_new();
     filter_tell(overview->filter, caveats);
+    blind_spots_tell(overview->blind_spots, caveats);
     if (overview->damage)
         g_ptr_array_add(
             caveats,

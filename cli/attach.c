@@ -28,11 +28,13 @@ int verb_attach(int argc, char **argv, GError **error)
 {
     struct server_choice choice = {0};
     char *timeout = NULL;
+    gboolean allows_unknown = FALSE;
     const struct usage usage = {
         .summary = "Loads the library into a server that was started without it.",
         .examples = "  sudo pg_lockscope attach --cluster 15/main\n",
         .options = (GOptionEntry[]){{"timeout", 0, 0, G_OPTION_ARG_FILENAME, &timeout,
                                      "How long to wait for busy processes", DEFAULT_TIMEOUT},
+                                    cli_unknown_version_option(&allows_unknown),
                                     {0}},
         .server = &choice,
     };
@@ -45,7 +47,7 @@ int verb_attach(int argc, char **argv, GError **error)
         !duration_parse(timeout ?: DEFAULT_TIMEOUT, &patience_ns, error) ||
         !(library = cli_companion("libpg_lockscope.so", error)) ||
         !server_find(&choice, &server, error) || !live_open(&live, &server, error) ||
-        !attach_server(&live, library, patience_ns, &result, error))
+        !attach_server(&live, library, patience_ns, allows_unknown, &result, error))
         return EXIT_FAILURE;
 
     if (result.attached)

@@ -6,6 +6,7 @@
 
 #include "common/fail.h"
 #include "common/text.h"
+#include "preload/versions.h"
 
 /* The manual page and the completion are made from this text: see packaging/. */
 static G_NORETURN void print_help(GOptionContext *context)
@@ -126,4 +127,13 @@ char *cli_companion(const char *name, GError **error)
          "run `make` or `make install` again",
          name, home);
     return NULL;
+}
+
+GOptionEntry cli_unknown_version_option(gboolean *is_allowed)
+{
+    return (GOptionEntry){.long_name = ALLOW_UNKNOWN_OPTION,
+                          .arg = G_OPTION_ARG_NONE,
+                          .arg_data = is_allowed,
+                          .description =
+                              "On an unknown major version, use what passes a self-check"};
 }

@@ -40,3 +40,5 @@ char *cli_companion(const char *name, GError **error);
 
 /* `record` leaves this link to its trace in the working directory, for `report` to find. */
 #define LAST_TRACE_LINK ".pg_lockscope-last"
+
+GOptionEntry cli_unknown_version_option(gboolean *is_allowed);

@@ -5,6 +5,7 @@
 
 #include "cli/cli.h"
 #include "common/fail.h"
+#include "preload/versions.h"
 
 static bool is_one_of(const char *name, const char *const names[])
 {
@@ -52,7 +53,7 @@ static bool check_environment_is_kept(char **command, char **settings, GError **
                 program, file, cluster_lines->str, is_service ? unit_lines->str : "");
 }
 
-static char **build_settings(char *strategy_texts[KIND_COUNT], GError **error)
+static char **build_settings(char *strategy_texts[KIND_COUNT], bool allows_unknown, GError **error)
 {
     g_autofree char *library = cli_companion("libpg_lockscope.so", error);
     if (!library)
@@ -76,6 +77,8 @@ static char **build_settings(char *strategy_texts[KIND_COUNT], GError **error)
             return NULL;
         g_ptr_array_add(settings, g_strconcat(variable, "=", strategies[strategy].name, NULL));
     }
+    if (allows_unknown)
+        g_ptr_array_add(settings, g_strdup(ALLOW_UNKNOWN_VARIABLE "=1"));
     g_ptr_array_add(settings, NULL);
     return (char **)g_ptr_array_steal(settings, NULL);
 }
@@ -83,6 +86,7 @@ static char **build_settings(char *strategy_texts[KIND_COUNT], GError **error)
 int verb_run(int argc, char **argv, GError **error)
 {
     char *strategy_texts[KIND_COUNT] = {0};
+    gboolean allows_unknown = FALSE;
     const struct usage usage = {
         .operands = "-- COMMAND...",
         .summary = "Runs COMMAND so that the server which it starts has the library preloaded.",
@@ -90,6 +94,7 @@ int verb_run(int argc, char **argv, GError **error)
                     "  pg_lockscope run --spin ttas-hint -- postgres -D /srv/data\n",
         .options = (GOptionEntry[]){cli_strategy_option(KIND_SPINLOCK, strategy_texts),
                                     cli_strategy_option(KIND_LWLOCK, strategy_texts),
+                                    cli_unknown_version_option(&allows_unknown),
                                     {0}},
         .takes_command = true,
     };
@@ -98,7 +103,7 @@ int verb_run(int argc, char **argv, GError **error)
         fail(error, "there is no command to run" HINT "pg_lockscope run -- pg_ctl start");
     if (!command || !*command)
         return EXIT_FAILURE;
-    g_auto(GStrv) settings = build_settings(strategy_texts, error);
+    g_auto(GStrv) settings = build_settings(strategy_texts, allows_unknown, error);
     if (!settings || !check_environment_is_kept(command, settings, error))
         return EXIT_FAILURE;
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzer/blind_spots.h"
 #include "cli/cli.h"
 #include "common/fail.h"
 #include "common/text.h"
@@ -121,6 +122,7 @@ static void describe_active(json_t *status, const struct live *live)
                           "hint_refusal", take_text(LIVE_TEXT(live, own_attempt_refusal))));
     g_autoptr(GArray) uncovered = live_uncovered(live);
     json_object_set_new(status, "uncovered_processes", json_integer(uncovered->len));
+    json_object_set_new(status, "blind_spots", blind_spots_json(PEEK(segment->blind_spots)));
     int processes = 0;
     for (uint32_t index = 0, slots = live_slots(live); index < slots; index++)
         processes += PEEK(segment->owners[index]) != 0;
@@ -180,7 +182,15 @@ static void print_strategies(const json_t *status)
         printf("Refused    LWLock hint and ttas-hint: %s\n", text_at(status, "hint_refusal"));
 }
 
-static void print_text(const json_t *status)
+static void print_blind_spots(uint64_t blind_spots)
+{
+    g_autoptr(GPtrArray) sentences = g_ptr_array_new_with_free_func(g_free);
+    blind_spots_tell(blind_spots, sentences);
+    for (guint i = 0; i < sentences->len; i++)
+        printf("Unseen     %s\n", (const char *)sentences->pdata[i]);
+}
+
+static void print_text(const json_t *status, uint64_t blind_spots)
 {
     printf("Server     PostgreSQL %s, pid %lld\n", text_at(status, "server_version"),
            number_at(status, "pid"));
@@ -196,6 +206,7 @@ static void print_text(const json_t *status)
     json_array_foreach (json_object_get(status, "hooks"), index, item)
         printf("%s %s", index && index % 4 == 0 ? "\n          " : "", json_string_value(item));
     putchar('\n');
+    print_blind_spots(blind_spots);
     print_strategies(status);
     printf("Recording  %s\n", json_is_true(json_object_get(status, "recording")) ? "yes" : "no");
     if (json_is_string(json_object_get(status, "notice")))
@@ -243,7 +254,7 @@ int verb_status(int argc, char **argv, GError **error)
         json_dumpf(status, stdout, JSON_INDENT(2));
         putchar('\n');
     } else if (active) {
-        print_text(status);
+        print_text(status, PEEK(live.segment->blind_spots));
     }
     return active ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -25,7 +25,8 @@ static bool hook_restartpoint(int flags)
 }
 
 const struct hook checkpoint_hooks[] = {
-    {"CreateCheckPoint", 1, hook_checkpoint, .original = &stock_checkpoint},
-    {"CreateRestartPoint", 1, hook_restartpoint, .original = &stock_restartpoint},
+    {"CreateCheckPoint", 1, hook_checkpoint, .original = &stock_checkpoint, .is_unchecked = true},
+    {"CreateRestartPoint", 1, hook_restartpoint, .original = &stock_restartpoint,
+     .is_unchecked = true},
     {0},
 };

@@ -24,6 +24,7 @@ const char *handover_leave(void)
 {
     handover.library = own_fingerprint();
     handover.books = books;
+    handover.exclusive_bit = postgres.exclusive_bit;
     file = memfd_make(FILE_NAME);
     if (file >= 0 && write(file, &handover, sizeof handover) == sizeof handover &&
         fcntl(file, F_ADD_SEALS, SEALS) == 0)

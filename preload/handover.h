@@ -13,6 +13,7 @@
 extern struct handover {
     uint64_t library; /* its fingerprint */
     struct books books;
+    uint32_t exclusive_bit;
     uint8_t *stubs;
     struct entry {
         const void *function;

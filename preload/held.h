@@ -39,15 +39,15 @@ static inline void held_clear(void)
     held_publish((held_top() | UINT8_MAX) + 1);
 }
 
-/* Leaves the entry just above the top, as the gate does. */
-static inline void held_remove(const void *lock)
+/* Leaves the entry just above the top, as the gate does. False if there is none. */
+static inline bool held_remove(const void *lock)
 {
     uint64_t top = held_top();
     uint8_t count = top, place = count;
     while (place && held_entry(place)->address != (uintptr_t)lock)
         place--;
     if (!place)
-        return;
+        return false;
     if (place != count) {
         /* The list reads as empty while its entries move. */
         held_clear();
@@ -58,4 +58,5 @@ static inline void held_remove(const void *lock)
         top = held_top() + count;
     }
     held_publish(top + HELD_POP);
+    return true;
 }

@@ -79,19 +79,35 @@ static const char *plan_import(struct plan *plan, const struct hook *hook, void 
     return NULL;
 }
 
+/* The function's size is 0 if it cannot be read. */
+static struct machine_function read_function(void *address, uint8_t code[FUNCTION_LIMIT_BYTES])
+{
+    size_t size = executable_function_bytes(address);
+    bool is_read = size <= FUNCTION_LIMIT_BYTES && executable_read_file(address, code, size);
+    return (struct machine_function){.address = address, .code = code, .size = is_read ? size : 0};
+}
+
 static bool calls(const struct machine_function *function, const char *name)
 {
     const uint8_t *callee = dlsym(RTLD_DEFAULT, name);
     return patch_function_reaches(function, callee, callee + PATCH_MAX_BYTES);
 }
 
+static void ask_witness(const struct hook *hook)
+{
+    uint8_t code[FUNCTION_LIMIT_BYTES];
+    struct machine_function witness = read_function(dlsym(RTLD_DEFAULT, hook->witness), code);
+    if (witness.size && !calls(&witness, hook->name))
+        note_blind_spots(hook->blind_spots);
+}
+
 static const char *plan_entry(struct plan *plan, const struct hook *hook, void *address)
 {
     uint8_t code[FUNCTION_LIMIT_BYTES];
-    size_t size = executable_function_bytes(address);
-    if (size == 0 || size > sizeof code || !executable_read_file(address, code, size))
+    struct machine_function function = read_function(address, code);
+    if (function.size == 0)
         return "its code cannot be read from the binary";
-    struct machine_function function = {address, code, size, hook->argument_count};
+    function.argument_count = hook->argument_count;
     struct entry *entry = &handover.entries[plan->edit_count];
     struct entry_patch *patch = &entry->patch;
     uint8_t *stub = handover.stubs + plan->edit_count * PATCH_STUB_BYTES;
@@ -120,6 +136,8 @@ static const char *plan_entry(struct plan *plan, const struct hook *hook, void *
 
 static const char *plan_hook(struct plan *plan, const struct hook *hook)
 {
+    if (hook->is_unchecked && postgres.is_unknown)
+        return NULL;
     void *address = dlsym(RTLD_DEFAULT, hook->name);
     if (!address)
         return hook->optional ? NULL : "the binary does not export it";
@@ -127,6 +145,8 @@ static const char *plan_hook(struct plan *plan, const struct hook *hook)
         return "there are too many hooks";
     if (hook->address)
         *hook->address = address;
+    if (hook->witness && !plan->is_inherited)
+        ask_witness(hook);
     return hook->imported ? plan_import(plan, hook, address) : plan_entry(plan, hook, address);
 }
 

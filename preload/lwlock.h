@@ -12,6 +12,9 @@ extern const struct hook lwlock_hooks[];
 /* After the hooks are in place. */
 void lwlock_hooks_start(void);
 
+/* Where the process is about to wait for work: finds out if it has released a lock unseen. */
+void lwlock_check_released(void);
+
 /* Takes the lock. Returns false if it had to wait, as LWLockAcquire does. */
 typedef bool lwlock_strategy(struct lwlock *lock, enum lock_mode mode);
 

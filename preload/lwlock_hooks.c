@@ -6,6 +6,9 @@
  *
  * Nothing of ours runs when LWLockAcquire returns. So a wait is parked at each wake-up, goes on if
  * the same request sleeps again, and is otherwise written down after the lock has been released.
+ *
+ * A compiler may also inline these functions into some callers only. So our list is checked against
+ * the server's own books at a sleep, at a release and when idle, and a difference is a blind spot.
  */
 #include <semaphore.h>
 
@@ -13,6 +16,7 @@
 #include "preload/hold_time.h"
 #include "preload/lwlock.h"
 #include "preload/names.h"
+#include "preload/own_attempt.h"
 #include "preload/system_calls.h"
 #include "preload/wait.h"
 #include "preload/wakeups.h"
@@ -70,12 +74,42 @@ void lwlock_wait_begin(void)
     awaited.start_ns = wait_now.times.start_ns;
 }
 
+/* Whether the last entry of our list is a request that the server has not yet granted. */
+static bool has_open_request(void)
+{
+    uint64_t top = held_top();
+    return (uint8_t)top > (books.handles ? *books.count : 0) && self.gate.acquiring &&
+           held_entry(top)->address == (uintptr_t)self.gate.acquiring;
+}
+
+static bool sleeps_for_request(void)
+{
+    uint32_t event = postgres_wait_event();
+    /* A process that takes itself off the queue sleeps without a wait event. */
+    if (event >> WAIT_CLASS_SHIFT != CLASS_LWLOCK)
+        return has_open_request() && !postgres.holds_lwlock(self.gate.acquiring);
+    if (has_open_request() && ((struct lwlock *)self.gate.acquiring)->tranche == (uint16_t)event)
+        return true;
+    note_blind_spots(BLIND_LWLOCKS);
+    return false;
+}
+
+void lwlock_check_released(void)
+{
+    /* Each LWLock holds interrupts off, except between an error and its cleanup. */
+    uint64_t top = held_top();
+    if (!(uint8_t)top || !books.interrupt_holdoffs || *books.interrupt_holdoffs ||
+        postgres.holds_lwlock((struct lwlock *)held_entry(top)->address))
+        return;
+    note_blind_spots(BLIND_LWLOCK_HOLDS);
+    held_clear();
+    hold_sample.lock = NULL;
+}
+
 /* Flattened, since each frame of ours has to be unwound too. */
 static __attribute__((flatten)) int hook_sem_wait(sem_t *semaphore)
 {
-    uint64_t top = held_top();
-    bool is_for_lwlock = !hooks_are_inert() && (uint8_t)top != 0 && self.gate.acquiring &&
-                         held_entry(top)->address == (uintptr_t)self.gate.acquiring;
+    bool is_for_lwlock = !hooks_are_inert() && sleeps_for_request();
     own_semaphore = semaphore;
     if (is_for_lwlock) {
         lwlock_wait_begin();
@@ -157,7 +191,8 @@ static bool hook_wait_for_var(struct lwlock *lock, void *variable, uint64_t old,
 static void before_release(struct lwlock *lock, const void *site)
 {
     hold_end(lock);
-    held_remove(lock);
+    if (!held_remove(lock))
+        note_blind_spots(BLIND_LWLOCKS);
     self.gate.release_site = site;
 }
 
@@ -196,8 +231,9 @@ static void hook_release_all(void)
 
 const struct hook lwlock_hooks[] = {
     {"LWLockAcquire", 2, hook_acquire, &lwlock_strategies[STRATEGY_STOCK], &acquire_address,
-     .gate = GATE_ACQUIRE},
-    {"LWLockRelease", 1, hook_release, &stock_release, &release_address, .gate = GATE_RELEASE},
+     .gate = GATE_ACQUIRE, .witness = "ReadNextFullTransactionId", .blind_spots = BLIND_LWLOCKS},
+    {"LWLockRelease", 1, hook_release, &stock_release, &release_address, .gate = GATE_RELEASE,
+     .witness = "ReadNextFullTransactionId", .blind_spots = BLIND_LWLOCK_HOLDS},
     {"LWLockConditionalAcquire", 2, hook_conditional_acquire, .original = &lwlock_try},
     {"LWLockAcquireOrWait", 2, hook_acquire_or_wait, &stock_acquire_or_wait,
      .address = &acquire_or_wait_address},
@@ -206,7 +242,7 @@ const struct hook lwlock_hooks[] = {
     {"LWLockReleaseClearVar", 3, hook_release_clear_var, &stock_release_clear_var,
      .unless_it_calls = "LWLockRelease"},
     {"LWLockReleaseAll", 0, hook_release_all, .original = &stock_release_all},
-    {"LWLockDisown", 1, hook_disown, &stock_disown, .optional = true},
+    {"LWLockDisown", 1, hook_disown, &stock_disown, .optional = true, .is_unchecked = true},
     {"sem_wait", 1, hook_sem_wait, &stock_sem_wait, .imported = true},
     {0},
 };

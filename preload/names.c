@@ -2,6 +2,7 @@
 
 #include "preload/hash.h"
 #include "preload/process.h"
+#include "preload/stack.h"
 
 #define SPIN_SITE_CACHE_SIZE 64
 
@@ -60,6 +61,12 @@ static char *append(char *out, const char *text, size_t limit)
 static uint16_t name_spin_site(const char *function, const char *file, unsigned line)
 {
     enum { PART_LIMIT = 200 };
+    /* No trial shows that these are still a function and a file, short of a stuck spinlock. */
+    if (postgres.is_unknown &&
+        !(is_in_a_module(function) && is_in_a_module(file) && strchr(file, '.'))) {
+        function = file = NULL;
+        line = 0;
+    }
     char name[2 * PART_LIMIT + 20], digits[12] = "";
     char *first_digit = digits + sizeof digits - 1;
     do

@@ -10,6 +10,7 @@
 
 #include "preload/executable.h"
 
+#define HANDLE_LIMIT 200 /* PostgreSQL's MAX_SIMUL_LWLOCKS */
 #define TRIAL_LOCKS 7
 #define TRIAL_TRANCHE 1
 #define CANDIDATE_LIMIT 256
@@ -104,6 +105,7 @@ const char *own_attempt_start(void)
     if (!handles || !books.count)
         return "its self-check cannot find the server's list of held locks";
     books.handles = handles;
+    books.limit = postgres.is_unknown ? TRIAL_LOCKS : HANDLE_LIMIT;
     if (agrees_with_stock(&trials[0].lock, MODE_EXCLUSIVE) &&
         agrees_with_stock(&trials[1].lock, MODE_SHARED))
         return NULL;

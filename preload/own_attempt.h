@@ -6,15 +6,13 @@
 
 #pragma GCC visibility push(hidden)
 
-/* PostgreSQL's MAX_SIMUL_LWLOCKS */
-#define HANDLE_LIMIT 200
-
 extern struct books {
     struct handle {
         struct lwlock *lock;
         int mode;
     } * handles; /* held_lwlocks; NULL unless the self-check has passed */
     int *count;  /* num_held_lwlocks */
+    int limit;   /* how many handles there is known to be room for */
     volatile uint32_t *interrupt_holdoffs;
 } books;
 
@@ -37,7 +35,7 @@ static inline bool lwlock_is_busy(const struct lwlock *lock, enum lock_mode mode
  */
 static inline bool own_attempt(struct lwlock *lock, enum lock_mode mode, bool hinted)
 {
-    if (!books.handles || *books.count >= HANDLE_LIMIT)
+    if (!books.handles || *books.count >= books.limit)
         return false;
     ++*books.interrupt_holdoffs;
     if (!cpu_add_unless(&lock->state, lwlock_bits_in_the_way(mode),

@@ -7,11 +7,9 @@
 
 #include "preload/executable.h"
 #include "preload/reason.h"
+#include "preload/versions.h"
 
-#define OLDEST_MAJOR 13
-#define NEWEST_MAJOR 18
 #define WAIT_CLASS_LWLOCK 0x01000000
-#define WAIT_CLASS_SHIFT 24
 #define WAIT_EVENT_IN_PROC_13 684
 #define BUFFER_DESCRIPTOR_BYTES 64
 #define WORKER_NAME_BYTES 96
@@ -74,24 +72,37 @@ enum role postgres_role(int argc, char **argv)
     return ROLE_NEW_SERVER;
 }
 
-const char *postgres_resolve(void)
+/* For a running server, `attach` has asked before it loaded us. */
+static bool allows_unknown_version(enum role role)
 {
-    /* The version is in no exported variable, but `postgres -V` prints this constant. */
-    const char *version = executable_text_after("postgres (PostgreSQL) ");
+    static const char *const yeses[] = {"1", "on", "yes", "true"};
+    const char *answer = getenv(ALLOW_UNKNOWN_VARIABLE);
+    for (size_t i = 0; answer && i < sizeof yeses / sizeof *yeses; i++)
+        if (strcasecmp(answer, yeses[i]) == 0)
+            return true;
+    return role != ROLE_NEW_SERVER;
+}
+
+const char *postgres_resolve(enum role role)
+{
+    const char *version = executable_text_after(VERSION_PREFIX);
     if (!version)
         return "the binary does not say which PostgreSQL it is";
     snprintf(postgres.version, sizeof postgres.version, "%.*s", (int)strcspn(version, "\n"),
              version);
     long major = strtol(version, NULL, 10);
-    if (major < OLDEST_MAJOR || major > NEWEST_MAJOR)
-        return reason("PostgreSQL %s is not supported, only %d to %d", postgres.version,
-                      OLDEST_MAJOR, NEWEST_MAJOR);
+    postgres.is_unknown = !version_is_known(version);
+    if (postgres.is_unknown && !allows_unknown_version(role))
+        return reason("PostgreSQL %s is not supported, only %d to %d; to use what passes a "
+                      "self-check, start it with `pg_lockscope run --" ALLOW_UNKNOWN_OPTION
+                      "` or " ALLOW_UNKNOWN_VARIABLE "=1",
+                      postgres.version, OLDEST_MAJOR, NEWEST_MAJOR);
     postgres.exclusive_bit = major >= 18 ? 1 << 18 : 1 << 24;
     running_state = major >= 18 ? 3 : 2;
 
     for (size_t i = 0; i < sizeof symbols / sizeof *symbols; i++) {
         void *address = dlsym(RTLD_DEFAULT, symbols[i].name);
-        if (!address && major >= symbols[i].since_major)
+        if (!address && (postgres.is_unknown || major >= symbols[i].since_major))
             return reason("the binary does not export %s", symbols[i].name);
         memcpy(symbols[i].destination, &address, sizeof address);
     }
@@ -118,11 +129,11 @@ bool postgres_state_is_running(int state)
     return state == running_state || state == fast_path_state;
 }
 
-uint8_t postgres_wait_class(void)
+uint32_t postgres_wait_event(void)
 {
     if (my_wait_event)
-        return **my_wait_event >> WAIT_CLASS_SHIFT;
-    return *my_proc ? *(const uint32_t *)(*my_proc + WAIT_EVENT_IN_PROC_13) >> WAIT_CLASS_SHIFT : 0;
+        return **my_wait_event;
+    return *my_proc ? *(const uint32_t *)(*my_proc + WAIT_EVENT_IN_PROC_13) : 0;
 }
 
 uint64_t postgres_query_id(void)
@@ -137,7 +148,7 @@ int postgres_backend_type(void)
 
 const char *postgres_backend_type_name(void)
 {
-    if (*my_worker)
+    if (*my_worker && !postgres.is_unknown)
         return (*my_worker)->type;
     return *my_backend_type ? backend_type_description(*my_backend_type) : "postmaster";
 }

@@ -25,6 +25,7 @@ struct spin_status {
 
 extern struct postgres {
     char version[64];
+    bool is_unknown;        /* then nothing may rest on a layout that no trial has shown */
     uint32_t exclusive_bit; /* of an LWLock's state; the bits below it count shared holders */
 
     void (*finish_spin_delay)(struct spin_status *);
@@ -40,7 +41,7 @@ enum role { ROLE_NONE, ROLE_NEW_SERVER, ROLE_POSTMASTER, ROLE_CHILD };
 enum role postgres_role(int argc, char **argv);
 
 /* Returns NULL, or the reason why this binary is not supported. */
-const char *postgres_resolve(void);
+const char *postgres_resolve(enum role role);
 
 const char *postgres_tranche_name(uint16_t tranche);
 
@@ -50,7 +51,9 @@ const struct buffer_tag *postgres_buffer_of(const struct lwlock *lock);
 /* Of a state that is reported for pg_stat_activity. */
 bool postgres_state_is_running(int state);
 
-uint8_t postgres_wait_class(void);
+/* Its top byte is an enum wait_class. For an LWLock, its low half is the tranche. */
+#define WAIT_CLASS_SHIFT 24
+uint32_t postgres_wait_event(void);
 
 /* 0 where the server computes none. */
 uint64_t postgres_query_id(void);

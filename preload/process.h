@@ -40,6 +40,12 @@ static inline bool hooks_are_inert(void)
     return PEEK(self.controls->is_inert);
 }
 
+static inline void note_blind_spots(uint8_t spots)
+{
+    if (spots & ~PEEK(self.segment->blind_spots))
+        atomic_fetch_or(&self.segment->blind_spots, spots);
+}
+
 /* Acquires, so that whoever sees a new recording also sees its generation and its emptied ring. */
 static inline uint32_t recording_in_force(void)
 {

@@ -32,6 +32,7 @@
 #include <time.h>
 
 #include "arch/gate.h"
+#include "common/blind_spots.h"
 #include "preload/strategy_names.h"
 
 #define SEGMENT_NAME "pg_lockscope"
@@ -251,6 +252,7 @@ struct segment {
     uint8_t was_attached;
     char hooks[768];               /* separated by spaces */
     char notice[512];              /* why the library is not active, or what it ignored at start */
+    _Atomic uint8_t blind_spots;   /* bits are only ever set */
     uint64_t acquire_frame;        /* LWLockAcquire, to put above the site of a hold */
     char own_attempt_refusal[128]; /* empty unless the self-check has failed */
 

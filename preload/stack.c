@@ -75,6 +75,11 @@ static const struct module *module_of(const void *address)
     return added ? &modules[module_count - 1] : NULL;
 }
 
+bool is_in_a_module(const void *address)
+{
+    return module_of(address) != NULL;
+}
+
 static inline uint64_t frame_in(const struct module *module, const void *address)
 {
     return (uint64_t)module->id << FRAME_MODULE_SHIFT | ((uintptr_t)address - module->load_bias);

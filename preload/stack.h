@@ -21,6 +21,9 @@ const char *stack_start(void);
  */
 bool stack_take(struct raw_stack *stack, struct call call, uint64_t *now);
 
+/* Whether the address is in the program or in one of its libraries. */
+bool is_in_a_module(const void *address);
+
 /* Only the two frames that are known without unwinding. */
 void stack_take_site(struct raw_stack *stack, struct call call);
 

@@ -19,6 +19,7 @@
 #include "preload/statement.h"
 #include "preload/system_calls.h"
 #include "preload/target.h"
+#include "preload/trial.h"
 #include "preload/wait.h"
 #include "preload/wakeups.h"
 
@@ -69,6 +70,15 @@ static void after_fork(void)
     errno = caller_errno;
 }
 
+static const char *adopt_unknown_version(enum role role)
+{
+    note_blind_spots(BLIND_UNKNOWN_VERSION);
+    if (role != ROLE_CHILD)
+        return trial_run();
+    postgres.exclusive_bit = handover.exclusive_bit;
+    return NULL;
+}
+
 /* A child leaves the segment's header as its postmaster wrote it. */
 static const char *activate(enum role role)
 {
@@ -80,11 +90,13 @@ static const char *activate(enum role role)
     if (refusal)
         return refusal;
     struct segment *segment = self.segment;
-    refusal = postgres_resolve();
+    refusal = postgres_resolve(role);
     if (!is_child) {
         snprintf(segment->server_version, sizeof segment->server_version, "%s", postgres.version);
         segment->was_attached = role == ROLE_POSTMASTER;
     }
+    if (!refusal && postgres.is_unknown)
+        refusal = adopt_unknown_version(role);
     if (!refusal)
         refusal = stack_start();
     if (!refusal && pthread_atfork(NULL, NULL, after_fork) != 0)
@@ -106,15 +118,18 @@ static void settle_in(enum role role)
     enter_process();
     /* Some children have let go of the shared memory in which extensions' tranches are named. */
     if (role == ROLE_CHILD) {
-        statement_adopt();
+        if (!postgres.is_unknown)
+            statement_adopt();
         return;
     }
-    names_start();
+    /* To ask for a tranche that does not exist may be an error in another version. */
+    if (!postgres.is_unknown)
+        names_start();
     lwlock_hooks_start();
-    if (role == ROLE_POSTMASTER)
-        shmem_index_read();
-    else
+    if (role == ROLE_NEW_SERVER)
         choose_strategies(self.segment);
+    else if (!postgres.is_unknown)
+        shmem_index_read();
     /* Its loop reports no wait event, and would read as work. */
     POKE(self.slot->activity, ACTIVITY_IDLE);
     atomic_store(&self.segment->active, true);

@@ -64,6 +64,7 @@ const struct query_record *statement_query(void)
 }
 
 const struct hook statement_hooks[] = {
-    {"pgstat_report_activity", 2, hook_report_activity, .original = &stock_report_activity},
+    {"pgstat_report_activity", 2, hook_report_activity, .original = &stock_report_activity,
+     .is_unchecked = true},
     {0},
 };

@@ -1,5 +1,6 @@
 #include "preload/system_calls.h"
 
+#include "preload/lwlock.h"
 #include "preload/wait.h"
 
 uint32_t file_operations;
@@ -15,12 +16,16 @@ typedef long system_call(long, long, long, long, long);
     each(epoll_wait, false) each(select, false) each(nanosleep, false)
 /* clang-format on */
 
+static system_call hook_epoll_wait;
+
 /* A spin's sleep is timed here, since a compiler may inline the function that decides on it. */
 #define DEFINE_HOOK(name, is_on_a_file)                                                            \
     static system_call *stock_##name;                                                              \
     static long hook_##name(long first, long second, long third, long fourth, long fifth)          \
     {                                                                                              \
         file_operations += (is_on_a_file);                                                         \
+        if (hook_##name == hook_epoll_wait)                                                        \
+            lwlock_check_released();                                                               \
         uint8_t outer = wait_class_show();                                                         \
         bool is_spin_sleep = !(is_on_a_file) && wait_now.state == WAIT_OPEN;                       \
         if (is_spin_sleep)                                                                         \

@@ -20,7 +20,7 @@ static inline uint8_t wait_class_show(void)
 {
     backend_type_id();
     uint8_t outer = PEEK(self.slot->wait_class);
-    POKE(self.slot->wait_class, postgres_wait_class());
+    POKE(self.slot->wait_class, postgres_wait_event() >> WAIT_CLASS_SHIFT);
     return outer;
 }
 

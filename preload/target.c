@@ -64,10 +64,11 @@ static void *hook_init_hash(const char *name, long initial, long most, void *set
 
 const struct hook target_hooks[] = {
     {"LockAcquireExtended", 7, hook_lock_acquire, &stock_lock_acquire,
-     .address = &lock_functions[0].start},
-    {"LockRelease", 3, hook_lock_release, &stock_lock_release, .address = &lock_functions[1].start},
-    {"ShmemInitStruct", 3, hook_init_struct, .original = &stock_init_struct},
-    {"ShmemInitHash", 5, hook_init_hash, .original = &stock_init_hash},
+     .address = &lock_functions[0].start, .is_unchecked = true},
+    {"LockRelease", 3, hook_lock_release, &stock_lock_release, .address = &lock_functions[1].start,
+     .is_unchecked = true},
+    {"ShmemInitStruct", 3, hook_init_struct, .original = &stock_init_struct, .is_unchecked = true},
+    {"ShmemInitHash", 5, hook_init_hash, .original = &stock_init_hash, .is_unchecked = true},
     {0},
 };
 

@@ -31,6 +31,9 @@ static void record_release(uint64_t time_ns, struct held_lock released)
     /* The leader of a group update wakes its followers after its release. */
     if (!stack_take(&taken.stack, call, &now))
         return;
+    /* An unknown version may wake for other reasons, which only a whole stack rules out. */
+    if (postgres.is_unknown && taken.stack.truncated)
+        return;
     struct wait_context context = {
         .stack = outbox_stack(&taken), .pid = self.pid, .mode = released.site_and_mode % 2};
     context_add_session(&context);
@@ -46,6 +49,9 @@ static int hook_sem_post(sem_t *semaphore)
     POKE(*wakeup_time(semaphore), now);
     /* A process also posts to itself, to return a wake-up that was meant for something else. */
     if (!recording_in_force() || top == recorded_top || semaphore == own_semaphore)
+        return stock_sem_post(semaphore);
+    /* The time behind an unseen holder would be charged to the next one that is seen. */
+    if (PEEK(self.segment->blind_spots) & BLIND_LWLOCK_HOLDS)
         return stock_sem_post(semaphore);
 
     recorded_top = top;

@@ -55,6 +55,7 @@ assert_suite_passes() {
     refute has_ended "${SWAPPER_OF[$1]}"
     (($(wc -l <"$1.swaps") >= 20))
     cluster_use "${CLUSTER_OF[$1]}"
+    assert_no_other_blind_spots
     assert_server_unharmed
     end_process TERM "${SWAPPER_OF[$1]}"
 

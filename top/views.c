@@ -51,11 +51,14 @@ void view_server(struct page *page, const struct snapshot *snapshot)
          or_unknown(name_first_word(overview->server_version)), snapshot->pid,
          snapshot->strategies[KIND_LWLOCK], snapshot->strategies[KIND_SPINLOCK],
          snapshot->own_strategies ? own.text : "");
-    FACT(page, "Interval", "%s to %s, with %.1f processes active%s",
-         duration_format(overview->duration_ns).text, when,
-         (double)overview_active_ns(overview) / (double)overview->duration_ns,
-         snapshot->is_recording ? "; being recorded" : "");
-    view_activity(page, overview);
+    bool has_activity = !(overview->blind_spots & BLIND_UNKNOWN_VERSION);
+    struct words active =
+        words_printf(", with %.1f processes active",
+                     (double)overview_active_ns(overview) / (double)overview->duration_ns);
+    FACT(page, "Interval", "%s to %s%s%s", duration_format(overview->duration_ns).text, when,
+         has_activity ? active.text : "", snapshot->is_recording ? "; being recorded" : "");
+    if (has_activity)
+        view_activity(page, overview);
     g_auto(GStrv) caveats = overview_caveats(overview);
     for (char **caveat = caveats; *caveat; caveat++)
         FACT(page, "Note", "%s", *caveat);

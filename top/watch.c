@@ -129,6 +129,7 @@ static void describe_server(struct snapshot *snapshot, const struct live *live)
     snapshot->overview.server_version = name_intern(version);
     snapshot->overview.unix_time_ns = g_get_real_time() * NS_PER_US;
     snapshot->overview.untracked_processes = PEEK(live->segment->untracked_processes);
+    snapshot->overview.blind_spots = PEEK(live->segment->blind_spots);
     snapshot->overview.complete = true;
     snapshot->pid = live->server.pid;
     snapshot->is_recording = live_is_claimed(live, JOB_RECORD);

@@ -27,6 +27,9 @@ static enum schema_doing doing_of(const struct live *live, const struct slot *sl
 
 void activity_sample(const struct live *live, uint64_t weight_ns, uint64_t ns[SCHEMA_DOINGS])
 {
+    /* There, idle sessions cannot be told from busy ones. */
+    if (PEEK(live->segment->blind_spots) & BLIND_UNKNOWN_VERSION)
+        return;
     for (uint32_t index = 0, slots = live_slots(live); index < slots; index++) {
         if (!PEEK(live->segment->owners[index]))
             continue;

@@ -25,6 +25,7 @@
 #include "arch/inject.h"
 #include "common/fail.h"
 #include "common/units.h"
+#include "preload/versions.h"
 #include "tracer/control.h"
 #include "tracer/landmarks.h"
 #include "tracer/proc.h"
@@ -260,13 +261,20 @@ static bool prepare(struct job *job, GError **error)
            landmarks_find(server, &job->landmarks, error);
 }
 
-static bool attach_postmaster(struct job *job, uint64_t deadline_ns, GError **error)
+static bool attach_postmaster(struct job *job, uint64_t deadline_ns, bool allows_unknown_version,
+                              GError **error)
 {
     pid_t pid = job->live->server.pid;
     g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
     g_array_append_val(pids, pid);
     if (!prepare(job, error))
         return false;
+    /* The library could refuse only once it is loaded, and it cannot be loaded twice. */
+    if (!allows_unknown_version && !version_is_known(job->landmarks.version))
+        return fail(error,
+                    "PostgreSQL %s is not supported, only %d to %d" HINT
+                    "to use what passes a self-check, add --" ALLOW_UNKNOWN_OPTION,
+                    job->landmarks.version, OLDEST_MAJOR, NEWEST_MAJOR);
     try_all(job, pids, deadline_ns);
     return job->live->segment ||
            fail(error,
@@ -282,14 +290,14 @@ void attach_set_inert(const struct live *live, bool is_inert)
 }
 
 bool attach_server(struct live *live, const char *library, uint64_t patience_ns,
-                   struct attachment *result, GError **error)
+                   bool allows_unknown_version, struct attachment *result, GError **error)
 {
     g_autoptr(GArray) starting = g_array_new(FALSE, FALSE, sizeof(struct starter));
     g_autoptr(GHashTable) outcomes = g_hash_table_new(NULL, NULL);
-    struct job job = {live, {0}, library, result, starting, outcomes};
+    struct job job = {live, {.version = ""}, library, result, starting, outcomes};
     uint64_t deadline_ns = now_ns() + patience_ns;
     *result = (struct attachment){0};
-    if (!live->segment && !attach_postmaster(&job, deadline_ns, error))
+    if (!live->segment && !attach_postmaster(&job, deadline_ns, allows_unknown_version, error))
         return false;
     attach_set_inert(live, false);
     if (!live_require_active(live, error))

@@ -16,7 +16,7 @@ struct attachment {
 
 /* `live` may lack its segment, and has it afterwards. */
 bool attach_server(struct live *live, const char *library, uint64_t patience_ns,
-                   struct attachment *result, GError **error);
+                   bool allows_unknown_version, struct attachment *result, GError **error);
 
 /* Hooks that are inert count nothing, and leave every lock to stock. */
 void attach_set_inert(const struct live *live, bool is_inert);

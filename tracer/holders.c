@@ -35,6 +35,8 @@ static void add_holds(GArray *holders, const struct live *live, uint32_t index)
 GArray *holders_now(const struct live *live)
 {
     GArray *holders = g_array_new(FALSE, FALSE, sizeof(struct holder));
+    if (PEEK(live->segment->blind_spots) & BLIND_LWLOCK_HOLDS)
+        return holders;
     for (uint32_t index = 0, slots = live_slots(live); index < slots; index++)
         add_holds(holders, live, index);
     return holders;

@@ -10,6 +10,7 @@
 
 #include "arch/inject.h"
 #include "common/fail.h"
+#include "preload/versions.h"
 
 #define HEADER_LIMIT 64
 #define LIBRARY_LIMIT 1000
@@ -92,8 +93,28 @@ static uint64_t find_signal_return(pid_t pid, const struct loaded_file *library)
     return found ? library->bias + code.p_vaddr + (found - copy) : 0;
 }
 
+/* Backwards, because constants follow the code. */
+static void find_version(pid_t pid, uint64_t bias, uint64_t headers, size_t count, char *version,
+                         size_t bytes)
+{
+    for (size_t i = MIN(count, HEADER_LIMIT); i-- > 0 && !*version;) {
+        Elf64_Phdr part;
+        if (!read_header(pid, headers + i * sizeof part, 1, PT_LOAD, PF_R, &part) ||
+            part.p_flags & PF_W)
+            continue;
+        g_autofree char *copy = copy_part(pid, bias + part.p_vaddr, part.p_filesz);
+        const char *found =
+            copy ? memmem(copy, part.p_filesz, VERSION_PREFIX, strlen(VERSION_PREFIX)) : NULL;
+        if (!found)
+            continue;
+        found += strlen(VERSION_PREFIX);
+        g_strlcpy(version, found, MIN(bytes, strspn(found, G_CSET_DIGITS G_CSET_a_2_z ".") + 1));
+    }
+}
+
 /* The loader's list of files begins with the program, whose headers lead to it. */
-static bool read_program(const struct server *server, struct loaded_file *program)
+static bool read_program(const struct server *server, struct loaded_file *program,
+                         struct landmarks *landmarks)
 {
     Elf64_auxv_t vector[HEADER_LIMIT] = {0};
     uint64_t headers = 0, count = 0, first;
@@ -105,8 +126,11 @@ static bool read_program(const struct server *server, struct loaded_file *progra
         count = vector[i].a_type == AT_PHNUM ? vector[i].a_un.a_val : count;
     }
     Elf64_Phdr own, dynamic;
-    return read_header(server->pid, headers, count, PT_PHDR, 0, &own) &&
-           read_header(server->pid, headers, count, PT_DYNAMIC, 0, &dynamic) &&
+    if (!read_header(server->pid, headers, count, PT_PHDR, 0, &own))
+        return false;
+    find_version(server->pid, headers - own.p_vaddr, headers, count, landmarks->version,
+                 sizeof landmarks->version);
+    return read_header(server->pid, headers, count, PT_DYNAMIC, 0, &dynamic) &&
            read_process_memory(
                server->pid,
                dynamic_value(server->pid, headers - own.p_vaddr + dynamic.p_vaddr, DT_DEBUG) +
@@ -121,7 +145,7 @@ bool landmarks_find(const struct server *server, struct landmarks *landmarks, GE
     struct loaded_file file;
     *landmarks = (struct landmarks){0};
     errno = 0;
-    if (!read_program(server, &file))
+    if (!read_program(server, &file, landmarks))
         return fail(
             error,
             "cannot inspect the server with pid %d: %s" HINT
@@ -141,7 +165,7 @@ bool landmarks_find(const struct server *server, struct landmarks *landmarks, GE
             landmarks->dlopen = symbol_address(pid, &file, "dlopen");
     }
     return (landmarks->dlopen && landmarks->signal_return && landmarks->interrupt_holdoffs &&
-            landmarks->critical_sections) ||
+            landmarks->critical_sections && *landmarks->version) ||
            fail(error,
                 "the process with pid %d is not a PostgreSQL that runs on glibc" HINT
                 "restart it with the library: pg_lockscope run -- pg_ctl restart",

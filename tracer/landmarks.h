@@ -6,6 +6,7 @@
 #include "tracer/server.h"
 
 struct landmarks {
+    char version[16]; /* such as "15.4" or "19devel" */
     uint64_t dlopen, signal_return;
     uint64_t interrupt_holdoffs,
         critical_sections; /* each a uint32_t; a held LWLock is a holdoff */

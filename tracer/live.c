@@ -225,12 +225,15 @@ void live_totals(const struct live *live, struct wait_totals totals[NAME_LIMIT])
 {
     memset(totals, 0, NAME_LIMIT * sizeof *totals);
     uint32_t lock_count = live_lock_count(live);
+    bool sees_holds = !(PEEK(live->segment->blind_spots) & BLIND_LWLOCK_HOLDS);
     for (uint32_t index = 0, slots = live_slots(live); index < slots; index++) {
         const struct slot *slot = &live->segment->spaces[index].slot;
         const struct lock_totals *own = slot->locks;
         for (uint32_t lock = 0; lock < lock_count; lock++) {
             totals[lock].waits += PEEK(own[lock].waits);
             totals[lock].wait_ns += PEEK(own[lock].wait_ns);
+            if (!sees_holds)
+                continue;
             totals[lock].acquisitions += PEEK(slot->held.acquisitions[lock]) & ACQUISITION;
             totals[lock].weighted_hold_ns += PEEK(own[lock].holds.weighted_ns);
             totals[lock].hold_weight += PEEK(own[lock].holds.weight);
@@ -243,13 +246,20 @@ void live_totals(const struct live *live, struct wait_totals totals[NAME_LIMIT])
     }
 }
 
-/* A parked wait that goes on drops out of the totals until it ends, so they can step back. */
+static uint64_t growth(uint64_t now, uint64_t earlier)
+{
+    return now - MIN(now, earlier);
+}
+
+/* Totals can step back: a parked wait that goes on drops out until it ends, and holds drop out for
+ * good once some are found to be unseen. */
 struct wait_totals wait_totals_since(struct wait_totals now, struct wait_totals earlier)
 {
-    return (struct wait_totals){
-        now.waits - MIN(now.waits, earlier.waits), now.wait_ns - MIN(now.wait_ns, earlier.wait_ns),
-        now.acquisitions - earlier.acquisitions, now.weighted_hold_ns - earlier.weighted_hold_ns,
-        now.hold_weight - earlier.hold_weight};
+    return (struct wait_totals){growth(now.waits, earlier.waits),
+                                growth(now.wait_ns, earlier.wait_ns),
+                                growth(now.acquisitions, earlier.acquisitions),
+                                growth(now.weighted_hold_ns, earlier.weighted_hold_ns),
+                                growth(now.hold_weight, earlier.hold_weight)};
 }
 
 uint64_t wait_totals_mean_hold_ns(struct wait_totals totals)

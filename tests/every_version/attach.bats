@@ -33,5 +33,6 @@ session() {
     record_contention spinlock spinlock 50
     assert_json "$(report_json trace kind,instance)" \
         'any(.rows[]; .kind == "spinlock" and (.instance // "" | test("^\"lock_probe\"")))'
+    assert_no_other_blind_spots
     assert_server_unharmed
 }

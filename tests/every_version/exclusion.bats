@@ -31,6 +31,7 @@ strategies_were_exercised() {
         assert_equal "$(sql "SELECT probe_counter('lwlock'), probe_counter('spinlock')")" \
             "$expected $expected"
     done
+    assert_no_other_blind_spots
     assert_server_unharmed
 }
 
@@ -46,5 +47,6 @@ strategies_were_exercised() {
         assert_match "$(<errors.log)" "failing with 3 holds.*too many LWLocks.*statement timeout"
     done
     assert_equal "$(sql "SELECT probe_counter('lwlock')")" "${#LWLOCKS[@]}"
+    assert_no_other_blind_spots
     assert_server_unharmed
 }

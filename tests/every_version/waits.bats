@@ -19,6 +19,7 @@ expect_wait() {
 
 assert_expected_waits() {
     record_stop
+    assert_no_other_blind_spots
     local i
     for i in "${!PIDS[@]}"; do
         WAITER_PID=${PIDS[i]} WAITER_NS=${CLOCKS[i]} assert_wait_reported trace "${FILTERS[i]}"
@@ -54,7 +55,7 @@ expect_spinlock_wait() {
     probe_cluster
     record_start trace
     expect_spinlock_wait stock
-    expect_wait buffer_header buffer_header '.kind == "spinlock"
+    [[ ${BLIND_SPOTS:-} == *header_spins* ]] || expect_wait buffer_header buffer_header '.kind == "spinlock"
         and (.lock | test("^LockBufHdr \\(bufmgr\\.c:[0-9]+\\)$"))
         and .stack[:3] == ["perform_spin_delay", "LockBufHdr", "wait_buffer_header"]'
     assert_expected_waits

@@ -34,3 +34,9 @@ CREATE FUNCTION probe_grip(sessions int, held int DEFAULT -1, wanted int DEFAULT
                            shared bool DEFAULT false) RETURNS void AS :'library' LANGUAGE c STRICT;
 
 CREATE FUNCTION probe_let_go() RETURNS void AS :'library' LANGUAGE c;
+
+-- From now on, this session's calls of one of the server's functions pass its hook by.
+CREATE FUNCTION probe_unhook(function text) RETURNS void AS :'library' LANGUAGE c STRICT;
+
+-- Takes the LWLock AutoFile, until the session ends.
+CREATE FUNCTION probe_keep_lock() RETURNS void AS :'library' LANGUAGE c;

@@ -143,6 +143,11 @@ assert_server_unharmed() {
     refute grep -E 'PANIC|terminated by signal|reinitializing' "$SERVER_LOG"
 }
 
+# A packaged server has none. For another build, $BLIND_SPOTS lists them.
+assert_no_other_blind_spots() {
+    assert_equal "$(status_json | jq -r '.blind_spots | join(" ")')" "${BLIND_SPOTS:-}"
+}
+
 # shellcheck disable=SC2034 # for the tests
 PGBENCH=(pgbench -n -j 2)
 

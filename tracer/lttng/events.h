@@ -63,6 +63,11 @@ LTTNG_UST_TRACEPOINT_EVENT(pg_lockscope, progress,
                         FIELD(uint64_t, untracked_processes) FIELD(uint64_t, settled_ns)
                         FIELD(uint64_t, open_since_ns) FIELD(uint8_t, final)))
 
+/* After `begin` and before each `progress`, if there are any: bits of common/blind_spots.h. */
+LTTNG_UST_TRACEPOINT_EVENT(pg_lockscope, blind_spots,
+    LTTNG_UST_TP_ARGS(uint32_t, bits),
+    LTTNG_UST_TP_FIELDS(FIELD(uint32_t, bits)))
+
 /* Before each `progress`: how active processes spent their time since the last, as sampled. */
 #define DOING(name, doing) lttng_ust_field_integer(uint64_t, name, ns[doing])
 LTTNG_UST_TRACEPOINT_EVENT(pg_lockscope, activity,

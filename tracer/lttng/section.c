@@ -56,11 +56,19 @@ static void mark_checkpoint(bool is_new_section)
     marked_end_ns = end_ns;
 }
 
+static void mark_blind_spots(void)
+{
+    uint8_t bits = PEEK(live->segment->blind_spots);
+    if (bits)
+        lttng_ust_tracepoint(pg_lockscope, blind_spots, bits);
+}
+
 void section_begin(void)
 {
     dictionary_forget();
     begin.unix_time_ns = g_get_real_time() * NS_PER_US - (now_ns() - begin.time_ns);
     lttng_ust_tracepoint(pg_lockscope, begin, &begin);
+    mark_blind_spots();
     strategy_marks_begin(live, begin.time_ns);
     mark_checkpoint(true);
 }
@@ -134,6 +142,7 @@ static struct horizon drain_to_horizon(void)
 static struct progress mark(struct horizon horizon, bool is_final)
 {
     mark_checkpoint(false);
+    mark_blind_spots();
     lttng_ust_tracepoint(pg_lockscope, activity, horizon.time_ns, activity_ns);
     memset(activity_ns, 0, sizeof activity_ns);
     struct losses losses = count_losses();
