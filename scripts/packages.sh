@@ -20,6 +20,7 @@ declare -A PACKAGE_GROUPS=(
     [lint]="clang-format clang-tidy shellcheck libcmocka-dev g++ node-typescript"
     [cpus]="qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross gcc-powerpc64le-linux-gnu
             libc6-dev-ppc64el-cross"
+    [builds]="clang"
     [system]="qemu-system-arm qemu-system-ppc cpio"
     [bench]="bpftrace jq procps babeltrace2 time"
 )

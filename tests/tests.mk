@@ -71,6 +71,14 @@ test-long:
 	@$(MAKE) --no-print-directory test LONG=1 \
 		TESTS="$(wildcard tests/long/*.bats) $(shell grep -lw LONG $(filter %.bats,$(TESTS)) /dev/null)"
 
+# Outside CI: it compiles PostgreSQL three times.
+.PHONY: test-builds
+test-builds:
+	@scripts/setup.sh build test builds
+	@scripts/suites.sh
+	@$(MAKE) -s $(SUBMAKE_FLAGS) test-build TESTS=
+	@BUILD=$(BUILD) tests/builds.sh $(BUILDS)
+
 # Outside CI: it boots four emulated machines.
 .PHONY: test-system
 test-system:
