@@ -5,7 +5,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -50,15 +49,8 @@ static uint32_t wanted_slot_count(void)
 
 static bool map_segment(void)
 {
-    size_t bytes = segment_bytes(slot_count);
-    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
-    if (memory == MAP_FAILED)
-        return false;
-    /* A core dump would fill in every hole, and a huge page many at a time. */
-    madvise(memory, bytes, MADV_DONTDUMP);
-    madvise(memory, bytes, MADV_NOHUGEPAGE);
-    self.segment = memory;
-    return true;
+    self.segment = segment_map(descriptor, segment_bytes(slot_count));
+    return self.segment;
 }
 
 const char *segment_join(void)

@@ -29,6 +29,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/mman.h>
 #include <time.h>
 
 #include "arch/gate.h"
@@ -284,6 +285,29 @@ struct segment {
 static inline size_t segment_bytes(uint32_t slot_count)
 {
     return offsetof(struct segment, spaces) + slot_count * sizeof(struct slot_space);
+}
+
+/* Aligned as its type promises the compiler, which is more than mmap does. NULL on failure. */
+static inline struct segment *segment_map(int descriptor, size_t bytes)
+{
+    char *room =
+        mmap(NULL, bytes + LARGEST_PAGE_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (room == MAP_FAILED)
+        return NULL;
+    size_t before = -(uintptr_t)room % LARGEST_PAGE_BYTES;
+    char *start = room + before;
+    if (mmap(start, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, descriptor, 0) !=
+        start) {
+        munmap(room, bytes + LARGEST_PAGE_BYTES);
+        return NULL;
+    }
+    if (before)
+        munmap(room, before);
+    munmap(start + bytes, LARGEST_PAGE_BYTES - before);
+    /* A core dump would fill in every hole, and a huge page many at a time. */
+    madvise(start, bytes, MADV_DONTDUMP);
+    madvise(start, bytes, MADV_NOHUGEPAGE);
+    return (struct segment *)start;
 }
 
 static inline enum lock_kind lock_kind_of(const struct segment *segment, uint32_t lock)

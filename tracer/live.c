@@ -70,12 +70,10 @@ bool live_map(struct live *live, int descriptor, GError **error)
         bytes != segment_bytes(slot_count))
         return fail(error, "the server's segment is damaged, or of an unknown format" HINT
                            "restart the server with this tool's library");
-    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
-    if (memory == MAP_FAILED)
+    live->segment = segment_map(descriptor, bytes);
+    if (!live->segment)
         return fail(error, "cannot map the server's segment: %s", g_strerror(errno));
-    madvise(memory, bytes, MADV_DONTDUMP);
     live->descriptor = descriptor;
-    live->segment = memory;
     live->slot_count = slot_count;
     live->slots_seen = g_new0(uint32_t, 1);
     return true;
