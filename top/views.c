@@ -82,7 +82,8 @@ static void add_cell(GPtrArray *cells, const char *text)
 
 static uint64_t per_second(const struct snapshot *snapshot, uint64_t amount)
 {
-    return (uint64_t)((double)amount * NS_PER_S / (double)snapshot->overview.duration_ns + 0.5);
+    double rate = (double)amount * NS_PER_S / (double)snapshot->overview.duration_ns;
+    return (uint64_t)MIN(rate + 0.5, 0x1p63);
 }
 
 /* Here and below, spaces in a heading keep a column from changing its width at each refresh. */
