@@ -184,7 +184,7 @@ baits() {
         'any(.rows[]; .site == "wait_exclusive" and .database == "postgres")'
 
     # A file that stacks point into has become a pipe.
-    cd ..
+    cd "$TEST_DIRECTORY"
     rm lock_probe.so
     mkfifo -m 666 lock_probe.so
     background sh -c ': >lock_probe.so'
