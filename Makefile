@@ -98,5 +98,5 @@ clean:
 	rm -rf $(BUILD)
 
 include packaging/install.mk
--include tests/tests.mk tests/bench/bench.mk
+-include tests/tests.mk tests/bench/bench.mk tests/fuzz/fuzz.mk
 -include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)

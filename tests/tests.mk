@@ -46,13 +46,14 @@ TESTS_OTHER_CPUS = $(and $(filter tests/cpus/%,$(TESTS)),$(call servers,other_cp
 
 .PHONY: test test-build cross-test-build demo demo-run lint lint-format lint-shell lint-page lint-tidy
 test:
-	@scripts/setup.sh build test $(if $(TESTS_OTHER_CPUS),cpus)
+	@scripts/setup.sh build test fuzz $(if $(TESTS_OTHER_CPUS),cpus)
 	@$(if $(TESTS_OTHER_CPUS),scripts/emulation.sh)
 	@$(if $(filter tests/suites.bats,$(TESTS)),scripts/suites.sh)
 	@$(MAKE) -s $(SUBMAKE_FLAGS) test-build
 	@BUILD=$(BUILD) tests/run.sh $(TEST_FILES)
 
-test-build: all $(TEST_PROGRAMS) $(filter $(UNIT_TESTS),$(TEST_FILES))
+test-build: all $(TEST_PROGRAMS) $(filter $(UNIT_TESTS),$(TEST_FILES)) \
+	$(if $(filter tests/fuzz.bats,$(TESTS)),fuzz-build)
 	@$(MAKE) $(foreach version,$(call servers,testable_versions), \
 		$(TEST_EXTENSIONS:%=$(BUILD)/extensions/$(version)/%.so))
 	@for triplet in $(if $(TESTS_OTHER_CPUS),$(call servers,testable_cpus)); do \

@@ -62,6 +62,7 @@ enum opcode {
 /* Half of a branch's reach, which leaves the other half to the binary's code. */
 const size_t patch_reach_bytes = (size_t)16 << 20;
 
+#ifdef __powerpc64__ /* the rest is also fuzzed on other CPUs */
 /* The frame has room for the eight arguments, which an unoptimized hook may want to store. */
 __asm__(".text\n"
         ".p2align 4\n"
@@ -86,6 +87,7 @@ __asm__(".text\n"
         "   blr\n"
         "   .cfi_endproc\n"
         ".size call_hook, . - call_hook\n");
+#endif
 __attribute__((visibility("hidden"))) void call_hook(void);
 
 int patch_code_protection(const void *properties, size_t bytes)
