@@ -297,7 +297,9 @@ bool attach_server(struct live *live, const char *library, uint64_t patience_ns,
     struct job job = {live, {.version = ""}, library, result, starting, outcomes};
     uint64_t deadline_ns = now_ns() + patience_ns;
     *result = (struct attachment){0};
-    if (!live->segment && !attach_postmaster(&job, deadline_ns, allows_unknown_version, error))
+    if (!live->segment)
+        attach_postmaster(&job, deadline_ns, allows_unknown_version, error);
+    if (!live->segment)
         return false;
     attach_set_inert(live, false);
     if (!live_require_active(live, error))

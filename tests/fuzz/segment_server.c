@@ -66,6 +66,11 @@ bool postgres_state_is_running(int state)
     return state;
 }
 
+bool is_in_a_module(G_GNUC_UNUSED const void *address)
+{
+    return take_byte() % 8;
+}
+
 void stack_take_site(struct raw_stack *stack, G_GNUC_UNUSED struct call call)
 {
     stack->hash = take_byte();
