@@ -71,6 +71,7 @@ const struct event_layout event_layouts[EVENT_TYPES] = {
                          FIELD(strategy, name)}},
     [EVENT_CHECKPOINT] = {"checkpoint", {FIELD(checkpoint, start_ns), FIELD(checkpoint, end_ns)}},
     [EVENT_BLIND_SPOTS] = {"blind_spots", {FIELD(blind_spots, bits)}},
+    [EVENT_BASELINE] = {"baseline", {FIELD(baseline, waits), FIELD(baseline, wait_ns)}},
     [EVENT_FAILURE] = {NULL, {FIELD(failure, message)}},
 };
 

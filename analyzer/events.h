@@ -29,6 +29,7 @@ enum event_type {
     EVENT_STRATEGY,
     EVENT_CHECKPOINT,
     EVENT_BLIND_SPOTS,
+    EVENT_BASELINE,
     /* The rest are not in the trace, but what the decoder has to say about it. */
     EVENT_DISCARDED,
     EVENT_PAUSE, /* of a live stream: nothing more may come for a while */
@@ -111,6 +112,9 @@ struct event {
         struct {
             uint64_t start_ns, end_ns;
         } checkpoint;
+        struct {
+            uint64_t waits, wait_ns;
+        } baseline;
         struct {
             uint64_t count;     /* 0 for the end of a stretch whose losses were already counted */
             uint64_t open_gaps; /* streams that may lack events from here on */

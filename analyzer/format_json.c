@@ -210,7 +210,8 @@ static json_t *summary_json(const struct profile *profile)
                   overview->server_version, "complete", overview->complete, "raw_queries",
                   overview->has_raw_queries, "damaged_names", overview->has_damaged_names);
     json_object_update_new(summary,
-                           json_pack("{ss? ss? sb sb}", "damage", overview->damage, "saved_after",
+                           json_pack("{ss? ss? ss? sb sb}", "damage", overview->damage,
+                                     "ended_because", overview->ended_because, "saved_after",
                                      overview->saved_after, "lacks_earlier_parts",
                                      overview->lacks_earlier_parts, "gaps", overview->has_gaps));
     json_object_set_new(summary, "blind_spots", blind_spots_json(overview->blind_spots));

@@ -13,7 +13,7 @@
 #include "common/links.h"
 
 #define DEEPEST_LEVEL 12
-#define LARGEST_SNAPSHOT_FILE_BYTES 4096
+#define LARGEST_NOTE_BYTES 4096
 #define METADATA_PACKET_MAGIC 0x75d11d57
 #define NAME_A_TRACE HINT "name the directory that `pg_lockscope record` made"
 
@@ -74,14 +74,31 @@ static char *directory_with(const FTSENT *entry, const char *name)
     return NULL;
 }
 
+static json_t *load_note(const char *directory, const char *name)
+{
+    g_autofree char *path = g_build_filename(directory, name, NULL);
+    struct stat file;
+    bool is_fit =
+        stat(path, &file) == 0 && S_ISREG(file.st_mode) && file.st_size <= LARGEST_NOTE_BYTES;
+    return is_fit ? json_load_file(path, 0, NULL) : NULL;
+}
+
+static struct ending read_ending(const char *directory)
+{
+    json_auto_t *json = load_note(directory, SCHEMA_ENDING_FILE);
+    const char *reason;
+    json_int_t waits = 0, wait_ns = 0;
+    if (json_unpack(json, "{ss s?I s?I}", "reason", &reason, "waits", &waits, "wait_ns",
+                    &wait_ns) ||
+        waits < 0 || wait_ns < 0)
+        return (struct ending){
+            .reason = name_intern("of something that cannot be read from its " SCHEMA_ENDING_FILE)};
+    return (struct ending){name_intern(reason), waits, wait_ns};
+}
+
 static bool read_snapshot_file(const char *directory, struct trace_part *part)
 {
-    g_autofree char *path = g_build_filename(directory, SCHEMA_SNAPSHOT_FILE, NULL);
-    struct stat file;
-    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode) ||
-        file.st_size > LARGEST_SNAPSHOT_FILE_BYTES)
-        return false;
-    json_t *json = json_load_file(path, 0, NULL);
+    json_t *json = load_note(directory, SCHEMA_SNAPSHOT_FILE);
     json_int_t since_ns;
     const char *reason;
     bool ok =
@@ -109,6 +126,9 @@ static bool note_part(const FTSENT *entry, GPtrArray *found, GError **error)
     part->names_directory = directory_with(entry, SCHEMA_NAMES_FILE);
     g_autofree char *snapshot = directory_with(entry, SCHEMA_SNAPSHOT_FILE);
     part->has_damaged_snapshot_file = snapshot && !read_snapshot_file(snapshot, part);
+    g_autofree char *ended = directory_with(entry, SCHEMA_ENDING_FILE);
+    if (ended)
+        part->ending = read_ending(ended);
     g_ptr_array_add(found, part);
     return true;
 }

@@ -5,13 +5,20 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* Why a recording ended unasked, and the server's counters then, or 0. */
+struct ending {
+    const char *reason; /* interned, or NULL */
+    uint64_t waits, wait_ns;
+};
+
 /* One CTF trace: a whole recording, a chunk, a snapshot, or what a relay daemon has stored. */
 struct trace_part {
     char *directory;
     char *names_directory; /* NULL if there are no names */
     bool has_damaged_snapshot_file;
     uint64_t since_ns;
-    const char *reason; /* why the snapshot was saved; interned, or NULL */
+    const char *reason;   /* why the snapshot was saved; interned, or NULL */
+    struct ending ending; /* of its whole recording */
 };
 
 /* The parts at or below `path`, by name: at least one. */

@@ -15,10 +15,11 @@ struct overview {
     uint64_t span_ns;                   /* from the start to the end, with any gaps */
     uint64_t recordings;
     bool lacks_earlier_parts, has_gaps;
-    const char *saved_after; /* what led to the snapshots; NULL if there are none */
-    const char *damage;      /* where reading stopped, and why; NULL if nowhere */
-    uint64_t threshold_ns;   /* shorter waits that did not sleep were sampled */
-    bool complete;           /* the recorder saw it to its end */
+    const char *saved_after;   /* what led to the snapshots; NULL if there are none */
+    const char *damage;        /* where reading stopped, and why; NULL if nowhere */
+    const char *ended_because; /* NULL if it ended as asked, or left no word */
+    uint64_t threshold_ns;     /* shorter waits that did not sleep were sampled */
+    bool complete;             /* the recorder saw it to its end */
     uint64_t lost_waits;
     uint64_t lost_wait_ns; /* of the lost waits whose length is known */
     uint64_t lttng_losses; /* how often LTTng dropped something; lost_waits is then a guess */

@@ -25,7 +25,9 @@ struct replay {
     struct section {
         uint64_t recording, number, begin_ns, end_ns;
         uint64_t lost_waits, lost_wait_ns, lost_releases;
-        bool has_ended;
+        /* The server's counters as of the last event, but for lost_waits and lost_wait_ns. */
+        uint64_t server_waits, server_wait_ns;
+        bool has_baseline, has_ended;
     } section;
     bool lacks_an_end; /* of an earlier section */
     GArray *covered;   /* the stretches of time that earlier sections cover, apart */
@@ -214,6 +216,33 @@ static bool on_begin(struct replay *replay, const struct event *event)
     return true;
 }
 
+static bool on_baseline(struct replay *replay, const struct event *event)
+{
+    replay->section.server_waits = event->baseline.waits;
+    replay->section.server_wait_ns = event->baseline.wait_ns;
+    replay->section.has_baseline = true;
+    return true;
+}
+
+static void account_for(struct replay *replay, uint64_t waits, uint64_t wait_ns)
+{
+    replay->section.server_waits += waits;
+    replay->section.server_wait_ns += wait_ns;
+}
+
+void replay_count_missing(struct replay *replay, uint64_t waits, uint64_t wait_ns)
+{
+    struct section *section = &replay->section;
+    if (section->has_ended || !section->has_baseline)
+        return;
+    section->has_baseline = false;
+    replay->error = NULL;
+    add_checked(replay, &replay->overview->lost_waits,
+                waits - MIN(waits, section->server_waits + section->lost_waits));
+    add_checked(replay, &replay->overview->lost_wait_ns,
+                wait_ns - MIN(wait_ns, section->server_wait_ns + section->lost_wait_ns));
+}
+
 static bool on_progress(struct replay *replay, const struct event *event)
 {
     struct overview *overview = replay->overview;
@@ -245,6 +274,7 @@ static bool on_activity(struct replay *replay, const struct event *event)
 static bool on_discarded(struct replay *replay, const struct event *event)
 {
     replay->overview->lttng_losses += event->discarded.count > 0;
+    account_for(replay, event->discarded.count, 0);
     definitions_distrust(replay->definitions);
     replay->has_open_gaps = event->discarded.open_gaps > 0;
     feed_losing(replay->feed, replay->has_open_gaps);
@@ -278,6 +308,8 @@ static bool on_wait(struct replay *replay, const struct event *event)
     if (!waiter || !add_checked(replay, &end_ns, amount.wait_ns) || !reach_time(replay, end_ns) ||
         !add_checked(replay, &replay->beaten, amount.beaten))
         return false;
+    if (!amount.unfinished)
+        account_for(replay, 1, amount.wait_ns);
     if (wait.start_ns < replay->section.begin_ns)
         forget_open_waits(replay, false, wait.start_ns);
     if (!event->wait.may_go_on)
@@ -302,6 +334,7 @@ static bool on_short_waits(struct replay *replay, const struct event *event)
                             .wait_ns = event->short_waits.wait_ns};
     if (amount.count == 0 && amount.wait_ns == 0)
         return true;
+    account_for(replay, amount.count, amount.wait_ns);
     struct party *waiter =
         definitions_party(replay->definitions, event->short_waits.context, replay->error);
     return waiter && reach_time(replay, event->short_waits.time_ns) &&
@@ -418,8 +451,8 @@ bool replay_event(struct replay *replay, const struct event *event, GError **err
         [EVENT_TOTALS] = on_totals,
         [EVENT_STRATEGY] = on_strategy,
         [EVENT_CHECKPOINT] = on_checkpoint,
+        [EVENT_BASELINE] = on_baseline,
         [EVENT_DISCARDED] = on_discarded,
-
     };
     replay->error = error;
     return handlers[event->type](replay, event);

@@ -17,3 +17,6 @@ bool replay_event(struct replay *replay, const struct event *event, GError **err
 
 /* Counts what was held back. */
 void replay_finish(struct replay *replay);
+
+/* If the last section has no end: what the server's last counters have beyond it counts as lost. */
+void replay_count_missing(struct replay *replay, uint64_t waits, uint64_t wait_ns);

@@ -147,6 +147,12 @@ bool sections_take(struct sections *sections, struct event *event, GError **erro
     return ok;
 }
 
+void sections_end_recording(struct sections *sections, const struct ending *ending)
+{
+    add_to_list(&sections->overview->ended_because, "; ", ending->reason);
+    replay_count_missing(sections->replay, ending->waits, ending->wait_ns);
+}
+
 bool overview_take_damage(struct overview *overview, const char *place, GError **error)
 {
     g_autofree char *reason = damage_reason(*error);

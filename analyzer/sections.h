@@ -23,3 +23,6 @@ bool sections_take(struct sections *sections, struct event *event, GError **erro
 
 /* If the error tells of damage, notes that in the overview, clears it and returns true. */
 bool overview_take_damage(struct overview *overview, const char *place, GError **error);
+
+/* After the last part of a recording. */
+void sections_end_recording(struct sections *sections, const struct ending *ending);

@@ -152,6 +152,8 @@ bool traces_read(const char *const *paths, struct profile *profile, trace_progre
         const struct reading *reading = &g_array_index(readings, struct reading, i);
         ok = read_part(reading, sections, profile, progress, data, error) ||
              name_the_trace(error, reading->trace);
+        if (i == readings->len - 1 || reading[1].recording != reading->recording)
+            sections_end_recording(sections, &reading->part->ending);
     }
     sections_finish(sections);
     return ok;

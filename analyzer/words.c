@@ -77,7 +77,12 @@ GStrv overview_caveats(const struct overview *overview)
     if (overview->has_raw_queries)
         g_ptr_array_add(caveats, g_strdup("Queries are raw: their literals and comments are in the "
                                           "trace and in its reports."));
-    if (!overview->complete && !overview->damage)
+    if (overview->ended_because)
+        g_ptr_array_add(caveats,
+                        g_strdup_printf("The recording ended early%s, because %s.",
+                                        overview->complete ? "" : " and lacks its last waits",
+                                        overview->ended_because));
+    else if (!overview->complete && !overview->damage)
         g_ptr_array_add(caveats, g_strdup("The trace has no end: the recorder was killed or is "
                                           "still running, and the last waits are missing."));
     g_ptr_array_add(caveats, NULL);

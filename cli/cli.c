@@ -7,6 +7,7 @@
 #include "common/fail.h"
 #include "common/text.h"
 #include "preload/versions.h"
+#include "tracer/integrity.h"
 
 /* The manual page and the completion are made from this text: see packaging/. */
 static G_NORETURN void print_help(GOptionContext *context)
@@ -70,7 +71,7 @@ bool cli_connect(const struct server_choice *choice, struct live *live, GError *
 {
     struct server server;
     return server_find(choice, &server, error) && live_open(live, &server, error) &&
-           live_require_active(live, error);
+           (!live->segment || integrity_check(live, error)) && live_require_active(live, error);
 }
 
 bool cli_choose(const char *what, const char *text, const char *const names[], int *index,

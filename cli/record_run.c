@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "cli/child.h"
@@ -12,6 +13,7 @@
 #include "common/fail.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "tracer/ending.h"
 #include "tracer/recording.h"
 #include "tracer/trace_directory.h"
 
@@ -22,12 +24,13 @@ struct run {
     char **command;
     char *path, *printable_path;
     int directory, lent; /* the trace, and where in it the helpers write */
+    int reserve;         /* see ending.h */
 
     struct live *live;
     struct recording recording;
     struct child child;
     uint64_t started_ns, stopped_ns, shown_ns; /* 0 until then */
-    bool is_complete;
+    bool is_complete, has_snapshot;
     struct recording_news latest;
     GArray *wanted_names;
     char *reason; /* why it stopped, if the user might wonder */
@@ -130,6 +133,7 @@ static void note_news(struct run *run, const struct recording_news *news, GError
             g_array_append_vals(run->wanted_names, news->keys, news->key_count);
         break;
     case NEWS_SNAPSHOT:
+        run->has_snapshot = true;
         note_snapshot(run, news->text);
         break;
     case NEWS_FINISHED:
@@ -178,12 +182,17 @@ static void summarize(const struct run *run, const GError *unnamed)
     fputs(shows_progress_in_place(run) ? "\r\033[K" : "", stderr);
     if (run->reason)
         fprintf(stderr, "Stopped because %s.\n", run->reason);
+    if (run->recording.request.last_ns && !run->is_complete && !run->has_snapshot) {
+        fputs("No snapshot was saved, and what was in memory is lost.\n", stderr);
+        return;
+    }
     if (unnamed) {
         g_autofree char *cause = text_printable(unnamed->message);
         fprintf(stderr, "Relations go by their numbers: %s\n", cause);
     }
-    fputs(run->is_complete ? "Recorded " : "The trace is incomplete, after ", stderr);
-    print_counts(run);
+    fputs(run->is_complete ? "Recorded " : "The trace is incomplete", stderr);
+    if (run->is_complete)
+        print_counts(run);
     g_autofree char *quoted = g_shell_quote(run->printable_path);
     bool is_plain = g_regex_match_simple("^[\\w./-]+$", run->printable_path, 0, 0);
     fputs(".\n", stderr);
@@ -229,10 +238,24 @@ static bool open_destination(struct run *run, GError **error)
     run->directory = trace_directory_create(run->path, error);
     if (run->directory < 0)
         return false;
+    run->reserve = ending_reserve(run->directory);
     run->lent = trace_directory_lend(run->directory, &run->live->server, error);
     if (run->lent < 0)
         remove_destination(run);
     return run->lent >= 0;
+}
+
+static void save_ending(const struct run *run, const GError *error)
+{
+    if (is_streaming(run))
+        return;
+    g_autofree char *cause =
+        error ? g_strndup(error->message, strcspn(error->message, ":\n")) : NULL;
+    g_autofree char *printable = cause ? text_printable(cause) : NULL;
+    ending_save(run->directory, run->reserve, run->live,
+                !run->started_ns   ? NULL
+                : run->is_complete ? run->reason
+                                   : printable);
 }
 
 static void close_destination(const struct run *run)
@@ -265,11 +288,15 @@ int record_run(const struct record_plan *plan, struct live *live, GError **error
         fail(error, "the disk of %s is nearly full" HINT "choose another place with -o", run.path);
     } else if (recording_start(&run.recording, live, run.lent, tracer, error)) {
         follow(&run, error);
-        recording_reap(&run.recording);
+        if (!recording_reap(&run.recording)) {
+            run.is_complete = false;
+            g_clear_error(error);
+        }
         if (!run.is_complete && !*error)
             fail(error, run.started_ns ? "the recording's helpers were killed" HINT "record again"
                                        : "stopped before the recording began");
     }
+    save_ending(&run, *error);
     live_close(live);
     close_destination(&run);
     child_await(&run.child);

@@ -9,6 +9,7 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "tracer/control.h"
+#include "tracer/integrity.h"
 
 #define LOCKS_SHOWN 5
 
@@ -240,7 +241,8 @@ int verb_status(int argc, char **argv, GError **error)
     if (!cli_parse(&usage, argc, argv, error) ||
         (format_text && !cli_choose("a format of status", format_text,
                                     (const char *[]){"text", "json", NULL}, &as_json, error)) ||
-        !server_find(&choice, &server, error) || !live_open(&live, &server, error))
+        !server_find(&choice, &server, error) || !live_open(&live, &server, error) ||
+        (live.segment && !integrity_check(&live, error)))
         return EXIT_FAILURE;
 
     bool active = live_require_active(&live, error);

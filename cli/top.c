@@ -25,6 +25,8 @@ static bool print_once(struct watch *watch, uint64_t interval_ns, bool as_json, 
             return false;
     }
     g_autoptr(Snapshot) snapshot = watch_snapshot(watch);
+    if (!watch_check_segment(watch, error))
+        return false;
     (as_json ? view_print_json : view_print_text)(stdout, snapshot);
     return true;
 }

@@ -50,13 +50,19 @@ static bool send_context(const struct wait_context *context, uint32_t *place)
     return true;
 }
 
+void outbox_lose(uint64_t waits, uint64_t wait_ns)
+{
+    BUMP(self.slot->ring.lost_waits, waits);
+    BUMP(self.slot->ring.lost_wait_ns, wait_ns);
+}
+
 void outbox_wait(const struct wait_context *context, struct wait_record *record)
 {
     record->header = (struct record_header){RECORD_WAIT, sizeof *record};
     if (send_context(context, &record->context) && ring_write(self.space, record, sizeof *record))
         return;
-    BUMP(self.slot->ring.lost_waits, (record->times.wait_ns != 0) + record->short_count);
-    BUMP(self.slot->ring.lost_wait_ns, record->times.wait_ns + record->short_ns);
+    outbox_lose((record->times.wait_ns != 0) + record->short_count,
+                record->times.wait_ns + record->short_ns);
 }
 
 void outbox_release(const struct wait_context *context, struct release_record *record)

@@ -11,6 +11,7 @@ uint64_t outbox_query(const struct query_record *record);
 
 /* These fill in the record's context. What does not fit is counted as lost. */
 void outbox_wait(const struct wait_context *context, struct wait_record *record);
+void outbox_lose(uint64_t waits, uint64_t wait_ns);
 void outbox_release(const struct wait_context *context, struct release_record *record);
 
 #pragma GCC visibility pop

@@ -234,6 +234,9 @@ static bool sample_short_wait(struct wait_record *record, uint32_t recording)
     const struct wait_context *context = &wait_now.context;
     struct unsampled *unsampled = &self.slot->locks[context->lock].unsampled;
     if (!is_current(unsampled, recording)) {
+        /* The slot's last owner has left these if it was killed. */
+        if (unsampled->recording == recording)
+            outbox_lose(unsampled->count, unsampled->wait_ns);
         *unsampled = (struct unsampled){.recording = recording, .pid = self.pid};
         backend_type_id();
     } else if (unsampled->strategy != context->strategy) {

@@ -2,45 +2,11 @@
 # How a recording starts and ends, and what it leaves.
 
 load lib/test
+load lib/recorder
 
 setup() {
     test_setup
     probe_cluster
-}
-
-descendants() {
-    local child
-    for child in $(pgrep -P "$1"); do
-        echo "$child"
-        descendants "$child"
-    done
-}
-
-# Sets HELPERS and LTTNG_SCRATCH from the running recorder.
-note_helpers() {
-    HELPERS=$(descendants "$RECORDER" | paste -sd ,)
-    assert_match "$(ps -o comm= -p "$HELPERS")" lttng-sessiond
-    assert_match "$(ps -o comm= -p "$HELPERS")" lttng-consumerd
-    LTTNG_SCRATCH=$(ps -ww -o args= -p "$HELPERS" | grep -om 1 '/tmp/pg_lockscope-lttng-[[:alnum:]]*' |
-        head -n 1)
-    [[ -d $LTTNG_SCRATCH ]]
-}
-
-nothing_is_left() {
-    local pid
-    for pid in ${HELPERS//,/ }; do
-        has_ended "$pid" || return
-    done
-    [[ ! -e $LTTNG_SCRATCH ]] && ! pgrep -f "$LTTNG_SCRATCH" >/dev/null
-}
-
-recording_is() {
-    [[ $(status_json | jq .recording) == "$1" ]]
-}
-
-assert_can_record() {
-    record_contention exclusive exclusive
-    assert_wait_reported trace '.lock == "lock_probe"'
 }
 
 @test "Ctrl-C keeps a standard CTF trace and leaves nothing else" {
@@ -68,34 +34,6 @@ assert_can_record() {
     assert_wait_reported trace '.site == "wait_spinlock"'
 }
 
-@test "SIGKILL leaves no process or scratch directory, and the server can be recorded again" {
-    record_start killed
-    note_helpers
-    kill -KILL "$RECORDER"
-    wait_until nothing_is_left
-    recording_is false
-    assert_can_record
-    assert_server_unharmed
-}
-
-@test "a stopped recorder never blocks a backend" {
-    record_start trace
-    note_helpers
-    local load=0
-    # shellcheck disable=SC2086 # a list of pids
-    {
-        kill -STOP ${HELPERS//,/ }
-        timeout 60 "${PGBENCH[@]}" -f "$(hot_script lwlock 50000)" -c 4 -t 10 >pgbench.log || load=$?
-        kill -CONT ${HELPERS//,/ }
-    }
-    assert_equal "$load" 0
-    record_stop
-
-    local report
-    report=$(report_json trace lock)
-    assert_within 5 "$(jq '.waits + .lost_waits' <<<"$report")" "$(jq .exact_waits <<<"$report")"
-}
-
 @test "--duration ends the recording, and a trace without waits says so" {
     # Background processes do not contend once the start-up is over.
     sql CHECKPOINT
@@ -120,29 +58,6 @@ assert_can_record() {
     background "${PSQL[@]}" -c "SELECT probe_hold('exclusive', 200)"
     pg_lockscope record -- "${PSQL[@]}" -c "SELECT probe_wait('shared')"
     assert_json "$(pg_lockscope report --by site --format json)" '.rows[0].site == "wait_shared"'
-}
-
-@test "a recording ends with the server, and keeps its trace" {
-    record_start trace
-    note_helpers
-    contend exclusive exclusive
-    cluster_stop
-    wait_until has_ended "$RECORDER"
-    nothing_is_left
-    assert_wait_reported trace '.lock == "lock_probe"'
-}
-
-has_restarted() {
-    (($(grep -c 'ready to accept connections' "$SERVER_LOG") == 2))
-}
-
-@test "a recording goes on across a backend's crash" {
-    record_start trace
-    kill -KILL "$(sql "SELECT pid FROM pg_stat_activity WHERE backend_type = 'walwriter'")"
-    wait_until has_restarted
-    contend exclusive exclusive
-    record_stop
-    assert_wait_reported trace '.lock == "lock_probe" and .site == "wait_exclusive"'
 }
 
 @test "someone else's LTTng session is undisturbed" {

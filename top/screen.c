@@ -326,7 +326,7 @@ static void choose_looks(attr_t looks[STYLES])
     }
 }
 
-static void run(struct screen *screen, struct watch *watch, uint64_t interval_ns)
+static bool run(struct screen *screen, struct watch *watch, uint64_t interval_ns, GError **error)
 {
     uint64_t due_ns = now_ns() + MIN(interval_ns, FIRST_INTERVAL_NS);
     while (attend_to_user(screen, screen->has_stopped ? now_ns() + NS_PER_S
@@ -336,10 +336,13 @@ static void run(struct screen *screen, struct watch *watch, uint64_t interval_ns
         due_ns = now_ns() + interval_ns;
         screen->has_stopped = !watch_check_server(watch, NULL);
         g_autoptr(Snapshot) snapshot = watch_snapshot(watch);
+        if (!watch_check_segment(watch, error))
+            return false;
         if (!screen->shown || !(screen->is_paused || screen->has_stopped))
             show(screen, snapshot);
         draw(screen);
     }
+    return true;
 }
 
 bool screen_run(struct watch *watch, uint64_t interval_ns, GError **error)
@@ -363,10 +366,10 @@ bool screen_run(struct watch *watch, uint64_t interval_ns, GError **error)
 
     struct screen screen = {0};
     choose_looks(screen.looks);
-    run(&screen, watch, interval_ns);
+    bool ok = run(&screen, watch, interval_ns, error);
     endwin();
     delscreen(terminal);
     g_clear_pointer(&screen.shown, snapshot_release);
     g_clear_pointer(&screen.wait_snapshot, snapshot_release);
-    return true;
+    return ok;
 }

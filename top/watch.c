@@ -6,6 +6,7 @@
 #include "top/ledger.h"
 #include "tracer/activity.h"
 #include "tracer/control.h"
+#include "tracer/integrity.h"
 #include "tracer/proc.h"
 
 #define SAMPLE_GAP_NS (20 * NS_PER_MS)
@@ -177,9 +178,13 @@ struct snapshot *watch_snapshot(struct watch *watch)
 
 bool watch_check_server(const struct watch *watch, GError **error)
 {
-    struct process_status status;
-    return (proc_status(watch->live->server.pid, &status) && !strchr("ZX", status.state)) ||
+    return proc_is_running(watch->live->server.pid) ||
            fail(error, "the server stopped while it was being watched" HINT "its log says why");
+}
+
+bool watch_check_segment(const struct watch *watch, GError **error)
+{
+    return integrity_check(watch->live, error);
 }
 
 struct watch *watch_new(const struct live *live)

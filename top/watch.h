@@ -63,3 +63,6 @@ struct snapshot *watch_snapshot(struct watch *watch);
 
 /* Fails if it has stopped. Its slots can still be read then, but mean nothing. */
 bool watch_check_server(const struct watch *watch, GError **error);
+
+/* Call it after taking a snapshot, and before showing that. */
+bool watch_check_segment(const struct watch *watch, GError **error);

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
@@ -15,19 +16,20 @@
 #include "common/units.h"
 #include "tracer/proc.h"
 #include "tracer/recording.h"
-#include "tracer/trace_directory.h"
 
 #define DAEMON_START_NS (30 * NS_PER_S)
 #define TRACER_FINISH_NS (15 * NS_PER_S)
 #define DAEMON_EXIT_NS (3 * NS_PER_S)
-#define NO_DEADLINE UINT64_MAX
+#define OVERTIME_NS (30 * NS_PER_S)
+#define WATCH_INTERVAL_NS (250 * NS_PER_MS)
 
-/* Not under TMPDIR, which the server's user may not reach, or may make socket paths too long. */
-static char home[] = "/tmp/pg_lockscope-lttng-XXXXXX";
+#define CONSUMER "lttng-consumerd"
 
 static struct {
+    const struct recording *recording;
     int signals;
     pid_t daemon, tracer; /* 0 once reaped */
+    pid_t consumer;       /* the daemon's child; 0 until it has been seen */
     int tracer_status;
     bool daemon_is_ready, asked_to_stop;
 } keeper;
@@ -37,7 +39,7 @@ static void await_event(uint64_t deadline_ns)
     struct pollfd sources[] = {{keeper.signals, POLLIN, 0},
                                {keeper.asked_to_stop ? -1 : TRACER_CHANNEL_FD, POLLRDHUP, 0}};
     uint64_t left_ms = (deadline_ns - MIN(deadline_ns, now_ns())) / NS_PER_MS + 1;
-    poll(sources, G_N_ELEMENTS(sources), deadline_ns == NO_DEADLINE ? -1 : (int)left_ms);
+    poll(sources, G_N_ELEMENTS(sources), (int)left_ms);
     keeper.asked_to_stop |= sources[1].revents != 0;
 
     struct signalfd_siginfo signal;
@@ -56,8 +58,15 @@ static void await_event(uint64_t deadline_ns)
     }
 }
 
+/* A helper that someone has stopped would keep the recording from ever ending. */
+static void resume_helpers(void)
+{
+    kill(0, SIGCONT);
+}
+
 static void end_helper(const pid_t *helper, uint64_t patience_ns)
 {
+    resume_helpers();
     if (*helper > 0)
         kill(*helper, SIGTERM);
     for (uint64_t deadline = now_ns() + patience_ns; *helper > 0 && now_ns() < deadline;)
@@ -90,7 +99,7 @@ static pid_t start_helper(const char *path, char *const arguments[])
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     dup2(open(arguments[0], O_WRONLY | O_CREAT | O_CLOEXEC, 0600), STDERR_FILENO);
 
-    const char *libraries = g_getenv("LD_LIBRARY_PATH");
+    const char *home = keeper.recording->home, *libraries = g_getenv("LD_LIBRARY_PATH");
     char *environment[] = {g_strconcat("LTTNG_HOME=", home, NULL),
                            g_strconcat("HOME=", home, NULL),
                            "LTTNG_UST_ALLOW_BLOCKING=1",
@@ -118,6 +127,36 @@ static bool helper_failed(const char *name, const char *how, GError **error)
                 has_log ? ": " : "", has_log ? log : "");
 }
 
+/* Nothing else would tell: the daemon lives on, and the tracer blocks once its buffers are full. */
+static bool has_lost_consumer(void)
+{
+    g_autoptr(GArray) pids = keeper.consumer ? NULL : proc_all();
+    for (guint i = 0; pids && i < pids->len; i++) {
+        struct process_status status;
+        pid_t pid = g_array_index(pids, pid_t, i);
+        if (proc_status(pid, &status) && status.parent == keeper.daemon &&
+            strcmp(status.name, CONSUMER) == 0)
+            keeper.consumer = pid;
+    }
+    return keeper.consumer && !proc_is_running(keeper.consumer);
+}
+
+/* The tracer ends by itself when its time is up or the server is gone, unless it cannot run. */
+static void watch_helpers(void)
+{
+    uint64_t duration_ns = keeper.recording->request.duration_ns, start_ns = now_ns();
+    uint64_t within_time_ns = start_ns;
+    while (keeper.tracer > 0 && keeper.daemon > 0 && !keeper.asked_to_stop &&
+           !has_lost_consumer() && now_ns() < within_time_ns + OVERTIME_NS) {
+        await_event(now_ns() + WATCH_INTERVAL_NS);
+        if ((duration_ns && now_ns() - start_ns > duration_ns) ||
+            !proc_is_running(keeper.recording->server->pid))
+            resume_helpers();
+        else
+            within_time_ns = now_ns();
+    }
+}
+
 static bool supervise(const char *daemon_path, GError **error)
 {
     char *daemon[] = {"lttng-sessiond", "--no-kernel", "--sig-parent", NULL};
@@ -132,10 +171,11 @@ static bool supervise(const char *daemon_path, GError **error)
 
     char *tracer[] = {TRACER_PROGRAM, NULL};
     keeper.tracer = start_helper(NULL, tracer);
-    while (keeper.tracer > 0 && keeper.daemon > 0 && !keeper.asked_to_stop)
-        await_event(NO_DEADLINE);
+    watch_helpers();
     if (keeper.daemon <= 0)
         return helper_failed(daemon[0], "ended during the recording", error);
+    if (has_lost_consumer())
+        return helper_failed(CONSUMER, "ended during the recording", error);
     end_helper(&keeper.tracer, TRACER_FINISH_NS);
     if (keeper.tracer != 0)
         return helper_failed(tracer[0], "could not finish, because LTTng does not respond", error);
@@ -159,19 +199,21 @@ static bool settle_in(const struct server *server, GError **error)
         sigaddset(&watched, *signal);
     sigprocmask(SIG_BLOCK, &watched, NULL);
     keeper.signals = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
-    return (mkdtemp(home) && chdir(home) == 0) ||
+    const char *home = keeper.recording->home;
+    return (mkdir(home, S_IRWXU) == 0 && chdir(home) == 0) ||
            fail(error, "cannot make a directory in /tmp: %s", g_strerror(errno));
 }
 
-void keeper_main(const struct server *server, const char *daemon_path)
+void keeper_main(const struct recording *recording, const char *daemon_path)
 {
+    const struct server *server = recording->server;
+    keeper.recording = recording;
     g_autoptr(GError) error = NULL;
     if (settle_in(server, &error)) {
         supervise(daemon_path, &error);
         end_helper(&keeper.daemon, DAEMON_EXIT_NS);
         kill_remaining_children();
-        trace_directory_empty(AT_FDCWD);
-        rmdir(home);
+        recording_remove_home(recording);
 
         /* In case the tracer could not say so itself. */
         struct live live = {.server = *server};

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "common/fail.h"
+#include "tracer/integrity.h"
 #include "tracer/proc.h"
 
 #define READ_TRIES 100
@@ -214,7 +215,8 @@ bool live_present_wait(const struct live *live, uint32_t index, struct present_w
         atomic_thread_fence(memory_order_acquire);
         if (sequence % 2 == 0 && sequence == PEEK(shared->sequence))
             return (wait->state == WAIT_OPEN || wait->state == WAIT_PARKED) &&
-                   wait->context.lock < NAME_LIMIT && wait->stack.depth <= STACK_DEPTH_LIMIT;
+                   wait->context.lock < NAME_LIMIT && wait->stack.depth <= STACK_DEPTH_LIMIT &&
+                   times_are_possible(&wait->times, now_ns());
     }
     return false;
 }
@@ -258,6 +260,16 @@ struct wait_totals wait_totals_since(struct wait_totals now, struct wait_totals 
                                 growth(now.acquisitions, earlier.acquisitions),
                                 growth(now.weighted_hold_ns, earlier.weighted_hold_ns),
                                 growth(now.hold_weight, earlier.hold_weight)};
+}
+
+struct wait_totals wait_totals_sum(const struct wait_totals totals[NAME_LIMIT])
+{
+    struct wait_totals sum = {0};
+    for (uint32_t lock = 0; lock < NAME_LIMIT; lock++) {
+        sum.waits += totals[lock].waits;
+        sum.wait_ns += totals[lock].wait_ns;
+    }
+    return sum;
 }
 
 uint64_t wait_totals_mean_hold_ns(struct wait_totals totals)

@@ -61,3 +61,6 @@ uint64_t wait_totals_mean_hold_ns(struct wait_totals totals);
 
 /* The exact counters of every lock, since the server started. */
 void live_totals(const struct live *live, struct wait_totals totals[NAME_LIMIT]);
+
+/* The waits and their time, over all locks. */
+struct wait_totals wait_totals_sum(const struct wait_totals totals[NAME_LIMIT]);

@@ -49,6 +49,12 @@ bool proc_status(pid_t pid, struct process_status *status)
     return true;
 }
 
+bool proc_is_running(pid_t pid)
+{
+    struct process_status status;
+    return proc_status(pid, &status) && !strchr("ZX", status.state);
+}
+
 long proc_system_call(pid_t pid, uint64_t *argument)
 {
     g_autofree char *text = NULL;

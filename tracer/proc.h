@@ -20,6 +20,9 @@ struct process_status {
 
 bool proc_status(pid_t pid, struct process_status *status);
 
+/* False also for one that has ended and is yet to be reaped. */
+bool proc_is_running(pid_t pid);
+
 /* The system call that it sleeps in, or -1, and its first argument. Needs the right to trace it. */
 long proc_system_call(pid_t pid, uint64_t *argument);
 

@@ -2,12 +2,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/fail.h"
+#include "tracer/trace_directory.h"
 
 #define FINISH_PATIENCE_NS (60 * NS_PER_S)
 #define DEATH_PATIENCE_NS (5 * NS_PER_S)
@@ -51,6 +53,10 @@ bool recording_start(struct recording *recording, const struct live *live, int t
 
     /* If the keeper is killed, its children become ours. */
     prctl(PR_SET_CHILD_SUBREAPER, true);
+    recording->server = &live->server;
+    /* Not in TMPDIR, which the server's user may not reach, or may make socket paths too long. */
+    g_snprintf(recording->home, sizeof recording->home, "/tmp/pg_lockscope-lttng-%08x%08x",
+               g_random_int(), g_random_int());
     recording->request.postmaster = live->server.pid;
     recording->channel = ends[0];
     send(recording->channel, &recording->request, sizeof recording->request, 0);
@@ -58,7 +64,7 @@ bool recording_start(struct recording *recording, const struct live *live, int t
     if (recording->keeper == 0) {
         int descriptors[] = {ends[1], live->descriptor, trace_directory, tracer};
         keep_only(descriptors, G_N_ELEMENTS(descriptors));
-        keeper_main(&live->server, daemon_path);
+        keeper_main(recording, daemon_path);
     }
     int cause = errno;
     close(ends[1]);
@@ -92,6 +98,16 @@ void recording_stop(const struct recording *recording)
     shutdown(recording->channel, SHUT_WR);
 }
 
+void recording_remove_home(const struct recording *recording)
+{
+    int home = open(recording->home, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (home < 0)
+        return;
+    trace_directory_empty(home);
+    close(home);
+    rmdir(recording->home);
+}
+
 bool recording_may_finish(struct recording *recording)
 {
     /* The time for which we were suspended ourselves does not count. */
@@ -102,7 +118,7 @@ bool recording_may_finish(struct recording *recording)
     return recording->waited_ns < FINISH_PATIENCE_NS;
 }
 
-void recording_reap(struct recording *recording)
+bool recording_reap(struct recording *recording)
 {
     close(recording->channel);
     /* The keeper leads a process group, where its orphans still are, and whose number it holds. */
@@ -114,6 +130,12 @@ void recording_reap(struct recording *recording)
     for (uint64_t deadline_ns = now_ns() + DEATH_PATIENCE_NS;
          waitpid(-recording->keeper, NULL, WNOHANG) >= 0 && now_ns() < deadline_ns;)
         g_usleep(POLL_US);
+    if (ended.si_code == CLD_EXITED)
+        return true;
+    server_access_files(recording->server);
+    recording_remove_home(recording);
+    server_access_files(NULL);
+    return false;
 }
 
 bool recording_send_news(const struct recording_news *news, bool may_block)

@@ -50,6 +50,8 @@ struct recording_news {
 
 struct recording {
     struct recording_request request;
+    const struct server *server;
+    char home[48]; /* the helpers' directory in /tmp */
     pid_t keeper;
     int channel;                  /* readable when there is news */
     uint64_t waited_ns, asked_ns; /* for its end: in all, and when last */
@@ -77,10 +79,12 @@ void recording_stop(const struct recording *recording);
 #define RECORDING_TICK_NS NS_PER_S
 bool recording_may_finish(struct recording *recording);
 
-void recording_reap(struct recording *recording);
+/* False if the keeper was killed, which is then the cause of whatever else has failed. */
+bool recording_reap(struct recording *recording);
 
 /* For the helpers. */
 bool recording_send_news(const struct recording_news *news, bool may_block);
 bool recording_snapshot_is_wanted(void);
 void recording_send_failure(const GError *error);
-G_NORETURN void keeper_main(const struct server *server, const char *daemon_path);
+void recording_remove_home(const struct recording *recording);
+G_NORETURN void keeper_main(const struct recording *recording, const char *daemon_path);

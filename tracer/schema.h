@@ -57,5 +57,13 @@ enum schema_doing {
  */
 #define SCHEMA_SNAPSHOT_FILE "snapshot.json"
 
+/*
+ * In the trace's directory, if the recording ended unasked. The numbers are the server's counters
+ * then, as in `baseline`; they are left out if the segment was corrupted.
+ *
+ *   {"reason": "lttng-consumerd ended during the recording", "waits": 1234, "wait_ns": 56789}
+ */
+#define SCHEMA_ENDING_FILE "ending.json"
+
 /* The name of a streamed session at the relay daemon. */
 #define SCHEMA_SESSION "pg_lockscope"

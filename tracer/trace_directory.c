@@ -14,6 +14,7 @@
 #include "tracer/schema.h"
 
 #define DISK_RESERVE_BYTES (UINT64_C(128) << 20)
+#define DISK_DREGS_BYTES (UINT64_C(1) << 20)
 #define DEPTH_LIMIT 12
 
 struct entry {
@@ -94,11 +95,22 @@ int trace_directory_lend(int directory, const struct server *server, GError **er
     return -1;
 }
 
-bool trace_directory_disk_is_full(int directory)
+/* Of a small disk, one part in `share` is enough. */
+static bool has_less_room(int directory, uint64_t bytes, unsigned share)
 {
     struct statvfs disk;
     return fstatvfs(directory, &disk) == 0 && disk.f_blocks &&
-           disk.f_bavail < MIN(DISK_RESERVE_BYTES / disk.f_frsize, disk.f_blocks / 4);
+           disk.f_bavail < MIN(bytes / disk.f_frsize, disk.f_blocks / share);
+}
+
+bool trace_directory_disk_is_full(int directory)
+{
+    return has_less_room(directory, DISK_RESERVE_BYTES, 4);
+}
+
+bool trace_directory_disk_has_run_out(int directory)
+{
+    return has_less_room(directory, DISK_DREGS_BYTES, 16);
 }
 
 static void add_size(const struct entry *entry, void *bytes)

@@ -21,6 +21,9 @@ void trace_directory_take_back(int directory, int lent, const struct server *ser
 /* The server may share the disk, and stops when that is really full. */
 bool trace_directory_disk_is_full(int directory);
 
+/* So full that writes will have failed, of which LTTng says nothing. */
+bool trace_directory_disk_has_run_out(int directory);
+
 uint64_t trace_directory_bytes(int directory);
 
 /* Removes everything in it. */

@@ -4,7 +4,8 @@
 # shellcheck source=tests/lib/scratch.sh
 source "${BASH_SOURCE[0]%/*}/scratch.sh"
 
-# cluster_create [VERSION]: a new, stopped cluster, which becomes the current one.
+# cluster_create [VERSION [DATA]]: a new, stopped cluster, which becomes the current one. It is fresh
+# from initdb, or else a copy of DATA.
 cluster_create() {
     local version=${1:-${SERVER_VERSION:-$(default_version)}}
     local template=$SCRATCH/template-$version cluster
@@ -17,7 +18,7 @@ cluster_create() {
     cluster=$(scratch_directory "${TEST_DIRECTORY:-}")
     # The socket trusts whoever reaches it.
     chmod 700 "$cluster"
-    cp -a "$template" "$cluster/data"
+    cp -a "${2:-$template}" "$cluster/data"
     if [[ ${EMULATED_CPU:-} ]]; then write_emulator "$cluster" "$version"; fi
     cluster_use "$cluster"
     cluster_configure "listen_addresses = ''" "unix_socket_directories = '$cluster'" "fsync = off"

@@ -61,9 +61,9 @@ has_session() {
 # recorder, $RECORDER, leads a process group and does not ignore SIGINT. It gets $RECORD_OPTION.
 record_start() {
     background env --default-signal=INT setsid "${@:2}" pg_lockscope record -o "$1" \
-        ${RECORD_OPTION:+"$RECORD_OPTION"} 2>"$1.log"
+        ${RECORD_OPTION:+"$RECORD_OPTION"} 2>"${1##*/}.log"
     RECORDER=$!
-    wait_until recorder_has_settled "$1.log"
+    wait_until recorder_has_settled "${1##*/}.log"
     refute has_ended "$RECORDER"
 }
 

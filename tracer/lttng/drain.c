@@ -1,5 +1,6 @@
 #include "tracer/lttng/drain.h"
 
+#include "tracer/integrity.h"
 #include "tracer/lttng/dictionary.h"
 #include "tracer/lttng/events.h"
 
@@ -57,16 +58,26 @@ void trace_release(uint32_t context, uint64_t address, uint64_t time_ns)
     dictionary_traced_bytes += EVENT_BYTES / 2;
 }
 
-static void trace_record(struct wait_context *contexts, const union record *record)
+static bool is_possible(const struct wait_context *context)
+{
+    return context->lock < NAME_LIMIT && context->backend_type < NAME_LIMIT &&
+           context->target.type <= TARGET_LOCK_TAG;
+}
+
+/* False for what no process can have written. */
+static bool trace_record(struct wait_context *contexts, const union record *record, uint64_t now)
 {
     size_t bytes = record->header.bytes;
     uint32_t type = record->header.type;
-    if (type == RECORD_WAIT && bytes == sizeof record->wait)
+    if (type == RECORD_WAIT && bytes == sizeof record->wait &&
+        record->wait.short_ns <= UINT32_MAX && times_are_possible(&record->wait.times, now))
         trace_wait(&contexts[record->wait.context % RING_CONTEXTS], &record->wait);
-    else if (type == RECORD_RELEASE && bytes == sizeof record->release)
+    else if (type == RECORD_RELEASE && bytes == sizeof record->release &&
+             record->release.time_ns <= now)
         trace_release(dictionary_context(&contexts[record->release.context % RING_CONTEXTS]),
                       record->release.address, record->release.time_ns);
-    else if (type == RECORD_CONTEXT && bytes == sizeof record->context)
+    else if (type == RECORD_CONTEXT && bytes == sizeof record->context &&
+             is_possible(&record->context.context))
         contexts[record->context.place % RING_CONTEXTS] = record->context.context;
     else if (type == RECORD_STACK && bytes >= stack_record_bytes(0) &&
              record->stack.stack.depth <= STACK_DEPTH_LIMIT &&
@@ -76,6 +87,9 @@ static void trace_record(struct wait_context *contexts, const union record *reco
              memchr(record->query.query.text, '\0',
                     bytes - offsetof(struct query_record, query.text)))
         dictionary_add_query(&record->query.query);
+    else
+        return false;
+    return true;
 }
 
 static size_t drain_ring(uint32_t index)
@@ -90,13 +104,16 @@ static size_t drain_ring(uint32_t index)
     if (!reader->contexts)
         reader->contexts = g_new0(struct wait_context, RING_CONTEXTS);
     union record record;
-    while (reader->tail != head && ring_read(space, &reader->tail, head, &record)) {
-        trace_record(reader->contexts, &record);
+    for (uint64_t now = now_ns(); reader->tail != head;) {
+        if (!ring_read(space, &reader->tail, head, &record) ||
+            !trace_record(reader->contexts, &record, now)) {
+            drained.is_corrupted = true;
+            return 0;
+        }
         if (record.header.type == RECORD_WAIT &&
             record.wait.times.start_ns == reader->watched_start_ns)
             reader->watched_start_ns = 0;
     }
-    reader->tail = head;
     atomic_store_explicit(&space->slot.ring.tail, head, memory_order_release);
     return held;
 }
@@ -104,7 +121,8 @@ static size_t drain_ring(uint32_t index)
 size_t drain_rings(void)
 {
     size_t fullest = 0;
-    for (uint32_t index = 0, slots = live_slots(live); index < slots; index++) {
+    for (uint32_t index = 0, slots = live_slots(live); index < slots && !drained.is_corrupted;
+         index++) {
         size_t held = drain_ring(index);
         fullest = MAX(fullest, held);
     }

@@ -9,6 +9,7 @@
 
 extern struct drained {
     uint64_t waits, longest_wait_ns;
+    bool is_corrupted; /* the segment; from then on, nothing is taken from it */
 } drained;
 
 /* Throws away what the rings hold. Waits that ended before now will be left out. */

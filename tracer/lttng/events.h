@@ -49,6 +49,14 @@ LTTNG_UST_TRACEPOINT_EVENT(pg_lockscope, begin,
                         FIELD_OF(it, uint8_t, raw_queries)))
 
 /*
+ * After `begin`, since 0.2.0: the server's counters for all locks, from its start. If the section
+ * is cut short, SCHEMA_ENDING_FILE has their last values, and so tells how much is missing.
+ */
+LTTNG_UST_TRACEPOINT_EVENT(pg_lockscope, baseline,
+    LTTNG_UST_TP_ARGS(uint64_t, waits, uint64_t, wait_ns),
+    LTTNG_UST_TP_FIELDS(FIELD(uint64_t, waits) FIELD(uint64_t, wait_ns)))
+
+/*
  * Comes several times a second, and last in a section, with final set. The counts run from `begin`: waits and
  * releases that a full ring dropped, and processes that found no slot and so are not in the trace.
  * Every release before settled_ns is in the trace by now, and no queued wait that is still to come

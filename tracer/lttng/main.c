@@ -7,6 +7,7 @@
 
 #include "common/fail.h"
 #include "common/units.h"
+#include "tracer/integrity.h"
 #include "tracer/lttng/drain.h"
 #include "tracer/lttng/keeping.h"
 #include "tracer/lttng/session.h"
@@ -40,12 +41,6 @@ static void send_progress(struct recording_news *news, struct progress progress)
     recording_send_news(news, news->type == NEWS_FINISHED);
 }
 
-static bool is_running(const struct server *server)
-{
-    struct process_status status;
-    return proc_status(server->pid, &status) && status.state != 'Z';
-}
-
 /* Returns why it ended, if the user might wonder. The limits are ours: the caller may be stopped.
  */
 static const char *drain_until_the_end(const struct live *live,
@@ -53,7 +48,7 @@ static const char *drain_until_the_end(const struct live *live,
 {
     gulong sleep_us = SHORTEST_SLEEP_US;
     uint64_t progress_due_ns = 0;
-    while (!asked_to_stop && keeping_check_size(error)) {
+    while (!asked_to_stop && !drained.is_corrupted && keeping_check_size(error)) {
         if (request->duration_ns && now_ns() - start_ns >= request->duration_ns)
             break;
         section_sample_activity();
@@ -64,7 +59,7 @@ static const char *drain_until_the_end(const struct live *live,
             progress_due_ns = now_ns() + PROGRESS_INTERVAL_NS;
             struct progress progress = section_mark_progress();
             send_progress(&(struct recording_news){.type = NEWS_PROGRESS}, progress);
-            if (!is_running(&live->server))
+            if (!proc_is_running(live->server.pid))
                 return "the server has stopped";
             if (PEEK(live->segment->controls.is_inert))
                 return "the library has been detached";
@@ -91,8 +86,15 @@ static bool record(const struct recording_request *request, GError **error)
     struct recording_news last = {.type = NEWS_FINISHED};
     g_strlcpy(last.text, drain_until_the_end(&live, request, error), sizeof last.text);
     struct progress progress = sections_finish();
-    if (!keeping_finish(*error ? NULL : error) || *error)
+    bool is_finished = keeping_finish(*error ? NULL : error) && !*error;
+    if (!*request->stream_url && trace_directory_disk_has_run_out(TRACER_TRACE_FD)) {
+        g_clear_error(error);
+        return fail(error, "the disk is full" HINT "make room at once if the server shares it");
+    }
+    if (!is_finished)
         return false;
+    if (drained.is_corrupted)
+        return fail_corrupted(error);
     send_progress(&last, progress);
     return true;
 }

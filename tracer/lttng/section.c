@@ -4,6 +4,7 @@
 
 #include "common/units.h"
 #include "tracer/activity.h"
+#include "tracer/integrity.h"
 #include "tracer/lttng/dictionary.h"
 #include "tracer/lttng/drain.h"
 #include "tracer/lttng/events.h"
@@ -42,11 +43,22 @@ static struct losses count_losses(void)
     return losses;
 }
 
+/* Call it after reading from the segment, and before tracing what was read. */
+static bool is_corrupted(void)
+{
+    uint32_t in_force = PEEK(live->segment->controls.recording);
+    drained.is_corrupted =
+        drained.is_corrupted || (in_force && in_force != recording) || !integrity_check(live, NULL);
+    return drained.is_corrupted;
+}
+
 static void mark_checkpoint(bool is_new_section)
 {
     static uint64_t marked_start_ns, marked_end_ns;
     uint64_t start_ns = atomic_load(&live->segment->checkpoint_start_ns);
     uint64_t end_ns = atomic_load(&live->segment->checkpoint_end_ns);
+    if (MAX(start_ns, end_ns) > now_ns())
+        return;
     if (end_ns < start_ns)
         end_ns = 0;
     bool is_news = is_new_section || start_ns != marked_start_ns || end_ns != marked_end_ns;
@@ -65,10 +77,14 @@ static void mark_blind_spots(void)
 
 void section_begin(void)
 {
+    if (drained.is_corrupted)
+        return;
     dictionary_forget();
     begin.unix_time_ns = g_get_real_time() * NS_PER_US - (now_ns() - begin.time_ns);
     lttng_ust_tracepoint(pg_lockscope, begin, &begin);
     mark_blind_spots();
+    struct wait_totals baseline = wait_totals_sum(earlier_totals);
+    lttng_ust_tracepoint(pg_lockscope, baseline, baseline.waits, baseline.wait_ns);
     strategy_marks_begin(live, begin.time_ns);
     mark_checkpoint(true);
 }
@@ -92,11 +108,11 @@ void sections_start(const struct live *server, bool raw_queries)
         .cache_line_bytes = MAX(sysconf(_SC_LEVEL1_DCACHE_LINESIZE), 0),
         .raw_queries = raw_queries,
     };
-    section_begin();
     earlier_losses = count_losses();
     lost_waits_at_start = earlier_losses.waits;
     live_totals(live, earlier_totals);
     live_switch_recording(live, recording, raw_queries);
+    section_begin();
 }
 
 uint64_t section_age_ns(void)
@@ -141,17 +157,19 @@ static struct horizon drain_to_horizon(void)
 
 static struct progress mark(struct horizon horizon, bool is_final)
 {
+    struct losses losses = count_losses();
+    uint64_t untracked = MAX(PEEK(live->segment->untracked_processes), uncovered);
+    if (is_corrupted())
+        return (struct progress){.time_ns = horizon.time_ns, .waits = drained.waits};
     mark_checkpoint(false);
     mark_blind_spots();
     lttng_ust_tracepoint(pg_lockscope, activity, horizon.time_ns, activity_ns);
     memset(activity_ns, 0, sizeof activity_ns);
-    struct losses losses = count_losses();
     /* Untracked processes count from the server's start: those from before may still be running. */
     lttng_ust_tracepoint(
         pg_lockscope, progress, horizon.time_ns, losses.waits - earlier_losses.waits,
         losses.wait_ns - earlier_losses.wait_ns, losses.releases - earlier_losses.releases,
-        MAX(PEEK(live->segment->untracked_processes), uncovered), horizon.settled_ns,
-        horizon.open_since_ns, is_final);
+        untracked, horizon.settled_ns, horizon.open_since_ns, is_final);
     if (is_final) {
         earlier_losses = losses;
         begin.section++;
@@ -169,6 +187,8 @@ struct progress section_mark_progress(void)
 
 static void trace_totals(const struct wait_totals totals[NAME_LIMIT])
 {
+    if (is_corrupted())
+        return;
     for (uint32_t lock = 0; lock < NAME_LIMIT; lock++) {
         struct wait_totals own = wait_totals_since(totals[lock], earlier_totals[lock]);
         if (!own.waits && !own.acquisitions)
@@ -207,7 +227,8 @@ struct progress sections_finish(void)
     g_usleep(LAST_RECORDS_US);
     drain_rings();
     present_trace(&present, true);
-    present_trace_unsampled(live, recording, end_ns);
+    if (!is_corrupted())
+        present_trace_unsampled(live, recording, end_ns);
     trace_totals(totals);
     return mark((struct horizon){end_ns, end_ns, end_ns, 0}, true);
 }

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "common/fail.h"
+#include "tracer/lttng/events.h"
 #include "tracer/schema.h"
 
 #define CHANNEL "waits"
@@ -63,6 +64,11 @@ uint64_t session_buffer_bytes(void)
     return buffer_bytes;
 }
 
+static const struct memory *memory_for(const struct recording_request *request)
+{
+    return request->last_ns ? &for_keeping : &for_passing_on;
+}
+
 static int enable_events(const struct recording_request *request)
 {
     struct lttng_domain domain = {.type = LTTNG_DOMAIN_UST, .buf_type = LTTNG_BUFFER_PER_UID};
@@ -71,7 +77,7 @@ static int enable_events(const struct recording_request *request)
     if (!handle || !channel)
         g_error("out of memory");
 
-    const struct memory *memory = request->last_ns ? &for_keeping : &for_passing_on;
+    const struct memory *memory = memory_for(request);
     uint64_t share = memory->total_bytes / memory->subbuffers / sysconf(_SC_NPROCESSORS_CONF);
     g_strlcpy(channel->name, CHANNEL, sizeof channel->name);
     channel->enabled = true;
@@ -121,6 +127,22 @@ static bool check(int result, const char *job, GError **error)
     return result >= 0 || fail(error, "LTTng cannot %s: %s", job, lttng_strerror(result));
 }
 
+static int stop_and_flush(void)
+{
+    int result = lttng_stop_tracing_no_wait(SCHEMA_SESSION);
+    /* The call that waits by itself looks only five times a second. */
+    while (result >= 0 && (result = lttng_data_pending(SCHEMA_SESSION)) > 0)
+        g_usleep(POLL_US);
+    return result;
+}
+
+/* LTTng writes the metadata when a session stops. Until then, nothing on the disk could be read. */
+static int write_metadata(void)
+{
+    int result = stop_and_flush();
+    return result < 0 ? result : lttng_start_tracing(SCHEMA_SESSION);
+}
+
 bool session_start(const struct recording_request *request, GError **error)
 {
     /* A member of the tracing group would otherwise be sent to the system's daemon. */
@@ -135,6 +157,14 @@ bool session_start(const struct recording_request *request, GError **error)
         result = enable_events(request);
     if (result >= 0)
         result = lttng_start_tracing(SCHEMA_SESSION);
+    /* LTTng reports no error when it cannot make its buffers, and just leaves the events off. */
+    if (result >= 0 && !lttng_ust_tracepoint_enabled(pg_lockscope, begin))
+        return fail(error,
+                    "LTTng cannot make its buffers, probably for want of room in /tmp" HINT
+                    "keep %d MB free there",
+                    (int)(memory_for(request)->total_bytes * 3 / 2 >> 20));
+    if (result >= 0 && !*request->stream_url && !request->last_ns)
+        result = write_metadata();
     if (result < 0 && *request->stream_url)
         return fail(error,
                     "cannot stream to %s: %s" HINT
@@ -172,10 +202,7 @@ bool session_snapshot(const char *directory, GError **error)
 
 bool session_finish(GError **error)
 {
-    int result = lttng_stop_tracing_no_wait(SCHEMA_SESSION);
-    /* The call that waits by itself looks only five times a second. */
-    while (result >= 0 && (result = lttng_data_pending(SCHEMA_SESSION)) > 0)
-        g_usleep(POLL_US);
+    int result = stop_and_flush();
     struct lttng_destruction_handle *destruction = NULL;
     if (result >= 0 && lttng_destroy_session_ext(SCHEMA_SESSION, &destruction) == LTTNG_OK)
         lttng_destruction_handle_wait_for_completion(destruction, -1);
