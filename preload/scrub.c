@@ -118,12 +118,9 @@ static const char *skip_number(const char *at)
     for (at++; is_digit(*at) || starts_word(*at) || *at == '.' ||
                ((*at == '-' || *at == '+') && ascii_lower(at[-1]) == 'e' && !is_hexadecimal &&
                 is_digit(at[1]));
-         at++) {
-        /* Before 15, a number could run straight into E'...'. */
-        if (ascii_lower(at[0]) == 'e' && at[1] == '\'')
-            break;
-    }
-    /* Or into a name, of which the dollar sign would be a part. */
+         at++)
+        continue;
+    /* Before 15, a number could run into a name, of which the dollar sign would be a part. */
     return *at == '$' ? NULL : at;
 }
 

@@ -42,6 +42,7 @@ static void what_cannot_be_read_for_certain_is_left_out(G_GNUC_UNUSED void **sta
 {
     check("SELECT 'cut sho", "SELECT ?...");
     check("SELECT 1a$$, $$hush$$", "SELECT ?...");
+    check("SELECT 1date'\\', ' hush '", "SELECT ??...");
     check("SELECT $a$ cut $b$", "SELECT ?...");
     check("SELECT 'C:\\', ' or hush '", "SELECT ?...");
 }
