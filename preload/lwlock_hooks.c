@@ -101,7 +101,11 @@ void lwlock_check_released(void)
     if (!(uint8_t)top || !books.interrupt_holdoffs || *books.interrupt_holdoffs ||
         postgres.holds_lwlock((struct lwlock *)held_entry(top)->address))
         return;
-    note_blind_spots(BLIND_LWLOCK_HOLDS);
+    /* A request for one lock too many ends in an error, whose cleanup may have been inlined. */
+    struct held_lock *refused = held_entry(HANDLE_LIMIT + 1);
+    if ((uint8_t)top > 1 || !refused->address)
+        note_blind_spots(BLIND_LWLOCK_HOLDS);
+    refused->address = 0;
     held_clear();
     hold_sample.lock = NULL;
 }

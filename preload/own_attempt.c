@@ -10,7 +10,6 @@
 
 #include "preload/executable.h"
 
-#define HANDLE_LIMIT 200 /* PostgreSQL's MAX_SIMUL_LWLOCKS */
 #define TRIAL_LOCKS 7
 #define TRIAL_TRANCHE 1
 #define CANDIDATE_LIMIT 256

@@ -6,6 +6,9 @@
 
 #pragma GCC visibility push(hidden)
 
+/* PostgreSQL's MAX_SIMUL_LWLOCKS */
+#define HANDLE_LIMIT 200
+
 extern struct books {
     struct handle {
         struct lwlock *lock;
