@@ -38,8 +38,7 @@ void feed_activity(struct feed *feed, uint64_t time_ns, const uint64_t ns[SCHEMA
 
 void feed_release(struct feed *feed, struct party *releaser, uint64_t address, uint64_t time_ns);
 
-/* Releases that had not settled may be lost, and if that goes on, later ones until the next call.
- */
+/* Unsettled releases may be lost, and if that goes on, later ones until the next call. */
 void feed_losing(struct feed *feed, bool goes_on);
 
 /* As in the `progress` event. A queued wait reaches the rows that split it once it has settled. */

@@ -12,8 +12,7 @@
 #define LEAST_PERCENT_OF_ACTIVE 5
 #define LEAST_WAIT_NS NS_PER_S
 
-/* One preempted holder can stop every session once. A pattern repeats, or else its waits are long.
- */
+/* One preempted holder can stop every session once. A pattern repeats, or has long waits. */
 #define LEAST_WAITS 200
 #define LONG_WAIT_NS NS_PER_S
 

@@ -71,7 +71,7 @@ bool cli_connect(const struct server_choice *choice, struct live *live, GError *
 {
     struct server server;
     return server_find(choice, &server, error) && live_open(live, &server, error) &&
-           (!live->segment || integrity_check(live, error)) && live_require_active(live, error);
+           integrity_check(live, error) && live_require_active(live, error);
 }
 
 bool cli_choose(const char *what, const char *text, const char *const names[], int *index,

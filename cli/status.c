@@ -242,7 +242,7 @@ int verb_status(int argc, char **argv, GError **error)
         (format_text && !cli_choose("a format of status", format_text,
                                     (const char *[]){"text", "json", NULL}, &as_json, error)) ||
         !server_find(&choice, &server, error) || !live_open(&live, &server, error) ||
-        (live.segment && !integrity_check(&live, error)))
+        !integrity_check(&live, error))
         return EXIT_FAILURE;
 
     bool active = live_require_active(&live, error);

@@ -42,8 +42,7 @@ bool throwaway_start(struct throwaway *cluster, char **settings, GError **error)
 /* The path of one of PostgreSQL's programs. An absolute name stays as it is. */
 char *throwaway_program(const struct throwaway *cluster, const char *name, GError **error);
 
-/* Runs such a program to its end, as in struct job_request. If it fails, so does this, with `what`.
- */
+/* Runs such a program to its end, as in struct job_request. Its failure is told as `what`. */
 bool throwaway_run(struct throwaway *cluster, char **command, const struct passwd *user,
                    const char *what, const char *hint, GError **error);
 

@@ -47,8 +47,7 @@
 #define CROWDED_CPU_US 20000
 #define CROWDING_CHECK_INTERVAL_NS 2000000
 
-/* A stage is passed over after this many more failures than successes, but for a try now and then.
- */
+/* After this many more failures than successes, a stage is only tried now and then. */
 #define HOPELESS 8
 #define RETRY_ONE_IN 8
 
@@ -74,8 +73,7 @@ static bool learn(struct verdict *verdict, bool paid)
     return paid;
 }
 
-/* A yield that lets someone else run counts as a preemption, so the evidence lasts while it holds.
- */
+/* A yield that lets another run counts as a preemption, so the evidence lasts while it holds. */
 static bool cpus_are_short(void)
 {
     static uint64_t checked_ns;

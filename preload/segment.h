@@ -13,13 +13,15 @@
  *
  * The CPU may be weakly ordered. Each kind of access is safe for its own reason:
  *
- *   rings, names       released by a store of `head`, `tail` or `complete`, and acquired by its
- * load wait, held         copied between two loads of a counter, with fences on both sides owners,
- * settings   sequentially consistent; the claim of a slot acquires its last owner's stores woken_ns
- * written before sem_post and read after sem_wait, which order it in_force           stands alone:
- * any strategy is correct at any time counters, activity one writer, and a reader that may be a
- * moment behind structures         written before the first use of what they describe, and only for
- * naming
+ * - Rings and names are released by a store of `head`, `tail` or `complete`, and acquired by its
+ *   load.
+ * - `wait` and `held` are copied between two loads of a counter, with fences on both sides.
+ * - `owners` and `settings` are sequentially consistent, and the claim of a slot acquires its last
+ *   owner's stores.
+ * - `woken_ns` is written before sem_post and read after sem_wait, which order it.
+ * - `in_force` stands alone: any strategy is correct at any time.
+ * - Counters and `activity` have one writer, and a reader that may be a moment behind.
+ * - `structures` are written before the first use of what they describe, and only for naming.
  *
  * No strategy takes a lock on the word of a plain load, which only tells when to try the atomic.
  */
@@ -162,8 +164,7 @@ struct present_wait {
 struct lock_totals {
     _Atomic uint64_t waits, wait_ns;
 
-    /* Short waits since the last sample. Stale unless the recording and pid are the present ones.
-     */
+    /* Short waits since the last sample. Stale under another recording or pid. */
     struct unsampled {
         uint32_t recording, pid;
         uint32_t count, wait_ns;

@@ -91,7 +91,7 @@ mixed_trace() {
     assert_json "$wait" ".ph == \"X\" and .pid == $WAITER_PID and (.dur * 1000 | round) == .args.wait_ns and
         (.args.stack | startswith(\"LWLockAcquire <- wait_exclusive\")) and (.args.query | test(\"probe_wait\"))"
     assert_within 5 "$(jq .args.wait_ns <<<"$wait")" "$WAITER_NS"
-    resume=$(jq "map(select(.flow_in and .pid == $WAITER_PID)) | last" <<<"$events")
+    resume=$(jq "map(select(.flow_in and .pid == $WAITER_PID and .ts > $wait.ts))[0]" <<<"$events")
     release=$(jq "map(select(.flow_out and .bind_id == $resume.bind_id))[0]" <<<"$events")
     assert_json "$release" ".pid == $wait.args.holder and .pid != $WAITER_PID and .ts > $wait.ts and
         .args.holder_site == \"hold_exclusive\" and ($resume.ts - $wait.ts - $wait.dur | fabs) < 0.0005"

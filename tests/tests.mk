@@ -39,7 +39,7 @@ $(TEST_PROGRAMS): $(BUILD)/tests/%: $(BUILD)/obj/tests/programs/%.o $(CORE)
 	$(CC) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(CORE) \
 		$(call package_libs,glib-2.0 lttng-ust) $(LDLIBS) -o $@
 
-TESTS ?= $(UNIT_SOURCES) $(filter-out tests/long/%,$(wildcard tests/*.bats tests/*/*.bats))
+TESTS ?= $(UNIT_SOURCES) $(wildcard tests/*.bats tests/*/*.bats)
 TEST_FILES = $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(TESTS))
 
 TESTS_OTHER_CPUS = $(and $(filter tests/cpus/%,$(TESTS)),$(call servers,other_cpus))
@@ -66,11 +66,10 @@ cross-test-build: $(LIBRARY) $(BUILD)/relocate $(BUILD)/extensions/$(CROSS:%-=%)
 $(BUILD)/relocate: tests/cpus/relocate.c tests/cpus/examples_$(ARCH).c $(call objects,$(ARCH_SOURCES))
 	$(CC) $(BASE_FLAGS) $(CFLAGS) -static $^ -o $@
 
-# Outside CI: what takes minutes, and the rest at its full size.
+# Outside CI: the tests that it runs smaller, at their full size.
 .PHONY: test-long
 test-long:
-	@$(MAKE) --no-print-directory test LONG=1 \
-		TESTS="$(wildcard tests/long/*.bats) $(shell grep -lw LONG $(filter %.bats,$(TESTS)) /dev/null)"
+	@$(MAKE) --no-print-directory test LONG=1 TESTS="$(shell grep -lw LONG tests/*.bats)"
 
 # Outside CI: it compiles PostgreSQL three times.
 .PHONY: test-builds

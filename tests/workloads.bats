@@ -1,17 +1,19 @@
 #!/usr/bin/env bats
 # Each workload gets the finding, lock and frame that examples/workloads/README.md gives for it.
+# They take turns with the two query modes, unless LONG is set.
 
 load lib/test
 load lib/findings
 
 # check_workload RULE LOCK_REGEX FRAME_REGEX [SUBJECT]: the test's name is the workload's.
 check_workload() {
-    local name=$BATS_TEST_DESCRIPTION mode
+    local name=$BATS_TEST_DESCRIPTION mode modes=(simple prepared)
+    ((${LONG:-0})) || modes=("${modes[BATS_TEST_NUMBER % 2]}")
     cluster_create
     workload_configure "$name"
     cluster_start
     workload_prepare "$name"
-    for mode in simple prepared; do
+    for mode in "${modes[@]}"; do
         record_finding "$1" -M "$mode" -f "$WORKLOADS/$name/load.sql"
         assert_match "$(jq -r '.evidence[0]' <<<"$FINDING")" " for .*($2)"
         assert_match "$(jq -r '.stack | join(" ")' <<<"$FINDING")" "$3"

@@ -54,6 +54,8 @@ static bool slot_is_intact(const struct slot *slot, uint32_t lock_count, uint64_
 
 bool integrity_check(const struct live *live, GError **error)
 {
+    if (!live->segment)
+        return true;
     bool is_intact = header_is_intact(live);
     uint32_t lock_count = live_lock_count(live);
     uint64_t now = now_ns();

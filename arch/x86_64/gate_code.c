@@ -1,5 +1,4 @@
-/* Stores are seen in order on this CPU, so a reader that finds `top` unchanged has whole entries.
- */
+/* This CPU keeps stores in order, so a reader that finds `top` unchanged has whole entries. */
 #include "arch/x86_64/gate_code.h"
 
 #define TEXT(number) #number

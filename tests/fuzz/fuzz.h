@@ -1,5 +1,4 @@
-/* What the targets share. Each turns any bytes into something plausible, so random ones are seeds.
- */
+/* What the targets share. Each makes any bytes plausible, so random ones serve as seeds. */
 #pragma once
 
 #include <glib.h>

@@ -1,5 +1,4 @@
-/* Prologues into the planner of each CPU. What it accepts must stay within the function and stub.
- */
+/* Prologues into each CPU's planner. What it accepts must stay within the function and stub. */
 #include "arch/patch.h"
 
 #include <string.h>

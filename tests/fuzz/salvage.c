@@ -1,5 +1,4 @@
-/* A trace's files into what looks at them before libbabeltrace2 does. A mended copy must be whole.
- */
+/* A trace's files into what reads them before libbabeltrace2. A mended copy must be whole. */
 #include "analyzer/salvage.h"
 
 #include <stdio.h>

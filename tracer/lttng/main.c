@@ -41,8 +41,7 @@ static void send_progress(struct recording_news *news, struct progress progress)
     recording_send_news(news, news->type == NEWS_FINISHED);
 }
 
-/* Returns why it ended, if the user might wonder. The limits are ours: the caller may be stopped.
- */
+/* Returns why it ended, if that is news. The limits are ours, as the caller may be stopped. */
 static const char *drain_until_the_end(const struct live *live,
                                        const struct recording_request *request, GError **error)
 {

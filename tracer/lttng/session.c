@@ -47,8 +47,7 @@ __attribute__((visibility("default"))) int connect(int socket, __CONST_SOCKADDR_
     return (int)syscall(SYS_connect, socket, local, length);
 }
 
-/* We are one thread, and would otherwise fill only the buffer of the CPU that we happen to be on.
- */
+/* We are one thread, and would otherwise fill only the buffer of our present CPU. */
 static int buffer_to_write(void)
 {
     return current_buffer;
@@ -91,8 +90,7 @@ static int enable_events(const struct recording_request *request)
         lttng_ust_getcpu_override(buffer_to_write);
     } else {
         channel->attr.switch_timer_interval = *request->stream_url ? 0 : FLUSH_INTERVAL_US;
-        /* Better that we wait and the rings drop whole waits, than that LTTng drops a definition.
-         */
+        /* Better to wait, and let the rings drop whole waits, than to lose a definition. */
         lttng_channel_set_blocking_timeout(channel, -1);
     }
     lttng_channel_set_monitor_timer_interval(channel, 0);
