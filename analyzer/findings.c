@@ -276,11 +276,21 @@ static int by_falling_time(const void *left_place, const void *right_place)
     return (left->wait_ns < right->wait_ns) - (left->wait_ns > right->wait_ns);
 }
 
+/* Among chosen waits any pattern can look dominant, and any page hot. */
+static bool can_be_judged(const struct profile *profile)
+{
+    return profile->details[DETAIL_TARGETS] && !filter_picks_waits(profile->overview.filter);
+}
+
+bool findings_are_due(const struct profile *profile)
+{
+    return can_be_judged(profile) && matters(profile, profile);
+}
+
 GPtrArray *findings_of(const struct profile *profile)
 {
     GPtrArray *findings = g_ptr_array_new_with_free_func(finding_free);
-    /* Among chosen waits any pattern can look dominant, and any page hot. */
-    if (!profile->details[DETAIL_TARGETS] || filter_picks_waits(profile->overview.filter))
+    if (!can_be_judged(profile))
         return findings;
     g_autoptr(GHashTable) parts = sort_by_rule(profile->details[DETAIL_TARGETS]);
     for (const struct rule *rule = rules; rule->name; rule++) {

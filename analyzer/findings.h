@@ -22,9 +22,12 @@ struct finding {
 /* By falling time. There are none without the profile's details. */
 GPtrArray *findings_of(const struct profile *profile);
 
+/* Whether there is enough waiting for a finding, were it all of one pattern. */
+bool findings_are_due(const struct profile *profile);
+
 /* The rule's query for that major version, with the subject quoted. */
 char *finding_query(const struct rule *rule, int version, const char *subject);
 
-/* Writes nothing if there are no findings. */
+/* With no findings, writes only that none matches, and that only if they are due. */
 void findings_write_text(FILE *out, const struct profile *profile);
 json_t *findings_json(const struct profile *profile);

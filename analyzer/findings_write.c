@@ -54,6 +54,11 @@ void findings_write_text(FILE *out, const struct profile *profile)
     g_autoptr(GPtrArray) findings = findings_of(profile);
     for (guint i = 0; i < findings->len; i++)
         write_finding(out, i + 1, findings->pdata[i]);
+    if (findings->len == 0 && findings_are_due(profile))
+        fputs("No known pattern explains this much waiting. Below the table, the first lock's "
+              "section "
+              "has its\nobjects, statements and holders.\n\n",
+              out);
 }
 
 static json_t *texts_json(const char *const *texts, size_t count)

@@ -146,6 +146,22 @@ static bool write_lock(FILE *out, const struct lock_summary *summary, const GPtr
     return left_out || is_cut;
 }
 
+/* A site without a name is the one that a reader will want to look up. */
+static void write_symbols_hint(FILE *out, const GPtrArray *stacks, uint64_t all_ns)
+{
+    uint64_t unnamed_ns = 0;
+    for (guint i = 0; i < stacks->len; i++) {
+        const struct row *row = stacks->pdata[i];
+        const struct call_stack *stack = row->context.stack;
+        if (stack && stack->depth > 1 && strstr(stack->frames[1], "+0x"))
+            unnamed_ns += row->wait_ns;
+    }
+    if (unnamed_ns > all_ns / 100)
+        fputs("To name frames that read FILE+0x..., install that file's debug symbols, such as\n"
+              "postgresql-VERSION-dbgsym, or add --debug-dir. There is no need to record again.\n",
+              out);
+}
+
 static void write_locks_and_stacks(FILE *out, const struct profile *profile)
 {
     g_autoptr(Profile) lock_profile = profile_regroup_by(profile, LOCK_KEYS);
@@ -169,6 +185,7 @@ static void write_locks_and_stacks(FILE *out, const struct profile *profile)
         fputs("\nFor whole lists, add --by lock and one of instance, relation, query, holder and "
               "holder_stack.\n",
               out);
+    write_symbols_hint(out, stacks, profile->wait_ns);
 }
 
 const struct format format_text = {

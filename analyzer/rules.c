@@ -19,6 +19,16 @@
     "  (SELECT max(age(backend_xid)) FROM pg_stat_activity) AS oldest_open,\n"                     \
     "  (SELECT max(age(transaction)) FROM pg_prepared_xacts) AS oldest_prepared\n"
 
+/* The statistic is that of the index's first column. */
+#define INDEX_WITH_STATISTIC(statistic, title)                                                     \
+    "SELECT pg_get_indexdef(indexrelid), idx_scan,\n"                                              \
+    "  ARRAY(SELECT " statistic " FROM pg_stats s\n"                                               \
+    "    WHERE (s.schemaname, tablename) = (i.schemaname, relname) AND\n"                          \
+    "      quote_ident(attname) = pg_get_indexdef(indexrelid, 1, true))\n"                         \
+    "    AS " title "\n"                                                                           \
+    "FROM pg_stat_all_indexes i\n"                                                                 \
+    "WHERE " IS_SUBJECT("indexrelname", "indexrelid") ";"
+
 const struct rule rules[] = {
     {
         .name = "fast_path_overflow",
@@ -136,13 +146,7 @@ const struct rule rules[] = {
         .subject_key = "relation",
         .cause = "Sessions write to the same part of an index. With a key that only grows, such as "
                  "a timestamp or a serial number, every insert goes to the last leaf.",
-        .query = {{0, "SELECT pg_get_indexdef(indexrelid), idx_scan,\n"
-                      "  ARRAY(SELECT correlation FROM pg_stats s\n"
-                      "    WHERE (s.schemaname, tablename) = (i.schemaname, relname) AND\n"
-                      "      quote_ident(attname) = pg_get_indexdef(indexrelid, 1, true))\n"
-                      "    AS correlation\n"
-                      "FROM pg_stat_all_indexes i\n"
-                      "WHERE " IS_SUBJECT("indexrelname", "indexrelid") ";"}},
+        .query = {{0, INDEX_WITH_STATISTIC("correlation", "correlation")}},
         .expect = "After ANALYZE, a correlation near 1 or -1 means a growing or repeated key.",
         .remedy = "Drop the index if nothing scans it and it enforces nothing. Otherwise spread "
                   "the writes: lead with a column that differs between sessions, or partition by "
@@ -163,6 +167,18 @@ const struct rule rules[] = {
         .remedy = "For block 0, try ALTER INDEX ... SET (fastupdate = off), then "
                   "gin_clean_pending_list(); each insert then does more work, but on different "
                   "pages. Otherwise index fewer common keys, partition, or use fewer writers.",
+    },
+    {
+        .name = "hot_hash_bucket",
+        .title = "Hot bucket of a hash index",
+        .signs = {{PAGE_LOCKED_BY("_hash_*")}},
+        .subject_key = "relation",
+        .cause = "Rows with equal keys share one bucket, and each insert walks that bucket's chain "
+                 "of pages to find room.",
+        .query = {{0, INDEX_WITH_STATISTIC("most_common_freqs[1]", "share_of_commonest_key")}},
+        .expect = "After ANALYZE, one key stands for many rows.",
+        .remedy = "Drop the index if nothing scans it. Otherwise replace it with a B-tree, or with "
+                  "a partial index that leaves the common keys out.",
     },
     {
         /* Before wal_insert, whose remedy does nothing about commit records. */

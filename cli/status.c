@@ -214,8 +214,8 @@ static void print_text(const json_t *status, uint64_t blind_spots)
         printf("Notice     %s\n", text_at(status, "notice"));
 
     const json_t *locks = json_object_get(status, "locks");
-    puts(json_array_size(locks) ? "\nMost time lost since the server started"
-                                : "\nNo process has waited since the server started.");
+    puts(json_array_size(locks) ? "\nMost time lost since the library was loaded"
+                                : "\nNo process has waited since the library was loaded.");
     for (index = 0; index < LOCKS_SHOWN && (item = json_array_get(locks, index)); index++)
         printf("%10s in %10lld waits  %s\n", duration_format(number_at(item, "wait_ns")).text,
                number_at(item, "waits"), text_at(item, "lock"));

@@ -3,6 +3,7 @@
 
 load lib/test
 load lib/findings
+load lib/synthetic
 
 @test "a lock of either kind inside an extension is put down to that extension" {
     probe_cluster
@@ -45,5 +46,18 @@ load lib/findings
     record_load 2 -S
     assert_json "$REPORT" '.findings == []'
     pg_lockscope report trace >report.log
-    refute grep -E 'Finding|Remedy' report.log
+    refute grep -E 'Finding|Remedy|No known pattern' report.log
+}
+
+@test "much waiting that fits no pattern is called that, and an unnamed site asks for symbols" {
+    local active='activity time_ns=2000001000 lwlock_ns=3000000000 spinlock_ns=0 lock_ns=0 io_ns=0'
+    active+=' cpu_ns=1000000000 other_ns=0'
+    make_trace 'stack id=2 truncated=0 frames=[1,3]' "$(context 3 1 2)" "$(waited 3 1500000000)" "$active"
+    pg_lockscope report trace >report.log
+    grep '^No known pattern' report.log
+    grep -F -- --debug-dir report.log
+
+    make_trace "$(waited 1 5000)" "$active"
+    pg_lockscope report trace >report.log
+    refute grep -E 'No known pattern|--debug-dir' report.log
 }

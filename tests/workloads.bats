@@ -60,6 +60,10 @@ check_workload() {
     check_workload hot_gin_page BufferContent gininsert article_tags
 }
 
+@test "hash_few_keys" {
+    check_workload hot_hash_bucket BufferContent _hash_doinsert ticket_tenant
+}
+
 @test "tiny_transactions" {
     check_workload transaction_rate 'XidGen|LockManager|WALInsert' 'TransactionId|XactL'
 }

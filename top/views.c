@@ -186,7 +186,8 @@ void view_wait(struct page *page, const struct open_wait *wait)
     TITLE(page, "%s has waited %s", process, duration_format(wait->age_ns).text);
     FACT(page, "For", "%s, %s", or_unknown(context->lock), context->mode ?: context->kind);
     FACT(page, "Instance", "%s", target);
-    FACT(page, "Database", "%s", context->target.database ?: "");
+    FACT(page, "Database", "%s%s", context->target.database ? "OID " : "",
+         context->target.database ?: "");
     add_holders(page, LABEL_COLUMNS, "Held by", wait);
     if (wait->next) {
         g_autoptr(GPtrArray) chain = chain_from(wait->next);

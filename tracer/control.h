@@ -30,5 +30,5 @@ enum strategy control_in_force(const struct live *live, enum lock_kind kind, uin
 /* Copies the latest changes, oldest first, and returns how many there are. */
 size_t control_changes(const struct live *live, struct change changes[CHANGE_LIMIT]);
 
-/* How often each strategy has had work to do since the server started. */
+/* How often each strategy has had work to do since the library was loaded. */
 void control_runs(const struct live *live, uint64_t runs[KIND_COUNT][STRATEGY_COUNT]);

@@ -59,7 +59,7 @@ struct wait_totals wait_totals_since(struct wait_totals now, struct wait_totals 
 /* 0 if no hold was sampled. */
 uint64_t wait_totals_mean_hold_ns(struct wait_totals totals);
 
-/* The exact counters of every lock, since the server started. */
+/* The exact counters of every lock, since the library was loaded. */
 void live_totals(const struct live *live, struct wait_totals totals[NAME_LIMIT]);
 
 /* The waits and their time, over all locks. */

@@ -19,7 +19,8 @@ confirm() {
         "CREATE TABLE \"Shop\".\"$odd\" AS SELECT generate_series(1, 100) AS \"N\"" \
         "CREATE INDEX rising ON \"Shop\".\"$odd\" (\"N\")" "ANALYZE \"Shop\".\"$odd\"" \
         'CREATE TABLE post (tags int[])' 'CREATE INDEX tagged ON post USING gin (tags)' \
-        'CREATE SEQUENCE ticket CACHE 7'
+        'CREATE TABLE number AS SELECT generate_series(1, 100) % 2 AS parity' 'ANALYZE number' \
+        'CREATE INDEX by_parity ON number USING hash (parity)' 'CREATE SEQUENCE ticket CACHE 7'
 
     "$BUILD/tests/finding_queries" "$SERVER_VERSION" none
     local file
@@ -35,6 +36,7 @@ confirm() {
     assert_match "$(PGOPTIONS='-c standard_conforming_strings=off' \
         confirm hot_heap_page "Shop.$odd")" "^\"Shop\".\"it's a"
     assert_match "$(confirm hot_btree_page Shop.rising)" 'INDEX rising .* \{1\}$'
+    assert_match "$(confirm hot_hash_bucket by_parity)" 'INDEX by_parity .* \{0.5\}$'
     file=$(sql "SELECT pg_relation_filenode('tagged')")
     assert_match "$(confirm hot_gin_page "$file")" 'INDEX tagged'
     assert_equal "$(confirm hot_sequence ticket)" 'ticket 7'
