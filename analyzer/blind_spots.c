@@ -6,8 +6,7 @@ static const struct {
 } spots[] = {
     {BLIND_UNKNOWN_VERSION, "unknown_version",
      "This version of PostgreSQL is unknown to the library. Waits on any path that it has added "
-     "are "
-     "missing, and queries, objects and activity are left out."},
+     "are missing, and queries, objects and activity are left out."},
     {BLIND_HEADER_SPINS, "header_spins",
      "This build has inlined perform_spin_delay, so spins on buffer headers and on LWLocks' wait "
      "lists are missing."},

@@ -55,9 +55,8 @@ void findings_write_text(FILE *out, const struct profile *profile)
     for (guint i = 0; i < findings->len; i++)
         write_finding(out, i + 1, findings->pdata[i]);
     if (findings->len == 0 && findings_are_due(profile))
-        fputs("No known pattern explains this much waiting. Below the table, the first lock's "
-              "section "
-              "has its\nobjects, statements and holders.\n\n",
+        fputs("No known pattern explains this much waiting. Below the table, the first lock's\n"
+              "section has its objects, statements and holders.\n\n",
               out);
 }
 
