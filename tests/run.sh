@@ -53,7 +53,7 @@ left_out=$(wanted_versions | xargs -n 1 | grep -vxF "$(testable_versions)" | xar
 if [[ $left_out ]]; then
     echo "NOT TESTED on PostgreSQL $left_out: put micromamba on PATH to fetch these servers."
 fi
-if [[ $(testable_cpus | xargs) != "$(other_cpus)" ]]; then
+if [[ ${tests[*]} == */cpus/* && $(testable_cpus | xargs) != "$(other_cpus)" ]]; then
     echo "NOT TESTED on all of $(other_cpus): apt's sources do not serve them."
 fi
 awk '/^not ok/ { failed++; next }
