@@ -52,7 +52,7 @@ const char *frame_name(const char *function, const char *module, uint64_t offset
     if (!module)
         return name_intern(UNKNOWN_NAME);
     g_autofree char *file = g_path_get_basename(module);
-    g_autofree char *name = g_strdup_printf("%s+0x%" PRIx64, file, offset);
+    g_autofree char *name = g_strdup_printf("%s" OFFSET_MARK "%" PRIx64, file, offset);
     return name_intern(name);
 }
 

@@ -66,6 +66,8 @@ const char *name_intern_within(const char *text, size_t *room_bytes);
 /* Interned; NULL for NULL. */
 const char *name_first_word(const char *text);
 
+#define OFFSET_MARK "+0x"
+
 /* The function, or else "module+0xoffset". The module is a path, and may be NULL. */
 const char *frame_name(const char *function, const char *module, uint64_t offset);
 

@@ -9,7 +9,7 @@ static const char *portable_frame(const char *frame)
 {
     static const char *const suffixes[] = {".part.",     ".isra.", ".constprop.",
                                            ".lto_priv.", ".llvm.", ".cold"};
-    const char *offset = g_strrstr(frame, "+0x");
+    const char *offset = g_strrstr(frame, OFFSET_MARK);
     g_autoptr(GString) name = g_string_new(frame);
     if (offset)
         return name_intern(

@@ -152,8 +152,7 @@ static void write_symbols_hint(FILE *out, const GPtrArray *stacks, uint64_t all_
     uint64_t unnamed_ns = 0;
     for (guint i = 0; i < stacks->len; i++) {
         const struct row *row = stacks->pdata[i];
-        const struct call_stack *stack = row->context.stack;
-        if (stack && stack->depth > 1 && strstr(stack->frames[1], "+0x"))
+        if (strstr(stack_site(row->context.stack) ?: "", OFFSET_MARK))
             unnamed_ns += row->wait_ns;
     }
     if (unnamed_ns > all_ns / 100)

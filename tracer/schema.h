@@ -28,7 +28,7 @@ enum schema_mode { SCHEMA_EXCLUSIVE, SCHEMA_SHARED, SCHEMA_UNTIL_FREE };
 
 #define SCHEMA_NO_BLOCK 0xffffffffu
 
-/* What an active process can be doing. A lock is a heavyweight one; CPU includes the queue. */
+/* What an active process does. A lock is a heavyweight one; CPU includes waiting for a CPU. */
 enum schema_doing {
     SCHEMA_ON_CPU,
     SCHEMA_IN_LWLOCK,
