@@ -64,20 +64,26 @@ assert_has_no_library() {
     cluster_start_with
     pgbench -i -q -s 2 2>init.log
     cluster_stop
-    local server round steady churn
+    local server steady churn status killed=0 reached=0
+    RANDOM=${SEED:-1}
     for server in 1 2 3 4 5; do
         cluster_start_with
-        background "${PGBENCH[@]}" -c 64 -T 5 >"steady-$server.log" 2>&1
+        background "${PGBENCH[@]}" -c 64 -T 120 >"steady-$server.log" 2>&1
         steady=$!
-        background "${PGBENCH[@]}" -C -c 2 -T 5 >"churn-$server.log" 2>&1
+        background "${PGBENCH[@]}" -C -c 2 -T 120 >"churn-$server.log" 2>&1
         churn=$!
         wait_until has_clients 64
-        for round in {1..40}; do
-            timeout -s KILL "0.0$((RANDOM % 90 + 10))" pg_lockscope attach >/dev/null 2>&1 || true
+        for _ in {1..40}; do
+            status=0
+            timeout -s KILL "0.0$((RANDOM % 90 + 10))" pg_lockscope attach >/dev/null 2>&1 || status=$?
+            killed=$((killed + (status == 137)))
             pg_lockscope detach >/dev/null 2>&1 || true
         done
-        assert_equal "$round" 40
+        if grep -q libpg_lockscope "/proc/$(postmaster_pid)/maps"; then ((++reached)); fi
         assert_match "$(pg_lockscope attach)" "active in every process"
+        # pgbench takes SIGALRM for the end of its time. The kill fails if a load has ended early.
+        kill -ALRM "$steady"
+        kill -ALRM "$churn"
         wait "$steady"
         wait "$churn"
         refute grep -E 'error|failed transactions: [1-9]' {steady,churn}-"$server".log
@@ -85,6 +91,8 @@ assert_has_no_library() {
         assert_server_unharmed
         cluster_stop
     done
+    # The rounds prove nothing unless they were killed, and lived long enough to change a server.
+    assert_json "{\"killed\": $killed, \"reached\": $reached}" '.killed >= 5 and .reached > 0'
 }
 
 @test "without the right to trace, or a library that the server can read, nothing changes" {

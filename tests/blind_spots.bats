@@ -25,8 +25,8 @@ assert_told() {
     cluster_start
     pg_lockscope record -o trace -- sleep 0.1 2>record.log
     assert_told '["header_spins"]' 'inlined perform_spin_delay, so spins on buffer headers'
-    refute grep -F 'no process had to wait' <(pg_lockscope report trace)
-    assert_json "$(report_json trace lock)" '.activity.not_a_lock_problem | not'
+    refute_output 'no process had to wait' pg_lockscope report trace
+    assert_json "$(report_json trace lock)" '.activity.not_a_lock_problem == false'
     local format
     for format in csv folded html pprof perfetto; do
         pg_lockscope report trace --format "$format" -o "report.$format" 2>>"report.$format.log"

@@ -49,8 +49,8 @@ mixed_trace() {
     local trace
     trace=$(jq -c '.traceEvents | map(select(.ph == "X") | del(.args))' waits.perfetto.json)
     # shellcheck disable=SC2016 # jq's variable
-    assert_json "$trace" 'map(select(.cat == "wait")) | group_by(.pid) | all(sort_by(.ts) | . as $all
-        | all(range(1; length); $all[.].ts + 0.0005 > $all[. - 1].ts + $all[. - 1].dur))'
+    assert_json "$trace" 'map(select(.cat == "wait")) | group_by(.pid) | any(length > 1) and
+        all(sort_by(.ts) | . as $all | all(range(1; length); $all[.].ts + 0.0005 > $all[. - 1].ts + $all[. - 1].dur))'
     assert_json "$trace" 'map(select(.bind_id)) | group_by(.bind_id) | length > 0 and
         all(length == 2 and .[0].flow_out and .[1].flow_in and .[0].ts <= .[1].ts)'
 }

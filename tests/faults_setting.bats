@@ -118,8 +118,8 @@ upgrade() {
     load_start
     record_contention exclusive shared 100
     assert_wait_reported trace '(.site | test("^lock_probe.so\\+0x")) and (.stack | index("PostgresMain"))'
-    refute grep WRONG <(pg_lockscope report during trace --by stack,holder_stack --format json)
-    refute grep WRONG <(pg_lockscope top --interval 100ms --format json)
+    refute_output WRONG pg_lockscope report during trace --by stack,holder_stack --format json
+    refute_output WRONG pg_lockscope top --interval 100ms --format json
     assert_load_unharmed
 }
 
@@ -132,7 +132,7 @@ assert_stands_aside() {
     assert_refused "$1" pg_lockscope set --lwlock ttas
     assert_refused "$1" pg_lockscope record -o trace
     [[ ! -e trace ]]
-    refute grep ' rwx' <(as_server cat "/proc/$(postmaster_pid)/maps")
+    refute_output ' rwx' as_server cat "/proc/$(postmaster_pid)/maps"
     load_goes_on
     assert_load_unharmed
 }

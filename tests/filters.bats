@@ -143,7 +143,7 @@ held_trace() {
     three_locks
     assert_match "$(pg_lockscope report trace --where $'lock=Wal\e[2J')" \
         'No wait has lock=Wal.\[2J. The values are LockManager, Reserve .*WALWrite.*No waits pass'
-    refute grep -q $'\e' <(pg_lockscope report trace --where $'lock=Wal\e[2J')
+    refute_output $'\e' pg_lockscope report trace --where $'lock=Wal\e[2J'
 }
 
 @test "the timeline spreads waits, and marks checkpoints and strategies" {

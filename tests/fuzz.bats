@@ -27,6 +27,6 @@ fuzz() {
 @test "any prologue is refused, or patched within bounds, on each CPU" {
     local target
     for target in "$BUILD"/fuzz/patch_{aarch64,ppc64le,x86_64}; do
-        [[ $target == *x86_64 && ! -e $target ]] || fuzz "${target##*/}" 10000
+        [[ $target == *x86_64 && $(uname -m) != x86_64 ]] || fuzz "${target##*/}" 10000
     done
 }

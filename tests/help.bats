@@ -25,6 +25,7 @@ complete_line() {
     manual=$(groff -man -Tascii -P-cbou -rLL=2000n "$page" | tr -s ' \n' ' ')
     assert_match "$(pg_lockscope --version)" '^pg_lockscope [0-9]+\.[0-9]+\.[0-9]+$'
     assert_match "$manual" "$(pg_lockscope --version)"
+    assert_match "$(verbs)" record
     assert_equal "$(complete_line help '')" "$(verbs | xargs)"
     for verb in $(verbs); do
         help=$(LC_ALL=C pg_lockscope "$verb" --help)
@@ -70,6 +71,7 @@ complete_line() {
     for folder in "$SOURCE"/third_party/*/; do
         name=$(basename "$folder")
         grep -F "($name/LICENSE)" "$notices/NOTICES.md"
+        [[ -s $notices/$name/LICENSE ]]
         [[ $page == *"$name"$'\n\n'"$(<"$notices/$name/LICENSE")"* ]]
     done
 }

@@ -3,21 +3,21 @@
 
 load lib/test
 
-# errors_in MODEL [OPTION of spin...]
-errors_in() {
-    spin "${@:2}" -a "$SOURCE/tests/models/$1.pml" >spin.log
+# assert_errors COUNT MODEL [OPTION of spin...]
+assert_errors() {
+    spin "${@:3}" -a "$SOURCE/tests/models/$2.pml" >spin.log
     cc -O1 -w -DSAFETY pan.c -o pan
     ./pan -m1000000 >pan.log
-    refute grep -E 'too small|out of memory' pan.log >&2
-    sed -n 's/.*errors: //p' pan.log
+    refute grep -E 'too small|out of memory' pan.log
+    assert_equal "$(sed -n 's/.*errors: //p' pan.log)" "$1"
 }
 
 @test "attempts beside PostgreSQL's queue keep exclusion and lose no wake-up" {
-    assert_equal "$(errors_in lwlock)" 0
-    assert_equal "$(errors_in lwlock -DSPLIT_ATTEMPT)" 1
+    assert_errors 0 lwlock
+    assert_errors 1 lwlock -DSPLIT_ATTEMPT
 }
 
 @test "racing changes of strategy end with the last one in force" {
-    assert_equal "$(errors_in settings)" 0
-    assert_equal "$(errors_in settings -DNO_RECHECK)" 1
+    assert_errors 0 settings
+    assert_errors 1 settings -DNO_RECHECK
 }

@@ -20,7 +20,7 @@ impostor_start() {
 
 # assert_private OWNER PATH...
 assert_private() {
-    assert_equal "$(find "${@:2}" ! -user "$1" -o -perm /077)" ""
+    assert_no_output find "${@:2}" ! -user "$1" -o -perm /077
 }
 
 @test "another user can neither read the segment, nor change a strategy, nor read a trace" {
@@ -178,7 +178,7 @@ baits() {
     assert_equal "$(baits)" "$(<../before)"
     [[ ! -e names.json ]]
     rm -r trace/archives/roots
-    assert_equal "$(find trace ! -type d ! -type f -o -name hard)" ""
+    assert_no_output find trace ! -type d ! -type f -o -name hard
     assert_private root trace
     assert_json "$(report_json trace/snapshot-0001 site,database)" \
         'any(.rows[]; .site == "wait_exclusive" and .database == "postgres")'

@@ -209,7 +209,11 @@ Reserve (xlog.c:12),spinlock,1000,300999,300999,0,300,300,300,0,0,0"
     mixed_trace
     # Version 2.0 then divides by zero.
     sed -i 's/freq = [0-9]*;//' "$CTF/metadata"
-    babeltrace2 trace >/dev/null 2>&1 || assert_refused damaged pg_lockscope report trace
+    if babeltrace2 trace >/dev/null 2>&1; then
+        assert_json "$(report_json trace lock)" '.waits == 1002'
+    else
+        assert_refused damaged pg_lockscope report trace
+    fi
     mkfifo "$CTF/pipe"
     assert_refused 'not a file' pg_lockscope report trace
 }

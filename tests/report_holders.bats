@@ -173,6 +173,6 @@ activity() {
     local line
     for line in "$(activity 0 5000)" "$(waited 1 1500000000)"; do
         make_trace "$(activity 1000 100)" "$line"
-        refute grep 'not a spinlock' <(pg_lockscope report trace)
+        refute_output 'not a spinlock' pg_lockscope report trace
     done
 }

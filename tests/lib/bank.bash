@@ -83,7 +83,7 @@ assert_bank_sound() {
     assert_equal "$(sql "SELECT count(bt_index_check(oid, true)) FROM $tables = 'i'")" 3
     # amcheck reads heaps from PostgreSQL 14 on.
     ((SERVER_VERSION < 14)) ||
-        assert_equal "$(sql "SELECT verify_heapam(oid) FROM $tables = 'r'")" ""
+        assert_no_output sql "SELECT verify_heapam(oid) FROM $tables = 'r'"
 }
 
 # The end of a test whose fault the server must not even notice.

@@ -87,12 +87,30 @@ status_json() {
     pg_lockscope status --format json
 }
 
-# `! COMMAND` never fails a bats test.
+# `! COMMAND` never fails a bats test. A command that could not be run, and a grep or cmp that could
+# not read its file, have refuted nothing.
 refute() {
-    if "$@"; then
-        echo "should have failed: $*" >&2
-        return 1
-    fi
+    local status=0
+    "$@" || status=$?
+    case $status:$1 in
+    0:*) echo "should have failed: $*" >&2 ;;
+    12[67]:* | 2:grep | 2:cmp) echo "could not check: $*" >&2 ;;
+    *) return 0 ;;
+    esac
+    return 1
+}
+
+# refute_output REGEX COMMAND...: COMMAND succeeds and prints something, of which no line matches.
+# `refute grep REGEX <(COMMAND)` would pass if COMMAND failed.
+refute_output() {
+    local text
+    text=$("${@:2}") && assert_match "$text" . && refute grep -E -- "$1" <<<"$text"
+}
+
+# assert_no_output COMMAND...: it succeeds and prints nothing.
+assert_no_output() {
+    local text
+    text=$("$@") && assert_equal "$text" ""
 }
 
 # assert_equal ACTUAL EXPECTED
@@ -145,7 +163,7 @@ assert_server_unharmed() {
 
 # A packaged server has none. For another build, $BLIND_SPOTS lists them.
 assert_no_other_blind_spots() {
-    assert_equal "$(status_json | jq -r '.blind_spots | join(" ")')" "${BLIND_SPOTS:-}"
+    assert_json "$(status_json)" ".blind_spots | join(\" \") == \"${BLIND_SPOTS:-}\""
 }
 
 # shellcheck disable=SC2034 # for the tests
