@@ -1,6 +1,7 @@
 #!/bin/bash
 # run.sh TEST...: runs unit test programs and bats files, and counts the results. A file under
-# every_version/ runs once for each server, and any other on the default one.
+# every_version/ runs once for each server, and any other on the default one. Where ALLOWED_SKIPS is
+# set, as in .ci/run, a skip that it does not list is a failure.
 set -euo pipefail
 # shellcheck source=tests/lib/scratch.sh
 source "${0%/*}/lib/scratch.sh"
@@ -8,17 +9,23 @@ source "${0%/*}/lib/scratch.sh"
 mapfile -t tests < <(realpath "$@")
 scratch_open
 results=$SCRATCH/results
+touch "$results"
 export BATS_TEST_TIMEOUT=$((${LONG:-0} ? 1800 : 180)) CMOCKA_MESSAGE_OUTPUT=TAP
 unset DEBUGINFOD_URLS
 
 # run_tap TITLE COMMAND...
 run_tap() {
-    local output=$SCRATCH/output started=$SECONDS
+    local output=$SCRATCH/output started=$SECONDS status=0
     echo "== $1"
-    if ! "${@:2}" </dev/null 2>&1 | tee "$output" && ! grep -q '^not ok' "$output"; then
-        echo "not ok - $1 did not finish" | tee -a "$output"
+    "${@:2}" </dev/null 2>&1 | tee "$output" || status=$?
+    # A skip is "ok 1 NAME # skip REASON" from bats, and "not ok 1 # SKIP NAME" from cmocka 1.1.5.
+    sed -En -e "s@^(not )?ok [0-9]+ # SKIP (.*)@skipped: \\2 [$1]@p" \
+        -e "s@^ok [0-9]+ (.*) # skip( .*)?\$@skipped: \\1 [$1] #\\2@p" \
+        -e "s@^(not )?ok .*@& [$1]@p" "$output" >"$output.results"
+    if ((status)) && ! grep -q '^not ok' "$output.results"; then
+        echo "not ok - $1 did not finish" | tee -a "$output.results"
     fi
-    sed -En "s@^(not )?ok .*@& [$1]@p" "$output" >>"$results"
+    cat "$output.results" >>"$results"
     echo "# $((SECONDS - started)) s"
 }
 
@@ -47,18 +54,34 @@ for test in "${tests[@]}"; do
     done
 done
 
+for version in $(wanted_versions); do
+    grep -qx "$version" <(testable_versions) ||
+        echo "skipped: PostgreSQL $version # put micromamba on PATH to fetch this server"
+done >>"$results"
+if [[ ${tests[*]} == */cpus/* ]]; then
+    for triplet in $(other_cpus); do
+        grep -qx "$triplet" <(testable_cpus) ||
+            echo "skipped: $triplet # apt's sources do not serve this CPU"
+    done >>"$results"
+fi
+
 echo
-grep '^not ok' "$results" || true
-left_out=$(wanted_versions | xargs -n 1 | grep -vxF "$(testable_versions)" | xargs) || true
-if [[ $left_out ]]; then
-    echo "NOT TESTED on PostgreSQL $left_out: put micromamba on PATH to fetch these servers."
-fi
-if [[ ${tests[*]} == */cpus/* && $(testable_cpus | xargs) != "$(other_cpus)" ]]; then
-    echo "NOT TESTED on all of $(other_cpus): apt's sources do not serve them."
-fi
-awk '/^not ok/ { failed++; next }
-     tolower($0) ~ /# skip/ { skipped++; next }
-     { passed++ }
+awk 'function is_allowed(name) {
+         return !("ALLOWED_SKIPS" in ENVIRON) || index("\n" ENVIRON["ALLOWED_SKIPS"], "\n" name ": ")
+     }
+     /^ok/ { passed++; next }
+     { print }
+     /^not ok/ { failed++; next }
+     {
+         name = $0
+         gsub(/^skipped: | #( .*)?$/, "", name)
+         if (is_allowed(name)) {
+             skipped++
+         } else {
+             print "not ok - this skip is not in ALLOWED_SKIPS: " name
+             failed++
+         }
+     }
      END {
          printf "%d passed, %d failed%s\n", passed, failed, skipped ? ", " skipped " skipped" : ""
          exit failed || !passed
