@@ -50,7 +50,7 @@ two_bursts() {
     assert_agrees_with_json
     assert_page 'document.querySelector("#locks button").textContent' \
         "$(report_json trace lock,kind | jq '.rows[0].lock')"
-    wait_until page_has 'document.querySelector("#holders svg").textContent.includes("LWLockRelease")'
+    assert_drawn 'document.querySelector("#holders svg").textContent.includes("LWLockRelease")'
 }
 
 @test "choosing a lock or a range filters the rest" {
@@ -62,7 +62,7 @@ two_bursts() {
     click '#lock-0'
     assert_totals 300000000 1
     assert_texts '#timeline .legend > span' '["WALWrite"]'
-    wait_until page_has 'document.querySelector("#holders svg").textContent == "allcommitWALWrite"'
+    assert_drawn 'document.querySelector("#holders svg").textContent == "allcommitWALWrite"'
     click '#filters button'
 
     drag '#timeline .u-over' 0.6 0.9
@@ -81,7 +81,7 @@ two_bursts() {
     click '#waiters [type=search]'
     devtools Input.insertText '{"text": "POSTGRES+0x"}'
     assert_texts '#waiters output' '["75.0% matched"]'
-    wait_until page_has 'document.querySelector("#waiters svg").textContent.includes("[unknown]")'
+    assert_drawn 'document.querySelector("#waiters svg").textContent.includes("[unknown]")'
     click '#waiters [name=XLogFlush] rect'
     assert_page 'document.querySelectorAll("#waiters [name^=Reserve]").length' 0
     assert_equal "$(<console)" ""
@@ -105,7 +105,7 @@ two_bursts() {
     click '#lock-0'
     mouse Moved '#waiters g:last-of-type rect'
     assert_texts '#locks button, #aspects code, .tooltip :first-child' "[\"$name\",\"$name\",\"$name\"]"
-    wait_until page_has "document.querySelector('#waiters svg').textContent == 'all$name$name'"
+    assert_drawn "document.querySelector('#waiters svg').textContent == 'all$name$name'"
     assert_page '[document.title, document.images.length]' "[\"Lock waits on $name\",0]"
     assert_totals 5000000 1
     grep -q "Content-Security-Policy\" content=\"default-src 'none';" waits.html

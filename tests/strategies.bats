@@ -10,7 +10,7 @@ strategy_of() {
 }
 
 lwlock_is() {
-    assert_json "$(status_json)" ".lwlock == \"$1\"" 2>/dev/null
+    assert_json "$(status_json)" ".lwlock == \"$1\""
 }
 
 @test "--lock limits a strategy to one tranche or spinlock site, however it is typed" {
@@ -37,7 +37,8 @@ lwlock_is() {
     record_start marked
     pg_lockscope set --spin adaptive --lwlock adaptive --duration '1.5 S'
     lwlock_is adaptive
-    wait_until lwlock_is ttas
+    sleep 1.5
+    lwlock_is ttas
     contend spinlock spinlock 30
     record_stop
     local report

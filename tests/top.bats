@@ -28,15 +28,26 @@ terminal() {
 screen_start() {
     terminal new-session -d -x 100 -y 30 bash -c "trap : INT; modes=\$(stty -g); echo before
         ${1:-} pg_lockscope top --interval 100ms; echo status \$?
-        [[ \$(stty -g) == \"\$modes\" ]] && echo restored; exec sleep 60"
+        [[ \$(stty -g) == \"\$modes\" ]] && echo restored; echo ended; exec sleep 60"
 }
 
+# Sets SCREEN.
 screen_has() {
-    [[ $(terminal capture-pane -p "${@:2}") =~ $1 ]]
+    SCREEN=$(terminal capture-pane -p) && [[ $SCREEN =~ $1 ]]
 }
 
+# await_screen SIGN [REGEX]: SIGN shows that the screen has reacted. It must then match REGEX at once.
 await_screen() {
-    wait_until screen_has "$@"
+    wait_until screen_has "$1"
+    [[ ! ${2:-} ]] || assert_match "$SCREEN" "$2"
+}
+
+# The footers are drawn last.
+TABLES='q quit.*Enter open' OPENED='q quit.*Esc back'
+
+# assert_screen_ends REGEX
+assert_screen_ends() {
+    await_screen $'\nended' "$1"
 }
 
 @test "a deadlock is flagged with its members, and so is one of a process with itself" {
@@ -58,7 +69,7 @@ await_screen() {
     session WAITER "SELECT probe_wait('spinlock')"
     await_top '.in_progress | length == 1'
     assert_json "$TOP" '.alerts == [] or .in_progress[0].age_ns >= 3e9'
-    await_top '.alerts != []'
+    await_top '.in_progress[0].age_ns >= 3e9'
     assert_json "$TOP" "(.alerts[0] | .type == \"spinlock\" and .pids == [$WAITER]
                                       and (.text | test(\"PANIC\")))
         and (.in_progress[0] | .stack[:2] == [\"s_lock\", \"wait_spinlock\"] and .holders == [])
@@ -76,11 +87,16 @@ await_screen() {
 
 @test "under load the hot lock ranks first, with stacks and holders, and no deadlock is seen" {
     probe_cluster
-    background "${PGBENCH[@]}" -c 16 -T 60 -f "$(hot_script lwlock 20000)" >/dev/null 2>&1
-    await_top '.locks[0] | .lock == "lock_probe" and .waits > 0 and .acquisitions > .waits
-        and .hold_ns > 0 and (.stacks[0].stack // [] | index("probe_count"))
-        and (.queries[0].query // "" | startswith("SELECT probe_count(?")) and any(.holders[]; .holder_site)'
+    background "${PGBENCH[@]}" -c 15 -T 60 -f "$(hot_script lwlock 20000)" >/dev/null 2>&1
+    # A sample seldom meets one of those short holds, so one more client holds for longer.
+    echo "SELECT probe_hold('exclusive', 5, 0), pg_sleep(0.001);" >hold.sql
+    background "${PGBENCH[@]}" -T 60 -f hold.sql >/dev/null 2>&1
+    wait_until has_session "query LIKE '%probe_count%'"
+    wait_until has_session "query LIKE '%probe_hold%'"
     top_json 1s
+    assert_json "$TOP" '.locks[0] | .lock == "lock_probe" and .waits > 0 and .acquisitions > .waits
+        and .hold_ns > 0 and (.stacks[0].stack | index("probe_count"))
+        and (.queries[0].query | startswith("SELECT probe_count(?")) and any(.holders[]; .holder_site)'
     assert_json "$TOP" 'all(.alerts[]; .type != "deadlock") and .wait_ns < 17 * .duration_ns
         and .activity.lwlock_ns > 0'
 }
@@ -92,7 +108,8 @@ await_screen() {
     wait_until grep -q Recording trace.log
     hang ", 'sesame' /* sesame */"
     assert_json "$TOP" '.recording and (.in_progress[0].query | startswith("SELECT probe_grip(?"))'
-    refute grep sesame <<<"$TOP $(pg_lockscope top --interval 100ms)"
+    refute grep sesame <<<"$TOP"
+    refute_output sesame pg_lockscope top --interval 100ms
     kill -TERM "$RECORDER"
     wait "$RECORDER"
     assert_json "$(report_json trace pid,query)" \
@@ -114,15 +131,16 @@ await_screen() {
 @test "the screen shows a hang, opens its lock and its wait, and survives any size" {
     probe_cluster
     hang
+    await_top '.in_progress[0].age_ns > 1.2e9'
     screen_start
-    await_screen "BLOCKED +pid $WAITER.*lock_grip.*$WAITER .*$HOLDER grip_exc.*q quit"
-    screen_has $'\e\\[3[0-7]m' -e
+    await_screen "$TABLES" "BLOCKED +pid $WAITER.*lock_grip.*$WAITER .*$HOLDER grip_exc.*q quit"
+    assert_match "$(terminal capture-pane -pe)" $'\e\\[3[0-7]m'
     terminal send-keys Enter
-    await_screen "held by pid $HOLDER.*Stack +100% +LWLockAcquire <- reach_for"
+    await_screen "$OPENED" "held by pid $HOLDER.*Stack +100% +LWLockAcquire <- reach_for"
     terminal send-keys Escape
-    await_screen 'HELD BY'
+    await_screen "$TABLES" 'HELD BY'
     terminal send-keys Tab Enter
-    await_screen "pid $WAITER \(client backend\) has waited.*Query +SELECT probe_grip"
+    await_screen "$OPENED" "pid $WAITER \(client backend\) has waited.*Query +SELECT probe_grip"
 
     local size
     for size in '1 1' '20 3' '40 9' '300 80'; do
@@ -132,24 +150,25 @@ await_screen() {
     terminal resize-window -x 80 -y 24
     await_screen 'Query +SELECT probe_grip.*Esc back'
     sql 'SELECT probe_let_go()'
-    await_screen 'This wait is over.*reach_for'
+    await_screen "This wait is over.*$OPENED" 'This wait is over.*reach_for'
     terminal send-keys q
-    await_screen $'^before\nstatus 0\nrestored'
+    assert_screen_ends '^before.status 0.restored'
 }
 
 @test "the screen outlives a crash and a stop, heeds NO_COLOR, and Ctrl-C restores the terminal" {
     probe_cluster
     hang
+    await_top '.in_progress[0].age_ns > 1.2e9'
     screen_start NO_COLOR=1
-    await_screen BLOCKED
-    refute screen_has $'\e\\[3[0-7]m' -e
+    await_screen "$TABLES" BLOCKED
+    refute_output $'\e\\[3[0-7]m' terminal capture-pane -pe
     kill -KILL "$WAITER"
     await_screen 'No wait is in progress'
     wait_until sql 'SELECT 1'
     cluster_stop
     await_screen 'The server has stopped'
     terminal send-keys C-c
-    await_screen $'^before\nstatus 0\nrestored'
+    assert_screen_ends '^before.status 0.restored'
 }
 
 @test "bad input, a terminal without a screen, and a server that stops" {
@@ -162,7 +181,7 @@ await_screen() {
     assert_refused '100ms to 10min' pg_lockscope top --interval 1h
     assert_refused 'unexpected argument' pg_lockscope top now
     screen_start TERM=dumb
-    await_screen '"dumb" cannot show a full screen.*status 1.restored'
+    assert_screen_ends '"dumb" cannot show a full screen.*status 1.restored'
 
     background pg_lockscope top --interval 10min >out 2>top.log
     local top=$! status=0

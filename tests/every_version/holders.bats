@@ -15,26 +15,35 @@ holder_rows() {
         jq '.rows | map(select(.lock == "lock_probe"))'
 }
 
-# Fails on a busy machine too: the queue then drains slowly, and that is not the holder's time.
-ten_waiters_charge_the_holder() {
-    rm -rf trace trace.log
+NOW_NS='(extract(epoch FROM clock_timestamp() - pg_postmaster_start_time()) * 1e9)::bigint'
+
+# How fast the queue drains after the release is up to the scheduler, and is not the holder's time.
+# So the holder's charge is compared with the waiters' own clocks: the release came at least 200 ms
+# after the last of them had arrived, and before the first of them had the lock.
+@test "ten waiters behind one hold charge its pid, function and query" {
+    probe_cluster
+    sql 'CREATE TABLE clocks (arrived_ns bigint, wait_ns bigint)'
+    cat >wait.sql <<END
+SELECT probe_await_holder(), $NOW_NS AS arrived_ns, probe_wait('exclusive') AS wait_ns \gset
+INSERT INTO clocks VALUES (:arrived_ns, :wait_ns);
+END
     record_start trace
     hold_in_background exclusive 200 10
     "${PGBENCH[@]}" -f wait.sql -c 10 -t 1 >pgbench.log
     wait "$HOLDING"
     record_stop
-    assert_json "$(holder_rows trace)" '.[0].wait_ns >= 0.95 * (map(.wait_ns) | add)'
-}
 
-@test "ten waiters behind one hold charge its pid, function and query" {
-    probe_cluster
-    echo "SELECT probe_wait('exclusive');" >wait.sql
-    wait_until ten_waiters_charge_the_holder
-    assert_json "$(holder_rows trace)" ".[0] | .holder == $(head -n 1 holder)
+    local least_ns most_ns all_ns rows
+    read -r least_ns most_ns all_ns < <(sql 'SELECT 10 * (max(arrived_ns) + 200e6) - sum(arrived_ns),
+        10 * min(arrived_ns + wait_ns) - sum(arrived_ns), sum(wait_ns) FROM clocks')
+    rows=$(holder_rows trace)
+    assert_json "$rows" ".[0] | .holder == $(head -n 1 holder)
         and .holder_site == \"hold_exclusive\"
         and .holder_stack[:3] == [\"LWLockRelease\", \"hold_exclusive\", \"probe_hold\"]
         and (.holder_query | startswith(\"SELECT probe_hold(?\"))
-        and .count == 10 and .wait_ns >= 0.95 * 10 * 200e6 and .outcome == \"finished\""
+        and .count == 10 and .outcome == \"finished\"
+        and .wait_ns >= 0.95 * $least_ns and .wait_ns <= 1.05 * $most_ns"
+    assert_within 5 "$(jq 'map(.wait_ns) | add' <<<"$rows")" "$all_ns"
 }
 
 @test "a wait that outlasts the recording is marked, and has its shared holder" {
@@ -79,7 +88,7 @@ all_are_connected() {
 
     # shellcheck disable=SC2016 # a variable of jq
     assert_json "$(report_json trace lock | jq "{activity, sampled: $(<sampled.log)}")" '
-        .sampled.lwlock > 0.3 and .sampled.lock > 0.15 and (.activity.not_a_lock_problem | not)
+        .sampled.lwlock > 0.3 and .sampled.lock > 0.15 and .activity.not_a_lock_problem == false
         and ([("lwlock", "lock", "io") as $class
               | .activity[$class + "_ns"] / .activity.active_ns - .sampled[$class] | fabs] | max) < 0.05'
 }

@@ -32,6 +32,8 @@ load ../lib/top
     assert_within 1 "$(jq '.locks[0].wait_ns' <<<"$TOP")" "$(jq '3 * .duration_ns' <<<"$TOP")"
 
     sql 'SELECT probe_let_go()'
-    await_top '.in_progress == [] and .alerts == []'
+    wait "${BACKGROUND_PIDS[@]}"
+    top_json
+    assert_json "$TOP" '.in_progress == [] and .alerts == []'
     assert_server_unharmed
 }

@@ -71,6 +71,13 @@ assert_page() {
     assert_equal "$VALUE" "$2"
 }
 
+# assert_drawn EXPRESSION: it is true once the flame graphs' transitions, which d3 keeps in their
+# elements, have ended.
+assert_drawn() {
+    wait_until page_has '![...document.querySelectorAll("svg, svg *")].some(each => each.__transition)'
+    assert_page "$1" true
+}
+
 # mouse EVENT SELECTOR [FRACTION of the element's width]
 mouse() {
     page_value "(box => ({x: box.x + box.width * ${3:-0.5}, y: box.y + box.height / 2}))(

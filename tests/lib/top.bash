@@ -17,7 +17,8 @@ top_says() {
     top_json && assert_json "$TOP" "$1" 2>top.log
 }
 
-# await_top FILTER: leaves the first answer for which it holds in TOP.
+# await_top FILTER: leaves the first answer for which it holds in TOP. FILTER is a precondition, such
+# as the age of a wait, and never what the test claims.
 await_top() {
     wait_until top_says "$1"
 }
