@@ -15,6 +15,7 @@
 #define DEEPEST_LEVEL 12
 #define LARGEST_NOTE_BYTES 4096
 #define METADATA_PACKET_MAGIC 0x75d11d57
+#define JSON_RECORD_SEPARATOR '\x1e'
 #define NAME_A_TRACE HINT "name the directory that `pg_lockscope record` made"
 
 static bool fail_to_open(GError **error, const char *path, int cause)
@@ -143,22 +144,39 @@ static bool check_file(const FTSENT *entry, G_GNUC_UNUSED GPtrArray *found, GErr
     return access(entry->fts_path, R_OK) == 0 || fail_to_open(error, entry->fts_path, errno);
 }
 
-/*
- * libbabeltrace2 2.0 never returns from a metadata packet that is cut short. LTTng writes these
- * packets in its host's byte order, and each starts with this header.
- */
+/* LTTng writes metadata in packets, in its host's byte order. Each starts with this. */
+struct __attribute__((packed)) metadata_header {
+    uint32_t magic, uuid[4], checksum, content_bits, packet_bits;
+    uint8_t compression, encryption, checksum_scheme, ctf_major, ctf_minor;
+};
+
+/* CTF 2 metadata is a series of JSON records, either bare or in packets. */
+static bool is_ctf_2(const char *metadata, size_t size)
+{
+    struct metadata_header header = {0};
+    if (size < sizeof header)
+        return false;
+    memcpy(&header, metadata, sizeof header);
+    return header.magic == METADATA_PACKET_MAGIC ? header.ctf_major == 2
+                                                 : *metadata == JSON_RECORD_SEPARATOR;
+}
+
+/* libbabeltrace2 2.0 never returns from a metadata packet that is cut short. */
 static bool check_metadata(const char *directory, GError **error)
 {
-    struct {
-        uint32_t magic, uuid[4], checksum, content_bits, packet_bits;
-    } header;
+    struct metadata_header header;
     g_autofree char *path = metadata_in(directory);
     g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, error);
     if (!file)
         return false;
     size_t size = g_mapped_file_get_length(file);
-    for (size_t at = 0; at + sizeof header <= size; at += header.packet_bits / 8) {
-        memcpy(&header, g_mapped_file_get_contents(file) + at, sizeof header);
+    if (is_ctf_2(g_mapped_file_get_contents(file), size))
+        return fail(error, "it is in the format CTF 2, and pg_lockscope reads only CTF 1.8" HINT
+                           "name a directory that `pg_lockscope record` made, "
+                           "or read this one with babeltrace2 2.1 or later");
+    size_t sizes_end = offsetof(struct metadata_header, compression);
+    for (size_t at = 0; at + sizes_end <= size; at += header.packet_bits / 8) {
+        memcpy(&header, g_mapped_file_get_contents(file) + at, sizes_end);
         if (header.magic != METADATA_PACKET_MAGIC)
             break;
         if (header.packet_bits / 8 < sizeof header || header.content_bits / 8 > size - at)

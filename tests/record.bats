@@ -25,6 +25,19 @@ setup() {
     grep -q wait_exclusive events
 }
 
+@test "the session daemon and the tracer each get the settings that any LTTng needs" {
+    record_start trace
+    note_helpers
+    as_server cat "/proc/$(helper sessiond)/environ" | tr '\0' '\n' >daemon
+    as_server cat "/proc/$(helper pg_lockscope)/environ" | tr '\0' '\n' >tracer
+    record_stop
+    # From 2.14 on the daemon does not start with the first, and from 2.15 on it needs the second.
+    refute grep LTTNG_UST_ALLOW_BLOCKING daemon
+    grep -x LTTNG_SESSIOND_DEFAULT_TRACE_FORMAT=ctf-1.8 daemon
+    grep -x LTTNG_UST_ALLOW_BLOCKING=1 tracer
+    grep -aq 'CTF 1.8' "$(find trace -name metadata)"
+}
+
 @test "SIGTERM keeps the trace too" {
     record_start trace
     note_helpers

@@ -87,8 +87,26 @@ static void kill_remaining_children(void)
     }
 }
 
+/* Debian 12 and its peers cannot read CTF 2, which LTTng writes by default from 2.15 on. */
+static const char *const daemon_settings[] = {"LTTNG_SESSIOND_DEFAULT_TRACE_FORMAT=ctf-1.8", NULL};
+
+/* Not for the daemon: from 2.14 on, it refuses to start with LTTNG_UST_ALLOW_BLOCKING. */
+static const char *const tracer_settings[] = {"LTTNG_UST_ALLOW_BLOCKING=1",
+                                              "LTTNG_UST_REGISTER_TIMEOUT=30000",
+                                              "LTTNG_UST_WITHOUT_BADDR_STATEDUMP=1", NULL};
+
+static char **helper_environment(const char *const settings[])
+{
+    const char *home = keeper.recording->home, *libraries = g_getenv("LD_LIBRARY_PATH");
+    char **environment = g_strdupv((char **)settings);
+    environment = g_environ_setenv(environment, "LTTNG_HOME", home, TRUE);
+    environment = g_environ_setenv(environment, "HOME", home, TRUE);
+    return libraries ? g_environ_setenv(environment, "LD_LIBRARY_PATH", libraries, TRUE)
+                     : environment;
+}
+
 /* The program is a path, or else TRACER_PROGRAM_FD. What it prints goes to a log of its name. */
-static pid_t start_helper(const char *path, char *const arguments[])
+static pid_t start_helper(const char *path, char *const arguments[], const char *const settings[])
 {
     pid_t child = fork();
     if (child != 0)
@@ -99,14 +117,7 @@ static pid_t start_helper(const char *path, char *const arguments[])
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     dup2(open(arguments[0], O_WRONLY | O_CREAT | O_CLOEXEC, 0600), STDERR_FILENO);
 
-    const char *home = keeper.recording->home, *libraries = g_getenv("LD_LIBRARY_PATH");
-    char *environment[] = {g_strconcat("LTTNG_HOME=", home, NULL),
-                           g_strconcat("HOME=", home, NULL),
-                           "LTTNG_UST_ALLOW_BLOCKING=1",
-                           "LTTNG_UST_REGISTER_TIMEOUT=30000",
-                           "LTTNG_UST_WITHOUT_BADDR_STATEDUMP=1",
-                           libraries ? g_strconcat("LD_LIBRARY_PATH=", libraries, NULL) : NULL,
-                           NULL};
+    char **environment = helper_environment(settings);
     if (path) {
         execve(path, arguments, environment);
     } else {
@@ -160,7 +171,7 @@ static void watch_helpers(void)
 static bool supervise(const char *daemon_path, GError **error)
 {
     char *daemon[] = {"lttng-sessiond", "--no-kernel", "--sig-parent", NULL};
-    keeper.daemon = start_helper(daemon_path, daemon);
+    keeper.daemon = start_helper(daemon_path, daemon, daemon_settings);
     uint64_t deadline = now_ns() + DAEMON_START_NS;
     while (keeper.daemon > 0 && !keeper.daemon_is_ready && now_ns() < deadline)
         await_event(deadline);
@@ -170,7 +181,7 @@ static bool supervise(const char *daemon_path, GError **error)
         return true;
 
     char *tracer[] = {TRACER_PROGRAM, NULL};
-    keeper.tracer = start_helper(NULL, tracer);
+    keeper.tracer = start_helper(NULL, tracer, tracer_settings);
     watch_helpers();
     if (keeper.daemon <= 0)
         return helper_failed(daemon[0], "ended during the recording", error);
