@@ -26,53 +26,112 @@ static int find_program(char **command)
     return -1;
 }
 
+enum { OPERAND = 1, LOG_PREFIX, AGGREGATE, SAMPLING, OTHER };
+
+/* Those of versions 13 to 18 that matter here or take a value. */
+static const struct option long_options[] = {
+    {"aggregate-interval", required_argument, NULL, AGGREGATE},
+    {"builtin", required_argument, NULL, OTHER},
+    {"client", required_argument, NULL, 'c'},
+    {"dbname", required_argument, NULL, OPERAND},
+    {"define", required_argument, NULL, OTHER},
+    {"file", required_argument, NULL, OTHER},
+    {"fillfactor", required_argument, NULL, OTHER},
+    {"host", required_argument, NULL, 'h'},
+    {"index-tablespace", required_argument, NULL, OTHER},
+    {"init-steps", required_argument, NULL, OTHER},
+    {"initialize", no_argument, NULL, 'i'},
+    {"jobs", required_argument, NULL, OTHER},
+    {"latency-limit", required_argument, NULL, OTHER},
+    {"log", no_argument, NULL, 'l'},
+    {"log-prefix", required_argument, NULL, LOG_PREFIX},
+    {"max-tries", required_argument, NULL, OTHER},
+    {"partition-method", required_argument, NULL, OTHER},
+    {"partitions", required_argument, NULL, OTHER},
+    {"port", required_argument, NULL, 'p'},
+    {"progress", required_argument, NULL, OTHER},
+    {"protocol", required_argument, NULL, OTHER},
+    {"random-seed", required_argument, NULL, OTHER},
+    {"rate", required_argument, NULL, OTHER},
+    {"sampling-rate", required_argument, NULL, SAMPLING},
+    {"scale", required_argument, NULL, OTHER},
+    {"show-script", required_argument, NULL, OTHER},
+    {"tablespace", required_argument, NULL, OTHER},
+    {"time", required_argument, NULL, 'T'},
+    {"transactions", required_argument, NULL, 't'},
+    {"username", required_argument, NULL, OTHER},
+    {0},
+};
+
+/* All but -d, which up to version 16 is --debug, and from 17 on is --dbname. */
+#define SHORT_OPTIONS "-b:c:CD:f:F:h:iI:j:lL:M:nNp:P:qrR:s:St:T:U:v"
+#define FIRST_WITH_DBNAME 17
+
+static void note_option(struct pgbench_options *options, int letter, const char *value)
+{
+    options->counts_transactions |= letter == 't';
+    options->initializes |= letter == 'i';
+    options->aggregates |= letter == AGGREGATE;
+    options->has_d |= letter == 'd';
+    /* A database name may be a connection string. */
+    options->names_server |=
+        letter == 'h' || letter == 'p' ||
+        ((letter == OPERAND || letter == 'd') &&
+         g_regex_match_simple("://|\\b(host|hostaddr|port|service) *=", value, G_REGEX_RAW, 0));
+    if (letter == 'c')
+        options->clients = strtoul(value, NULL, 10);
+    else if (letter == 'T')
+        options->seconds = strtoul(value, NULL, 10);
+    else if (letter == SAMPLING)
+        options->sampling_rate = g_ascii_strtod(value, NULL);
+    else if (letter == LOG_PREFIX)
+        options->log_prefix = value;
+    else if (letter == 'l' && !options->log_prefix)
+        options->log_prefix = "pgbench_log";
+}
+
+struct pgbench_options pgbench_arguments(char **arguments, unsigned version)
+{
+    struct pgbench_options options = {.sampling_rate = 1};
+    const char *letters = version < FIRST_WITH_DBNAME ? SHORT_OPTIONS "d" : SHORT_OPTIONS "d:";
+    int count = (int)g_strv_length(arguments);
+    opterr = optind = 0;
+    for (int letter; (letter = getopt_long(count, arguments, letters, long_options, NULL)) != -1;) {
+        note_option(&options, letter, optarg ? optarg : "");
+        /* An unknown letter, as in -dinventory: pgbench will refuse it with a better message. */
+        if (letter == '?' && g_ascii_isgraph(optopt))
+            options.initializes = false;
+    }
+    /* What follows "--" is the database. */
+    for (int i = optind; i < count; i++)
+        note_option(&options, OPERAND, arguments[i]);
+    return options;
+}
+
+/* Asks through the command's wrappers, since env may choose the program. 0 if it does not say. */
+static unsigned program_version(char **command, int program)
+{
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    for (int i = 0; i <= program; i++)
+        g_strv_builder_add(builder, command[i]);
+    g_strv_builder_add(builder, "--version");
+    g_auto(GStrv) question = g_strv_builder_end(builder);
+    g_autofree char *answer = NULL;
+    g_spawn_sync(NULL, question, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL,
+                 &answer, NULL, NULL, NULL);
+    return answer ? strtoul(answer + strcspn(answer, "0123456789"), NULL, 10) : 0;
+}
+
 struct pgbench_options pgbench_options(char **command)
 {
-    enum { OPERAND = 1, LOG_PREFIX, AGGREGATE, SAMPLING };
-    static const struct option names[] = {
-        {"client", required_argument, NULL, 'c'},
-        {"time", required_argument, NULL, 'T'},
-        {"transactions", required_argument, NULL, 't'},
-        {"initialize", no_argument, NULL, 'i'},
-        {"host", required_argument, NULL, 'h'},
-        {"port", required_argument, NULL, 'p'},
-        {"dbname", required_argument, NULL, OPERAND},
-        {"define", required_argument, NULL, 'D'},
-        {"file", required_argument, NULL, 'f'},
-        {"log", no_argument, NULL, 'l'},
-        {"log-prefix", required_argument, NULL, LOG_PREFIX},
-        {"aggregate-interval", required_argument, NULL, AGGREGATE},
-        {"sampling-rate", required_argument, NULL, SAMPLING},
-        {0},
-    };
-    struct pgbench_options options = {.program = find_program(command), .sampling_rate = 1};
-    if (options.program < 0)
-        return options;
-    char **own = command + options.program;
-    opterr = optind = 0;
-    for (int letter;
-         (letter = getopt_long((int)g_strv_length(own), own,
-                               "-b:c:D:f:F:h:iI:j:lL:M:p:P:R:s:t:T:U:", names, NULL)) != -1;) {
-        const char *value = optarg ? optarg : "";
-        options.counts_transactions |= letter == 't';
-        options.initializes |= letter == 'i';
-        options.aggregates |= letter == AGGREGATE;
-        /* A database name may be a connection string. */
-        options.names_server |=
-            letter == 'h' || letter == 'p' ||
-            (letter == OPERAND &&
-             g_regex_match_simple("://|\\b(host|hostaddr|port|service) *=", value, G_REGEX_RAW, 0));
-        if (letter == 'c')
-            options.clients = strtoul(value, NULL, 10);
-        else if (letter == 'T')
-            options.seconds = strtoul(value, NULL, 10);
-        else if (letter == SAMPLING)
-            options.sampling_rate = g_ascii_strtod(value, NULL);
-        else if (letter == LOG_PREFIX)
-            options.log_prefix = value;
-        else if (letter == 'l' && !options.log_prefix)
-            options.log_prefix = "pgbench_log";
-    }
+    int program = find_program(command);
+    struct pgbench_options options = {.sampling_rate = 1};
+    if (program >= 0)
+        options = pgbench_arguments(command + program, FIRST_WITH_DBNAME);
+    unsigned version = options.has_d ? program_version(command, program) : 0;
+    if (version)
+        options = pgbench_arguments(command + program, version);
+    options.program = program;
     return options;
 }
 

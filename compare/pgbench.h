@@ -9,12 +9,16 @@ struct pgbench_options {
     int program; /* its place in the command, or -1 if the command is something else */
     unsigned clients, seconds;
     bool counts_transactions, initializes, names_server, aggregates;
+    bool has_d;             /* the option whose meaning depends on the version */
     const char *log_prefix; /* NULL unless the user wants a log too */
     double sampling_rate;
 };
 
-/* The result points into the command. */
+/* The result points into the command. Runs `pgbench --version` if the meaning depends on that. */
 struct pgbench_options pgbench_options(char **command);
+
+/* As that major version of pgbench reads them. The first argument is the program. */
+struct pgbench_options pgbench_arguments(char **arguments, unsigned version);
 
 enum outcome { OUTCOME_DONE, OUTCOME_FAILED, OUTCOME_SKIPPED };
 

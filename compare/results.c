@@ -4,6 +4,12 @@
 
 #include "analyzer/words.h"
 
+/* A strategy that ran less often than this has not been put to the test. */
+#define FEWEST_RUNS 100
+
+/* An interval that includes both 1 and this factor does not show that two things are alike. */
+#define LARGE_FACTOR 1.5
+
 static const struct ratio unknown = {NAN, NAN, NAN};
 
 bool point_is_measured(const struct point *point)
@@ -36,24 +42,28 @@ const char *results_source(const struct plan *plan)
 
 const char *ratio_verdict(struct ratio throughput)
 {
-    return isnan(throughput.low) ? "too little data"
-           : throughput.low > 1  ? "faster"
+    bool is_narrow = throughput.low > 1 / LARGE_FACTOR && throughput.high < LARGE_FACTOR;
+    return throughput.low > 1    ? "faster"
            : throughput.high < 1 ? "slower"
-                                 : "no measurable difference";
+           : is_narrow           ? "no measurable difference"
+                                 : VERDICT_UNKNOWN;
 }
 
 const char *arm_verdict(const struct plan *plan, const struct point *point, size_t arm)
 {
-    bool differs = false, has_run = false;
+    bool differs = false;
+    double runs = 0;
     for (enum lock_kind kind = 0; kind < KIND_COUNT; kind++) {
         if (plan->arms[arm].strategies[kind] != plan->arms[0].strategies[kind]) {
             differs = true;
-            has_run |= point->series[arm].total.runs[kind] > 0;
+            runs += MAX(point->series[arm].total.runs[kind], 0);
         }
     }
-    return arm == 0              ? "baseline"
-           : differs && !has_run ? "not exercised"
-                                 : ratio_verdict(point->series[arm].to_stock[MEASURE_TPS]);
+    return arm == 0               ? "baseline"
+           : differs && runs == 0 ? VERDICT_UNUSED
+           : differs && runs < FEWEST_RUNS
+               ? VERDICT_UNKNOWN
+               : ratio_verdict(point->series[arm].to_stock[MEASURE_TPS]);
 }
 
 static struct ratio ratio_of(const GArray *tried, const GArray *base, enum measure measure)

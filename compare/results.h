@@ -17,10 +17,13 @@ char *point_name(const struct point *point);
 /* A sentence on where throughput came from. */
 const char *results_source(const struct plan *plan);
 
-/* "faster", "slower", "no measurable difference" or "too little data". */
+#define VERDICT_UNKNOWN "too little data"
+#define VERDICT_UNUSED "not exercised"
+
+/* "faster", "slower", "no measurable difference" or VERDICT_UNKNOWN. */
 const char *ratio_verdict(struct ratio throughput);
 
-/* One of those, "baseline" or "not exercised". */
+/* One of those, "baseline" or VERDICT_UNUSED. */
 const char *arm_verdict(const struct plan *plan, const struct point *point, size_t arm);
 
 /* Errors are left on the stream, for its owner to check. */

@@ -114,6 +114,14 @@ static void write_point(FILE *out, const struct plan *plan, const struct point *
     write_costs(out, plan, point);
 }
 
+static char verdict_mark(const char *verdict)
+{
+    if (g_str_equal(verdict, "faster") || g_str_equal(verdict, "slower"))
+        return '*';
+    return g_str_equal(verdict, VERDICT_UNKNOWN) || g_str_equal(verdict, VERDICT_UNUSED) ? '?'
+                                                                                         : ' ';
+}
+
 static void write_sweep_table(FILE *out, const struct plan *plan, const struct point *points)
 {
     g_autoptr(GString) table = g_string_new("CLIENTS\t");
@@ -124,16 +132,15 @@ static void write_sweep_table(FILE *out, const struct plan *plan, const struct p
             continue;
         g_string_append_printf(table, "\n%u\t", point->clients);
         for (size_t arm = 0; arm < plan->arm_count; arm++) {
-            const char *verdict = arm_verdict(plan, point, arm);
-            bool differs = strcmp(verdict, "faster") == 0 || strcmp(verdict, "slower") == 0;
+            char mark = verdict_mark(arm_verdict(plan, point, arm));
             g_string_append(table, measure_words(&point->series[arm], MEASURE_TPS).text);
             double ratio = point->series[arm].to_stock[MEASURE_TPS].value;
-            cell(table,
-                 isnan(ratio) ? "" : words_printf(" %.2fx%c", ratio, differs ? '*' : ' ').text);
+            cell(table, isnan(ratio) ? "" : words_printf(" %.2fx%c", ratio, mark).text);
         }
     }
     write_table(out, table, "r");
-    fputs("* measurably different from stock\n\n", out);
+    fputs("* measurably different from stock; ? " VERDICT_UNKNOWN ", or " VERDICT_UNUSED "\n\n",
+          out);
 }
 
 static void write_sweep_chart(FILE *out, const struct plan *plan, const struct point *points)

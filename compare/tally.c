@@ -98,10 +98,10 @@ static double ratio_of_draw(const struct pair *batches, size_t count, enum measu
             &batches[random ? (size_t)g_rand_int_range(random, 0, count) : i];
         pair_add(&sum, &batch->tried, &batch->base, measure);
     }
-    double ratio = quotient(tally_measure(&sum.tried, measure), tally_measure(&sum.base, measure));
-    bool is_known = !isnan(tally_measure(&sum.tried, measure));
+    double tried = tally_measure(&sum.tried, measure), base = tally_measure(&sum.base, measure);
     pair_clear(&sum);
-    return is_known ? ratio : NAN;
+    /* A time below 1 ns is shown as 0 ns, and nothing is a multiple of that. */
+    return isnan(tried) || (measure != MEASURE_TPS && base < 1) ? NAN : quotient(tried, base);
 }
 
 /* Of the ratio's logarithm. Not finite if some draw leaves a side with nothing. */
@@ -131,6 +131,9 @@ struct ratio tally_ratio(const struct tally *tried, const struct tally *base, si
         if (isfinite(factor))
             ratio = (struct ratio){ratio.value, ratio.value / factor, ratio.value * factor};
     }
+    /* Without an interval, the waits fell in so few batches that their ratio is chance. */
+    if (measure == MEASURE_WAIT && isnan(ratio.low) && ratio.value != 0)
+        ratio.value = NAN;
     for (size_t i = 0; i < count; i++)
         pair_clear(&batches[i]);
     return ratio;

@@ -62,6 +62,24 @@ END
     assert_json "$result" '.complete and all(.rows[]; .spin_runs > 0 and .wait_ns > 0)'
 }
 
+@test "pgbench's -d is a database from version 17 on, and a flag before" {
+    probe_cluster
+    sql 'CREATE DATABASE inventory' 'CREATE DATABASE test'
+    local version load
+    for version in 13 16 17 18; do
+        load=("$SERVERS/$version/bin/pgbench" -n -f one.sql)
+        [[ -x ${load[0]} ]] || skip "needs PostgreSQL $version"
+        if ((version < 17)); then
+            assert_refused 'never on your server' pg_lockscope compare --throwaway -- \
+                "${load[@]}" -dh "$PGHOST"
+        else
+            load+=("-d$( ((version == 17)) && echo inventory || echo test)")
+            assert_json "$(compare_json --duration 1s -- "${load[@]}")" \
+                '.complete and all(.rows[]; .transactions > 0)'
+        fi
+    done
+}
+
 @test "the traffic that is there is counted by the server" {
     probe_cluster
     echo 'SELECT count(*) FROM pg_am' >table.sql

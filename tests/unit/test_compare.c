@@ -3,6 +3,7 @@
 
 #include "common/units.h"
 #include "compare/pgbench.h"
+#include "compare/results.h"
 #include "compare/visit.h"
 #include "tests/unit/unit.h"
 
@@ -146,6 +147,94 @@ TEST(pgbench_commands_are_read_as_pgbench_does)
     assert_null(OPTIONS("pgbench", "-L", "5").log_prefix);
 }
 
+TEST(pgbench_d_is_read_as_each_version_does)
+{
+    static char *const databases[] = {"-dinventory", "-dtest", "-dprod", "-dlogs", "-ndhr"};
+    for (size_t i = 0; i < G_N_ELEMENTS(databases); i++) {
+        struct pgbench_options options =
+            pgbench_arguments((char *[]){"pgbench", databases[i], "-c4", NULL}, 17);
+        assert_false(options.initializes || options.counts_transactions || options.names_server ||
+                     options.log_prefix);
+        assert_int_equal(options.clients, 4);
+    }
+    assert_true(pgbench_arguments((char *[]){"pgbench", "-dport=1", NULL}, 18).names_server);
+    assert_true(pgbench_arguments((char *[]){"pgbench", "-dh", "there", NULL}, 16).names_server);
+    assert_int_equal(pgbench_arguments((char *[]){"pgbench", "-dT30", NULL}, 13).seconds, 30);
+    assert_int_equal(pgbench_arguments((char *[]){"pgbench", "-d", "-T5", NULL}, 16).seconds, 5);
+    /* That pgbench refuses this command itself, and says why. */
+    assert_false(pgbench_arguments((char *[]){"pgbench", "-dinventory", NULL}, 16).initializes);
+    assert_false(OPTIONS("pgbench", "--username", "-i").initializes);
+    assert_int_equal(OPTIONS("pgbench", "--random-seed", "-1", "--cl=3").clients, 3);
+}
+
+TEST(a_ratio_needs_something_to_divide_by)
+{
+    struct tally tried[6], base[6];
+    for (int i = 0; i < 6; i++) {
+        tried[i] = (struct tally){.seconds = 1, .transactions = 1000, .wait_ns = 500000 + i};
+        base[i] = (struct tally){.seconds = 1, .transactions = 1000, .wait_ns = 500 + i};
+    }
+    assert_true(isnan(tally_ratio(tried, base, 6, MEASURE_WAIT).value));
+    for (int i = 0; i < 6; i++)
+        base[i].wait_ns = i ? 0 : 60000;
+    assert_true(isnan(tally_ratio(tried, base, 6, MEASURE_WAIT).value));
+    for (int i = 0; i < 6; i++)
+        base[i].wait_ns = 250000;
+    assert_float_equal(tally_ratio(tried, base, 6, MEASURE_WAIT).value, 2, 0.01);
+}
+
+/* A sweep of 1 and 2 clients, in which ttas does as well as stock and runs this often. */
+static char *written_results(results_writer *write, double runs)
+{
+    struct variant variant = {0};
+    struct comparison comparison = {
+        .plan = {.arms = {{{[KIND_SPINLOCK] = STRATEGY_STOCK, [KIND_LWLOCK] = NO_STRATEGY},
+                           "stock"},
+                          {{[KIND_SPINLOCK] = STRATEGY_TTAS, [KIND_LWLOCK] = NO_STRATEGY}, "ttas"}},
+                 .arm_count = 2,
+                 .variants = g_array_append_val(g_array_new(0, 0, sizeof variant), variant),
+                 .clients = g_array_set_size(g_array_new(0, 1, sizeof(unsigned)), 2)},
+        .points = g_array_set_size(g_array_new(0, 1, sizeof(struct point)), 2),
+        .notes = g_ptr_array_new()};
+    for (unsigned i = 0; i < 2; i++) {
+        struct point *point = comparison_point(&comparison, 0, i);
+        *point = (struct point){.variant = &variant, .clients = i + 1, .slice_ns = NS_PER_S};
+        for (int arm = 0; arm < 2; arm++) {
+            GArray *blocks = g_array_new(0, 0, sizeof(struct tally));
+            for (int block = 0; block < 10; block++) {
+                struct tally tally = {.seconds = 1, .transactions = 1000 + (block + arm) % 2};
+                tally.runs[KIND_SPINLOCK] = block ? 0 : runs;
+                g_array_append_val(blocks, tally);
+            }
+            point->series[arm].blocks = point->series[arm].rounds = blocks;
+        }
+    }
+    results_work_out(&comparison);
+    char *text;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    write(out, &comparison);
+    fclose(out);
+    return text;
+}
+
+TEST(too_little_evidence_is_called_that_in_every_format)
+{
+    results_writer *const writers[] = {results_write_text, results_write_json, results_write_csv,
+                                       results_write_svg};
+    for (size_t i = 0; i < G_N_ELEMENTS(writers); i++) {
+        g_autofree char *few = written_results(writers[i], 3);
+        g_autofree char *many = written_results(writers[i], 5000);
+        assert_non_null(strstr(few, "too little data"));
+        assert_null(strstr(few, "no measurable difference"));
+        assert_non_null(strstr(many, "no measurable difference"));
+        assert_true((strstr(few, "1.00x?") != NULL) == (writers[i] == results_write_text));
+        assert_null(strstr(many, "1.00x?"));
+    }
+    assert_string_equal(ratio_verdict((struct ratio){1, 0.4, 2.5}), "too little data");
+    assert_string_equal(ratio_verdict((struct ratio){3, 1.5, 6}), "faster");
+}
+
 static void keep(const struct transaction *transaction, void *kept)
 {
     g_array_append_vals(kept, transaction, 1);
@@ -194,6 +283,9 @@ int main(void)
         cmocka_unit_test(what_cannot_be_known_has_no_number),
         cmocka_unit_test(every_order_is_as_likely),
         cmocka_unit_test(pgbench_commands_are_read_as_pgbench_does),
+        cmocka_unit_test(pgbench_d_is_read_as_each_version_does),
+        cmocka_unit_test(a_ratio_needs_something_to_divide_by),
+        cmocka_unit_test(too_little_evidence_is_called_that_in_every_format),
         cmocka_unit_test(a_log_reads_the_same_however_it_is_cut),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
