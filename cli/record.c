@@ -9,6 +9,8 @@
 
 #define DEFAULT_MAX_SIZE "1GB"
 #define SMALLEST_MAX_BYTES (UINT64_C(1) << 20)
+#define MOST_WAITS_PER_SECOND 100000000
+#define RATE_HINT HINT "write it like 5000/s"
 
 struct options {
     char *duration, *max_size, *last, *stream, **triggers;
@@ -22,19 +24,46 @@ static bool read_time(const char *option, const char *text, uint64_t *ns, GError
             (*ns > 0 || fail(error, "%s must be above zero" HINT "or leave it out", option)));
 }
 
+/* Of several triggers of one kind, the lowest fires whenever any does. */
+static void keep_lowest(uint64_t *trigger, uint64_t value)
+{
+    *trigger = *trigger ? MIN(*trigger, value) : value;
+}
+
+static bool read_trigger_time(const char *text, struct recording_request *request, GError **error)
+{
+    g_autofree char *number = g_strstrip(g_strdup(text));
+    uint64_t ns;
+    if (!read_time("--trigger", text, &ns, error))
+        return false;
+    if (!number[strspn(number, "0123456789.")])
+        return fail(error,
+                    "--trigger %.20s has no unit" HINT
+                    "write %.20sms for the length of a wait, or %.20s/s for a rate of waits",
+                    number, number, number);
+    keep_lowest(&request->trigger_ns, ns);
+    return true;
+}
+
 static bool read_trigger(const char *text, struct recording_request *request, GError **error)
 {
     const char *slash = strchr(text, '/');
     if (!slash)
-        return read_time("--trigger", text, &request->trigger_ns, error);
+        return read_trigger_time(text, request, error);
     g_autofree char *number = g_strstrip(g_strndup(text, slash - text));
-    g_autofree char *one_unit = g_strconcat("1", slash + 1, NULL);
+    g_autofree char *unit = g_strstrip(g_strdup(slash + 1));
+    g_autofree char *one_unit = g_strconcat("1", unit, NULL);
     guint64 count;
     uint64_t unit_ns;
-    if (!g_ascii_string_to_unsigned(number, 10, 1, G_MAXINT32, &count, NULL) ||
-        g_ascii_isdigit(slash[1]) || !slash[1] || !duration_parse(one_unit, &unit_ns, NULL))
-        return fail(error, "\"%.60s\" is not a rate of waits" HINT "write it like 5000/s", text);
-    request->trigger_per_second = MAX(count * NS_PER_S / unit_ns, 1);
+    if (!g_ascii_string_to_unsigned(number, 10, 1, G_MAXINT32, &count, NULL) || !*unit ||
+        strpbrk(unit, "0123456789.") || !duration_parse(one_unit, &unit_ns, NULL))
+        return fail(error, "\"%.60s\" is not a rate of waits" RATE_HINT, text);
+    uint64_t per_second = count * NS_PER_S / unit_ns;
+    if (per_second == 0)
+        return fail(error, "--trigger %.60s is less than one wait a second" RATE_HINT, text);
+    if (per_second > MOST_WAITS_PER_SECOND)
+        return fail(error, "--trigger %.60s is a rate that no server reaches" RATE_HINT, text);
+    keep_lowest(&request->trigger_per_second, per_second);
     return true;
 }
 

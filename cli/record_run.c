@@ -87,6 +87,25 @@ static void leave_link(const char *path)
         g_debug("`report` will need the trace's name");
 }
 
+/* As they were understood, since 50m is easily typed for 50ms. */
+static void print_triggers(const struct recording_request *request)
+{
+    if (!request->trigger_ns && !request->trigger_per_second)
+        return;
+    fputs("It is also saved after ", stderr);
+    if (request->trigger_ns)
+        fprintf(stderr, "a wait of %s%s", duration_format(request->trigger_ns).text,
+                request->trigger_per_second ? " or " : "");
+    if (request->trigger_per_second)
+        fprintf(stderr, "%" PRIu64 " waits a second", request->trigger_per_second);
+    fputs(".\n", stderr);
+    if (request->duration_ns && request->trigger_ns > request->duration_ns)
+        fprintf(stderr,
+                "The trigger of %s is longer than --duration, so only a wait that has already "
+                "begun can fire it.\n",
+                duration_format(request->trigger_ns).text);
+}
+
 static void note_start(struct run *run, GError **error)
 {
     run->started_ns = run->shown_ns = now_ns();
@@ -99,6 +118,7 @@ static void note_start(struct run *run, GError **error)
                 duration_format(last_ns).text, getpid(), run->printable_path);
     else
         fprintf(stderr, "Recording into %s; Ctrl-C stops and keeps it.\n", run->printable_path);
+    print_triggers(&run->recording.request);
     if (!is_streaming(run))
         leave_link(run->path);
     if (*run->command && !run->stopped_ns && !child_start(&run->child, run->command, error))

@@ -94,6 +94,18 @@ sum_over() {
     assert_within 5 "$(jq '.[0].max_ns' <<<"$row")" "$WAITER_NS"
 }
 
+@test "each of several triggers fires, and a short --last still has the wait that fired it" {
+    probe_cluster
+    record_with -o trace --last 10ms --trigger 100ms --trigger 1h --trigger '9000 / s' --duration 10min
+    contend exclusive exclusive 150
+    wait_until has_saved 1
+    record_stop
+    assert_json "$(report_json trace/snapshot-0001 site)" 'any(.rows[]; .site == "wait_exclusive")'
+    grep 'a wait of 100 ms or 9000 waits a second' trace.log
+    pg_lockscope record -o late --last 1s --trigger 50m --duration 100ms 2>late.log
+    grep 'trigger of 3000 s is longer than --duration' late.log
+}
+
 @test "a rate of waits triggers a snapshot" {
     busy_cluster
     record_with -o trace --last 5s --trigger 2000/s
@@ -125,6 +137,10 @@ flood_past() {
     assert_refused 'above zero' "${record[@]}" --last 0s
     assert_refused 'add --last' "${record[@]}" --trigger 50ms
     assert_refused '5000/s' "${record[@]}" --last 1s --trigger many/s
+    assert_refused '5000ms.*5000/s' "${record[@]}" --last 1s --trigger 5000
+    assert_refused 'no unit' "${record[@]}" --last 1s --trigger ' 0.5 '
+    assert_refused 'no server' "${record[@]}" --last 1s --trigger 5000/us
+    assert_refused 'one wait a second' "${record[@]}" --last 1s --trigger 10/min
     assert_refused 'without -o' "${record[@]}" --stream 127.0.0.1
     assert_refused 'not the address' pg_lockscope record --stream 'no such thing'
     assert_refused 'not the address' pg_lockscope report --follow 'no such thing'

@@ -33,6 +33,7 @@ static unsigned snapshots;
 static uint64_t saved_ns,
     due_ns; /* of the last snapshot, and of one that a trigger has asked for */
 static char trigger_reason[100];
+static uint64_t trigger_since_ns; /* when the triggers were last checked before one fired */
 static struct progress earlier;
 static uint64_t earlier_ns;
 
@@ -70,12 +71,12 @@ bool keeping_check_size(GError **error)
     return has_rotated;
 }
 
-static bool describe_snapshot(const char *directory, const char *reason)
+static bool describe_snapshot(const char *directory, const char *reason, uint64_t since_ns)
 {
     g_autofree char *path = g_build_filename(directory, SCHEMA_SNAPSHOT_FILE, NULL);
     int file = openat(TRACER_TRACE_FD, path, O_WRONLY | O_CREAT | O_EXCL, 0666);
-    bool is_written = dprintf(file, "{\"since_ns\": %" PRIu64 ", \"reason\": \"%s\"}\n",
-                              saved_ns - MIN(saved_ns, request->last_ns), reason) > 0;
+    bool is_written =
+        dprintf(file, "{\"since_ns\": %" PRIu64 ", \"reason\": \"%s\"}\n", since_ns, reason) > 0;
     return close(file) == 0 && is_written;
 }
 
@@ -83,8 +84,13 @@ static bool save_snapshot(const char *reason, GError **error)
 {
     g_autofree char *directory = g_strdup_printf(SNAPSHOT_PREFIX "%04u", ++snapshots);
     saved_ns = now_ns();
+    uint64_t since_ns = saved_ns - MIN(saved_ns, request->last_ns);
+    /* However short --last is, a snapshot shows what triggered it. */
+    if (due_ns)
+        since_ns = MIN(since_ns, trigger_since_ns);
     due_ns = 0;
-    if (mkdirat(TRACER_TRACE_FD, directory, S_IRWXU) != 0 || !describe_snapshot(directory, reason))
+    if (mkdirat(TRACER_TRACE_FD, directory, S_IRWXU) != 0 ||
+        !describe_snapshot(directory, reason, since_ns))
         return fail(error, "cannot write %s: %s", directory, g_strerror(errno));
     if (!session_snapshot(directory, error))
         return false;
@@ -102,6 +108,8 @@ static void check_triggers(struct progress progress, uint64_t now)
     uint64_t waits = progress.waits + progress.lost_waits - earlier.waits - earlier.lost_waits;
     double rate = (double)waits * NS_PER_S / (double)MAX(now - earlier_ns, SHORTEST_SECTION_NS);
     drained.longest_wait_ns = 0;
+    if (!due_ns)
+        trigger_since_ns = earlier_ns;
     earlier = progress;
     earlier_ns = now;
     if (due_ns)
