@@ -15,6 +15,7 @@
 #include "common/units.h"
 #include "tracer/ending.h"
 #include "tracer/recording.h"
+#include "tracer/schema.h"
 #include "tracer/trace_directory.h"
 
 #define LOGGED_PROGRESS_INTERVAL_NS (10 * NS_PER_S)
@@ -32,8 +33,8 @@ struct run {
     uint64_t started_ns, stopped_ns, shown_ns; /* 0 until then */
     bool is_complete, has_snapshot;
     struct recording_news latest;
-    GArray *wanted_names;
-    char *reason; /* why it stopped, if the user might wonder */
+    struct relation_names *names; /* NULL for a stream */
+    char *reason;                 /* why it stopped, if the user might wonder */
 };
 
 static bool is_streaming(const struct run *run)
@@ -125,11 +126,15 @@ static void note_start(struct run *run, GError **error)
         stop(run, NULL);
 }
 
+/* A chunk or snapshot may be read alone, and a snapshot long before the recording ends. */
+static void share_names(const struct run *run)
+{
+    trace_directory_share(run->directory, SCHEMA_NAMES_FILE, run->live->server.uid);
+}
+
 static void note_snapshot(const struct run *run, const char *text)
 {
-    /* It may be read long before the recording ends. */
-    if (!run->stopped_ns)
-        relation_names_save(&run->live->server, run->wanted_names, run->directory, NULL);
+    share_names(run);
     g_autofree char *printable = text_printable(text);
     fprintf(stderr, "%sSaved %s/%s%s.\n", shows_progress_in_place(run) ? "\r\033[K" : "",
             run->printable_path,
@@ -149,8 +154,8 @@ static void note_news(struct run *run, const struct recording_news *news, GError
         note_progress(run);
         break;
     case NEWS_NAMES:
-        if (run->wanted_names->len < RELATION_KEY_LIMIT)
-            g_array_append_vals(run->wanted_names, news->keys, news->key_count);
+        if (run->names)
+            relation_names_want(run->names, news->keys, news->key_count);
         break;
     case NEWS_SNAPSHOT:
         run->has_snapshot = true;
@@ -194,6 +199,9 @@ static void follow(struct run *run, GError **error)
         if (run->child.interrupted || is_overdue(run) ||
             (run->started_ns && *run->command && !run->child.pid))
             stop(run, NULL);
+        if (run->names && !run->stopped_ns && relation_names_advance(run->names) &&
+            run->has_snapshot)
+            share_names(run);
     }
 }
 
@@ -262,6 +270,8 @@ static bool open_destination(struct run *run, GError **error)
     run->lent = trace_directory_lend(run->directory, &run->live->server, error);
     if (run->lent < 0)
         remove_destination(run);
+    else
+        run->names = relation_names_new(&run->live->server, run->directory);
     return run->lent >= 0;
 }
 
@@ -281,8 +291,10 @@ static void save_ending(const struct run *run, const GError *error)
 static void close_destination(const struct run *run)
 {
     g_autoptr(GError) unnamed = NULL;
+    if (run->names)
+        relation_names_finish(run->names, &unnamed);
     if (!is_streaming(run) && run->started_ns) {
-        relation_names_save(&run->live->server, run->wanted_names, run->directory, &unnamed);
+        share_names(run);
         trace_directory_take_back(run->directory, run->lent, &run->live->server);
     } else if (!is_streaming(run)) {
         remove_destination(run);
@@ -294,13 +306,10 @@ static void close_destination(const struct run *run)
 int record_run(const struct record_plan *plan, struct live *live, GError **error)
 {
     g_autofree char *tracer = cli_companion(TRACER_PROGRAM, error);
-    g_autoptr(GArray) wanted_names = g_array_new(FALSE, FALSE, sizeof(struct relation_key));
     struct run run = {.command = plan->command,
-
                       .path = plan->path,
                       .live = live,
-                      .recording.request = plan->request,
-                      .wanted_names = wanted_names};
+                      .recording.request = plan->request};
     child_prepare(&run.child);
     if (!tracer || !open_destination(&run, error))
         return EXIT_FAILURE;

@@ -2,6 +2,7 @@
 # Which lock of its name was waited for, what for, and how often it was taken.
 
 load lib/test
+load lib/recorder
 
 start_workload() {
     cluster_create
@@ -28,6 +29,63 @@ top_row() {
     PGUSER=absent PGHOST=$TEST_DIRECTORY pg_lockscope record -o bare -- "${LOAD[@]}" &>record.log
     assert_equal "$(top_row bare BufferContent database,relation | jq -r '.database + " " + .relation')" \
         "$(sql "SELECT oid, pg_relation_filenode('click_at') FROM pg_database WHERE datname = 'postgres'")"
+}
+
+# names_have TRACE NAME
+names_have() {
+    grep -qsF "\"$2\"" "$1/names.json"
+}
+
+@test "names outlast a dropped table and the server's stop, which the look-up does not delay" {
+    start_workload hot_sequence
+    local sequence=order_number
+    record_start dropped
+    "${LOAD[@]}" &>load.log
+    wait_until names_have dropped "$sequence"
+    sql "DROP SEQUENCE $sequence"
+    record_stop
+    assert_json "$(top_row dropped BufferContent relation)" ".relation == \"$sequence\""
+
+    local mode
+    workload_prepare hot_sequence
+    for mode in smart immediate; do
+        record_start "$mode"
+        "${LOAD[@]}" &>load.log
+        wait_until names_have "$mode" "$sequence"
+        as_server pg_ctl stop -s -m "$mode"
+        record_ends 0
+        refute grep 'go by their numbers' "$mode.log"
+        assert_json "$(pg_lockscope diff dropped "$mode" --by database,relation --format json)" \
+            "[.rows[] | select(.relation == \"$sequence\" and .database == \"postgres\")]
+            | length == 1 and .[0].before_ns_per_s > 0 and .[0].after_ns_per_s > 0"
+        cluster_start
+    done
+}
+
+look_ups() {
+    grep -c 'application_name=pg_lockscope' "$SERVER_LOG" || true
+}
+
+@test "a name is asked for once while recording, and a refusal is not repeated at once" {
+    cluster_create
+    cluster_configure 'log_connections = on'
+    cluster_start
+    probe_create
+    record_start trace
+    contend exclusive exclusive 50
+    wait_until names_have trace postgres
+    local earlier
+    earlier=$(look_ups)
+    for _ in 1 2 3 4 5; do contend exclusive exclusive 200; done
+    assert_equal "$((earlier > 0)) $(look_ups)" "1 $earlier"
+    record_stop
+
+    record_start refused env PGDATABASE=absent
+    for _ in 1 2 3 4 5; do contend exclusive exclusive 300; done
+    # Root tries as two users.
+    assert_match "$(grep -c 'database "absent" does not exist' "$SERVER_LOG")" '^[12]$'
+    record_stop
+    grep 'go by their numbers.*absent' refused.log
 }
 
 @test "LockManager has its partition and the object being locked" {
