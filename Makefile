@@ -1,6 +1,6 @@
 # `make` builds and installs nothing; `make demo` and `make test` set the machine up first.
 
-VERSION := 0.2.0
+VERSION := 0.3.0
 PREFIX ?= /usr/local
 BUILD ?= build
 
@@ -30,7 +30,7 @@ LIBRARY_FLAGS = $(BASE_FLAGS) -fPIC -fvisibility=hidden -fno-plt -fasynchronous-
 	$(ARCH_FLAGS_$(ARCH))
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
-LIBRARY_OBJECTS := $(call objects,preload/*.c $(ARCH_SOURCES))
+LIBRARY_OBJECTS := $(call objects,preload/*.c common/clock.c $(ARCH_SOURCES))
 CORE_OBJECTS := $(call objects,common/*.c tracer/*.c analyzer/*.c compare/*.c top/*.c preload/scrub.c \
 	$(INJECT_SOURCE))
 CORE_OBJECTS += $(BUILD)/obj/analyzer/pprof.pb-c.o

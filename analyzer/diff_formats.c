@@ -51,11 +51,9 @@ static json_t *rows_json(const struct comparison *comparison)
 static json_t *header_json(const struct comparison *comparison)
 {
     struct difference total = comparison_total(comparison);
-    json_t *notes = json_array();
-    g_auto(GStrv) caveats = comparison_caveats(comparison);
-    for (char **caveat = caveats; *caveat; caveat++)
-        json_array_append_new(notes, json_string(*caveat));
-    json_t *header = json_pack("{sf so}", "change_ns_per_s", change_growth(&total), "notes", notes);
+    json_t *notes = caveats_json(comparison_caveats(comparison));
+    json_t *header = json_pack("{sf sO so}", "change_ns_per_s", change_growth(&total), "notes",
+                               notes, "caveats", notes);
     for (enum side side = 0; side < SIDES; side++) {
         const struct profile *profile = comparison->profiles[side];
         const struct overview *overview = &profile->overview;

@@ -7,6 +7,7 @@
 #include "analyzer/filter.h"
 #include "analyzer/findings.h"
 #include "analyzer/format.h"
+#include "analyzer/json.h"
 #include "analyzer/page.h"
 #include "analyzer/summary.h"
 #include "analyzer/words.h"
@@ -253,7 +254,7 @@ static guint marks_shown(struct page_data *page, const GArray *marks, const char
     return MIN(marks->len, MOST_MARKS);
 }
 
-static json_t *checkpoints_json(struct page_data *page, const struct profile *profile)
+static json_t *checkpoint_marks_json(struct page_data *page, const struct profile *profile)
 {
     json_t *list = json_array();
     guint count = marks_shown(page, profile->checkpoints, "checkpoints");
@@ -317,7 +318,8 @@ static void write_html(FILE *out, const struct profile *profile)
     json_object_set_new(data, "holders",
                         stacks_json(&page, profile->details[DETAIL_HOLDER_TIMES], holder_frames,
                                     "stack of a holder", "stacks of holders"));
-    json_object_set_new(data, "checkpoints", checkpoints_json(&page, profile));
+    json_object_set_new(data, "gaps", gaps_json(&profile->overview));
+    json_object_set_new(data, "checkpoints", checkpoint_marks_json(&page, profile));
     json_object_set_new(data, "strategies", strategies_json(&page, profile));
     json_object_update_new(data, json_pack("{si sI so so}", "buckets", (int)page.buckets.count,
                                            "bucket_ns", (json_int_t)page.buckets.width_ns, "names",

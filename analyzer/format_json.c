@@ -1,4 +1,3 @@
-#include "analyzer/blind_spots.h"
 #include "analyzer/filter.h"
 #include "analyzer/findings.h"
 #include "analyzer/format.h"
@@ -87,7 +86,7 @@ static json_t *lock_json(const struct lock_summary *lock)
     const struct exact_totals *exact = &lock->exact;
     json_t *object = timed_json(LOCK_KEYS, &lock->all.context, lock->all.wait_ns);
     json_t *share = lock->requests
-                        ? json_real(MIN((double)exact->waits / (double)lock->requests, 1))
+                        ? json_real((double)summary_contended(lock) / (double)lock->requests)
                         : json_null();
     json_object_update_new(
         object, json_pack("{so so so so so ss?}", "waits", number(lock->all.lengths.count),
@@ -187,6 +186,16 @@ json_t *checkpoints_json(const struct profile *profile)
     return marks;
 }
 
+json_t *gaps_json(const struct overview *overview)
+{
+    json_t *gaps = json_array();
+    for (const struct range *gap = overview->gaps; gap < overview->gaps + overview->gap_count;
+         gap++)
+        json_array_append_new(gaps, json_pack("{so so}", "from_ns", number(gap->since_ns), "to_ns",
+                                              number(gap->until_ns)));
+    return gaps;
+}
+
 json_t *filter_json(const struct filter *filter)
 {
     if (!filter_is_on(filter))
@@ -215,6 +224,8 @@ static json_t *summary_json(const struct profile *profile)
                                      overview->saved_after, "lacks_earlier_parts",
                                      overview->lacks_earlier_parts, "gaps", overview->has_gaps));
     json_object_set_new(summary, "blind_spots", blind_spots_json(overview->blind_spots));
+    json_object_set_new(summary, "caveats", caveats_json(overview_caveats(overview)));
+    json_object_set_new(summary, "unrecorded", gaps_json(overview));
     const struct {
         const char *name;
         uint64_t value;

@@ -76,8 +76,8 @@ static void write_rows(FILE *out, const struct profile *profile)
         layout_table(out, profile);
     else if (filter_is_on(profile->overview.filter))
         fputs("No waits pass the filter.\n", out);
-    else if (profile->overview.lost_waits || profile->overview.untracked_processes ||
-             profile->overview.blind_spots || !profile->overview.complete)
+    else if (profile->overview.lost_waits || overview_misses_waits(&profile->overview) ||
+             !profile->overview.complete)
         fputs("No waits are in this trace, but some may be missing from it.\n", out);
     else
         fputs(

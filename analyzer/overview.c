@@ -14,3 +14,11 @@ uint64_t overview_locked_ns(const struct overview *overview)
 {
     return overview->activity_ns[SCHEMA_IN_LWLOCK] + overview->activity_ns[SCHEMA_IN_SPINLOCK];
 }
+
+uint64_t overview_recorded_ns(const struct overview *overview, uint64_t from_ns, uint64_t to_ns)
+{
+    uint64_t ns = to_ns - from_ns;
+    for (size_t i = 0; i < overview->gap_count; i++)
+        ns -= range_overlap(overview->gaps[i], from_ns, to_ns);
+    return ns;
+}

@@ -4,7 +4,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "analyzer/range.h"
+#include "common/blind_spots.h"
 #include "tracer/schema.h"
+
+/* Of more gaps than this, the longest are kept: a timeline could not show the others. */
+#define MOST_GAPS_KEPT 128
 
 /* Names are interned. */
 struct overview {
@@ -15,11 +20,13 @@ struct overview {
     uint64_t span_ns;                   /* from the start to the end, with any gaps */
     uint64_t recordings;
     bool lacks_earlier_parts, has_gaps;
-    const char *saved_after;   /* what led to the snapshots; NULL if there are none */
-    const char *damage;        /* where reading stopped, and why; NULL if nowhere */
-    const char *ended_because; /* NULL if it ended as asked, or left no word */
-    uint64_t threshold_ns;     /* shorter waits that did not sleep were sampled */
-    bool complete;             /* the recorder saw it to its end */
+    size_t gap_count;
+    struct range gaps[MOST_GAPS_KEPT]; /* in the span, not recorded; in the order of time */
+    const char *saved_after;           /* what led to the snapshots; NULL if there are none */
+    const char *damage;                /* where reading stopped, and why; NULL if nowhere */
+    const char *ended_because;         /* NULL if it ended as asked, or left no word */
+    uint64_t threshold_ns;             /* shorter waits that did not sleep were sampled */
+    bool complete;                     /* the recorder saw it to its end */
     uint64_t lost_waits;
     uint64_t lost_wait_ns; /* of the lost waits whose length is known */
     uint64_t lttng_losses; /* how often LTTng dropped something; lost_waits is then a guess */
@@ -37,3 +44,13 @@ uint64_t overview_active_ns(const struct overview *overview);
 
 /* Of that, the time in spinlocks and LWLocks. */
 uint64_t overview_locked_ns(const struct overview *overview);
+
+/* How much of a stretch of the span was recorded. */
+uint64_t overview_recorded_ns(const struct overview *overview, uint64_t from_ns, uint64_t to_ns);
+
+/* One sentence for each reason that the rows are not the whole truth. */
+GStrv overview_caveats(const struct overview *overview);
+
+/* Whether the server may have had waits, or holders, that the library could not see. */
+bool overview_misses_waits(const struct overview *overview);
+bool overview_misses_holders(const struct overview *overview);

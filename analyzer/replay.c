@@ -186,6 +186,17 @@ static void count_open_waits(struct replay *replay)
     g_array_set_size(replay->open_waits, 0);
 }
 
+/* Nothing is known of it from here on. If it still runs after the gap, it is given again. */
+static void end_checkpoint_before_gap(struct replay *replay)
+{
+    GArray *all = replay->profile->checkpoints;
+    struct checkpoint_mark *last =
+        all->len ? &g_array_index(all, struct checkpoint_mark, all->len - 1) : NULL;
+    uint64_t end_ns = replay->section.end_ns;
+    if (last && last->to_ns == STILL_RUNNING)
+        last->to_ns = MAX(last->from_ns, end_ns - MIN(end_ns, replay->begin_ns));
+}
+
 static bool on_begin(struct replay *replay, const struct event *event)
 {
     bool is_same_recording =
@@ -201,6 +212,7 @@ static bool on_begin(struct replay *replay, const struct event *event)
         close_section(replay);
         if (!is_same_recording)
             count_open_waits(replay);
+        end_checkpoint_before_gap(replay);
         feed_resume(replay->feed, event->begin.time_ns);
         replay->has_open_gaps = false;
     }
@@ -406,11 +418,54 @@ static bool on_checkpoint(struct replay *replay, const struct event *event)
     struct checkpoint_mark mark = {.from_ns = start_ns - MIN(start_ns, replay->begin_ns)};
     mark.to_ns = end_ns ? MAX(end_ns - MIN(end_ns, replay->begin_ns), mark.from_ns) : STILL_RUNNING;
     GArray *all = replay->profile->checkpoints;
-    if (all->len &&
-        g_array_index(all, struct checkpoint_mark, all->len - 1).from_ns == mark.from_ns)
+    struct checkpoint_mark *last =
+        all->len ? &g_array_index(all, struct checkpoint_mark, all->len - 1) : NULL;
+    if (last && last->from_ns == mark.from_ns)
         g_array_set_size(all, all->len - 1);
+    /* A server runs one at a time, so the recorder has missed the end of the last. */
+    else if (last && last->to_ns == STILL_RUNNING)
+        last->to_ns = MAX(last->from_ns, mark.from_ns);
     g_array_append_val(all, mark);
     return check_size(replay, (start_ns | end_ns) <= INT64_MAX);
+}
+
+static int by_start(const void *left_period, const void *right_period)
+{
+    const struct period *left = left_period, *right = right_period;
+    return (left->from_ns > right->from_ns) - (left->from_ns < right->from_ns);
+}
+
+static int by_falling_length(const void *left_period, const void *right_period)
+{
+    const struct period *left = left_period, *right = right_period;
+    uint64_t left_ns = left->to_ns - left->from_ns, right_ns = right->to_ns - right->from_ns;
+    return (left_ns < right_ns) - (left_ns > right_ns);
+}
+
+/* The gaps are those inside the range that the report is of, and count from its start. */
+static void find_gaps(struct replay *replay)
+{
+    struct overview *overview = replay->overview;
+    struct range range = filter_range(overview->filter);
+    g_autoptr(GArray) gaps = g_array_new(FALSE, FALSE, sizeof(struct period));
+    g_array_sort(replay->covered, by_start);
+    const struct period *covered = (const struct period *)replay->covered->data;
+    for (guint i = 1; i < replay->covered->len; i++) {
+        uint64_t from_ns = covered[i - 1].to_ns, to_ns = covered[i].from_ns;
+        struct period gap = {range_overlap(range, 0, from_ns - MIN(from_ns, replay->begin_ns)),
+                             range_overlap(range, 0, to_ns - MIN(to_ns, replay->begin_ns))};
+        if (gap.from_ns < gap.to_ns)
+            g_array_append_val(gaps, gap);
+    }
+    g_array_sort(gaps, by_falling_length);
+    g_array_set_size(gaps, MIN(gaps->len, MOST_GAPS_KEPT));
+    g_array_sort(gaps, by_start);
+    overview->has_gaps |= gaps->len > 0;
+    overview->gap_count = gaps->len;
+    for (guint i = 0; i < gaps->len; i++) {
+        struct period gap = g_array_index(gaps, struct period, i);
+        overview->gaps[i] = (struct range){gap.from_ns, gap.to_ns};
+    }
 }
 
 void replay_finish(struct replay *replay)
@@ -424,6 +479,7 @@ void replay_finish(struct replay *replay)
         filter_cover(overview->filter, period.from_ns - MIN(period.from_ns, replay->begin_ns),
                      period.to_ns - MIN(period.to_ns, replay->begin_ns));
     }
+    find_gaps(replay);
     overview->complete = !replay->lacks_an_end && !overview->damage;
     /* A whole trace has totals for every lock that was waited for. */
     overview->has_exact |=

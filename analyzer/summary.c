@@ -126,6 +126,12 @@ static void add_exact(struct summary *summary, GHashTable *index, const struct p
         if (lock->requests && ends_without_lock(&row->context))
             lock->requests += row->lengths.count - row->unfinished;
     }
+    /* A request that is still waiting may not have been counted as an acquisition yet. */
+    for (guint i = 0; i < summary->locks->len; i++) {
+        struct lock_summary *lock = summary->locks->pdata[i];
+        if (lock->requests)
+            lock->requests = MAX(lock->requests, summary_contended(lock));
+    }
 }
 
 bool row_is_of_others(const struct row *row)
@@ -229,7 +235,7 @@ bool profile_acquits_locks(const struct profile *profile)
     for (guint i = 0; i < profile->unfinished_waits->len; i++)
         longest_ns = MAX(longest_ns,
                          g_array_index(profile->unfinished_waits, struct single_wait, i).wait_ns);
-    return longest_ns < HARMFUL_WAIT_NS && !overview->untracked_processes &&
-           !overview->blind_spots && !filter_picks_waits(overview->filter) &&
+    return longest_ns < HARMFUL_WAIT_NS && !overview_misses_waits(overview) &&
+           !filter_picks_waits(overview->filter) &&
            overview_locked_ns(overview) < overview_active_ns(overview) / 100 * HARMLESS_PERCENT;
 }

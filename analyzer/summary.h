@@ -36,6 +36,12 @@ struct lock_summary {
 /* The row of instances that were too light to keep apart. */
 bool row_is_of_others(const struct row *row);
 
+/* The requests that had to wait. The server's counters lack those that were still waiting. */
+static inline uint64_t summary_contended(const struct lock_summary *lock)
+{
+    return lock->exact.waits + lock->all.unfinished;
+}
+
 /* Neither behind a known holder nor woken. */
 static inline uint64_t summary_unknown_ns(const struct lock_summary *lock)
 {

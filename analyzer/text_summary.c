@@ -255,7 +255,7 @@ static void write_acquisitions(FILE *out, const struct lock_summary *lock)
                  count_of(exact->acquisitions, "time", "times").text,
                  exact->hold_ns ? ", on average for " : "",
                  exact->hold_ns ? duration_format(exact->hold_ns).text : "",
-                 share_format(MIN(exact->waits, lock->requests), lock->requests, 2).text);
+                 contention_format(summary_contended(lock), lock->requests).text);
 }
 
 void text_write_lock(FILE *out, const struct lock_summary *lock, bool in_full)

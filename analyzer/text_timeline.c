@@ -10,14 +10,14 @@
 #define MARK_INDENT 23
 
 struct line {
-    uint64_t from_ns, to_ns, wait_ns, heaviest_ns;
+    uint64_t from_ns, to_ns, recorded_ns, wait_ns, heaviest_ns;
     const struct row *heaviest;
 };
 
 /* In thousandths of a process. */
 static uint64_t waiting_in(const struct line *line)
 {
-    return share_of(1000, line->wait_ns, MAX(line->to_ns - line->from_ns, 1));
+    return share_of(1000, line->wait_ns, MAX(line->recorded_ns, 1));
 }
 
 static bool is_in(const struct line *line, uint64_t ns, const struct profile *profile)
@@ -56,12 +56,15 @@ static void write_line(FILE *out, const struct line *line, uint64_t most_waiting
     const struct overview *overview = &profile->overview;
     g_autoptr(GDateTime) time = g_date_time_new_from_unix_local(
         (gint64)((overview->unix_time_ns + line->from_ns) / NS_PER_S));
+    bool is_gap = !line->recorded_ns && line->to_ns > line->from_ns;
     g_autofree char *clock = g_date_time_format(time, "%T");
-    fprintf(out, "%9.3f s  %s %c %8.3f",
+    fprintf(out, "%9.3f s  %s %c %8s",
             (double)(filter_range(overview->filter).since_ns + line->from_ns) / NS_PER_S, clock,
             has_checkpoint(line, profile->checkpoints) ? 'C' : ' ',
-            (double)waiting_in(line) / 1000);
-    if (line->heaviest) {
+            is_gap ? "-" : words_printf("%.3f", (double)waiting_in(line) / 1000).text);
+    if (is_gap) {
+        fputs(" not recorded", out);
+    } else if (line->heaviest) {
         int columns = layout_bar(out, MAX(waiting_in(line), 1), most_waiting);
         g_autofree char *name = grouping_label(&profile->grouping, &line->heaviest->context);
         fprintf(out, "%*s%5s %s", 1 + LAYOUT_BAR_COLUMNS - columns, "",
@@ -81,6 +84,7 @@ void text_write_timeline(FILE *out, const struct profile *profile)
         struct line *line = &lines[i];
         *line = (struct line){.from_ns = i * buckets.width_ns,
                               .to_ns = MIN((i + 1) * buckets.width_ns, span_ns)};
+        line->recorded_ns = overview_recorded_ns(&profile->overview, line->from_ns, line->to_ns);
         for (guint place = 0; place < rows->len; place++) {
             const struct row *row = rows->pdata[place];
             uint64_t ns = timeline_at(row->timeline, buckets, i);
@@ -90,7 +94,7 @@ void text_write_timeline(FILE *out, const struct profile *profile)
                 line->heaviest = row;
             }
         }
-        most_waiting = MAX(most_waiting, waiting_in(line));
+        most_waiting = MAX(most_waiting, line->recorded_ns ? waiting_in(line) : 0);
     }
     fprintf(out, "%11s  %-10s %8s %*s %s\n", "FROM", "CLOCK", "WAITING", LAYOUT_BAR_COLUMNS, "",
             "MOSTLY");

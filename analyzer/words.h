@@ -18,5 +18,5 @@ struct words count_of(uint64_t count, const char *singular, const char *plural);
 /* "12.5%" */
 struct words share_format(uint64_t part, uint64_t whole, int decimals);
 
-/* One sentence for each reason that the rows are not the whole truth. */
-GStrv overview_caveats(const struct overview *overview);
+/* The share of requests that had to wait. It reads 0 only if none had to. */
+struct words contention_format(uint64_t waits, uint64_t requests);

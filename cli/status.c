@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyzer/blind_spots.h"
+#include "analyzer/json.h"
 #include "cli/cli.h"
 #include "common/fail.h"
 #include "common/text.h"
@@ -123,10 +123,18 @@ static void describe_active(json_t *status, const struct live *live)
                           "hint_refusal", take_text(LIVE_TEXT(live, own_attempt_refusal))));
     g_autoptr(GArray) uncovered = live_uncovered(live);
     json_object_set_new(status, "uncovered_processes", json_integer(uncovered->len));
-    json_object_set_new(status, "blind_spots", blind_spots_json(PEEK(segment->blind_spots)));
-    int processes = 0;
-    for (uint32_t index = 0, slots = live_slots(live); index < slots; index++)
+    struct overview overview = {.complete = true,
+                                .untracked_processes = live_unseen_processes(live),
+                                .blind_spots = live_blind_spots(live)};
+    json_object_set_new(status, "blind_spots", blind_spots_json(overview.blind_spots));
+    json_object_set_new(status, "caveats", caveats_json(overview_caveats(&overview)));
+    int processes = 0, waiting = 0;
+    for (uint32_t index = 0, slots = live_slots(live); index < slots; index++) {
+        struct present_wait wait;
         processes += PEEK(segment->owners[index]) != 0;
+        waiting += live_present_wait(live, index, &wait) && wait.state == WAIT_OPEN;
+    }
+    json_object_set_new(status, "waiting_processes", json_integer(waiting));
     json_object_update_new(
         status,
         json_pack("{so so so sb so si sI so}", "notice", take_text(LIVE_TEXT(live, notice)),
@@ -183,15 +191,7 @@ static void print_strategies(const json_t *status)
         printf("Refused    LWLock hint and ttas-hint: %s\n", text_at(status, "hint_refusal"));
 }
 
-static void print_blind_spots(uint64_t blind_spots)
-{
-    g_autoptr(GPtrArray) sentences = g_ptr_array_new_with_free_func(g_free);
-    blind_spots_tell(blind_spots, sentences);
-    for (guint i = 0; i < sentences->len; i++)
-        printf("Unseen     %s\n", (const char *)sentences->pdata[i]);
-}
-
-static void print_text(const json_t *status, uint64_t blind_spots)
+static void print_text(const json_t *status)
 {
     printf("Server     PostgreSQL %s, pid %lld\n", text_at(status, "server_version"),
            number_at(status, "pid"));
@@ -207,15 +207,22 @@ static void print_text(const json_t *status, uint64_t blind_spots)
     json_array_foreach (json_object_get(status, "hooks"), index, item)
         printf("%s %s", index && index % 4 == 0 ? "\n          " : "", json_string_value(item));
     putchar('\n');
-    print_blind_spots(blind_spots);
+    const json_t *caveats = json_object_get(status, "caveats");
+    json_array_foreach (caveats, index, item)
+        printf("Unseen     %s\n", json_string_value(item));
     print_strategies(status);
     printf("Recording  %s\n", json_is_true(json_object_get(status, "recording")) ? "yes" : "no");
     if (json_is_string(json_object_get(status, "notice")))
         printf("Notice     %s\n", text_at(status, "notice"));
 
     const json_t *locks = json_object_get(status, "locks");
-    puts(json_array_size(locks) ? "\nMost time lost since the library was loaded"
-                                : "\nNo process has waited since the library was loaded.");
+    long long waiting = number_at(status, "waiting_processes");
+    if (waiting)
+        printf("Waiting    %lld now; `pg_lockscope top` shows for what\n", waiting);
+    if (json_array_size(locks))
+        puts("\nMost time lost since the library was loaded");
+    else if (!waiting && !json_array_size(caveats))
+        puts("\nNo process has waited since the library was loaded.");
     for (index = 0; index < LOCKS_SHOWN && (item = json_array_get(locks, index)); index++)
         printf("%10s in %10lld waits  %s\n", duration_format(number_at(item, "wait_ns")).text,
                number_at(item, "waits"), text_at(item, "lock"));
@@ -256,7 +263,7 @@ int verb_status(int argc, char **argv, GError **error)
         json_dumpf(status, stdout, JSON_INDENT(2));
         putchar('\n');
     } else if (active) {
-        print_text(status, PEEK(live.segment->blind_spots));
+        print_text(status);
     }
     return active ? EXIT_SUCCESS : EXIT_FAILURE;
 }

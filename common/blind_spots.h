@@ -9,6 +9,11 @@ enum blind_spot {
     BLIND_LWLOCK_HOLDS = 8,
 
     BLIND_UNKNOWN_VERSION = 16,
+    BLIND_FULL_NAME_TABLE = 32,
+    BLIND_THREADS = 64, /* an extension's thread has waited for a lock */
+
+    /* The tool adds this one: the segment has room for eight bits. */
+    BLIND_OLDER_LIBRARY = 256,
 };
 
 /* After an unseen acquisition, the list of held locks is as wrong as after an unseen release. */

@@ -4,3 +4,8 @@
 #include "preload/hooks.h"
 
 extern const struct hook checkpoint_hooks[];
+
+/* A checkpoint also ends in its process's error cleanup, and when the server restarts after a
+ * crash. */
+void checkpoint_note_error(void);
+void checkpoint_note_restart(void);

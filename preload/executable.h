@@ -17,11 +17,14 @@ bool executable_read_file(const void *address, void *out, size_t length);
 /* The bounds of the loaded part that holds an address. */
 bool executable_part_around(const void *address, char **start, char **end);
 
-/* The protection that the loader left on an address of the image. */
+/* The protection that the loader left on an address of the program or of a library. */
 int executable_protection(const void *address);
 
-/* Finds the words through which the program calls a function of another library. */
-size_t executable_imports(const char *name, void **words[], size_t limit);
+/*
+ * Finds the words through which a loaded file calls a function of another. `importer` is an address
+ * in that file, or NULL for the program.
+ */
+size_t executable_imports(const void *importer, const char *name, void **words[], size_t limit);
 
 /* The size of the exported function that starts here, or 0. */
 size_t executable_function_bytes(const void *address);

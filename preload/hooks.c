@@ -42,7 +42,10 @@ static uint8_t *map_stub_area_at(uint8_t *address)
 {
     void *area = mmap(address, STUB_AREA_BYTES, PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
-    return area == MAP_FAILED ? NULL : area;
+    /* Before Linux 4.17 the address is only a hint. */
+    if (area != address && area != MAP_FAILED)
+        munmap(area, STUB_AREA_BYTES);
+    return area == address ? area : NULL;
 }
 
 /* Below the program, because the heap grows above it. */
@@ -66,7 +69,8 @@ static void add_edit(struct plan *plan, void *address, const void *bytes, size_t
 static const char *plan_import(struct plan *plan, const struct hook *hook, void *address)
 {
     void **words[WORDS_PER_IMPORT];
-    size_t count = executable_imports(hook->name, words, WORDS_PER_IMPORT);
+    size_t count = executable_imports(hook->importer ? *hook->importer : NULL, hook->name, words,
+                                      WORDS_PER_IMPORT);
     if (count == 0)
         return hook->optional ? NULL : "the binary does not use it";
     /* A program that is not position-independent may stand in for the function itself. */
@@ -75,7 +79,8 @@ static const char *plan_import(struct plan *plan, const struct hook *hook, void 
         address = dlsym(RTLD_NEXT, hook->name);
     for (size_t i = 0; i < count; i++)
         add_edit(plan, words[i], &hook->replacement, sizeof hook->replacement);
-    memcpy(hook->original, &address, sizeof address);
+    if (hook->original)
+        memcpy(hook->original, &address, sizeof address);
     return NULL;
 }
 

@@ -18,6 +18,8 @@ struct hook {
 
     /* Another library's function: the server's calls to it are diverted, and it stays as it is. */
     bool imported;
+    /* If set, the calls of the library that holds the address here are diverted instead. */
+    void *const *importer;
     /* Not hooked if this version lacks it. */
     bool optional;
     /* Not hooked in an unknown version, since no trial shows what its arguments mean there. */

@@ -12,6 +12,7 @@
  */
 #include <semaphore.h>
 
+#include "preload/checkpoints.h"
 #include "preload/held.h"
 #include "preload/hold_time.h"
 #include "preload/lwlock.h"
@@ -113,13 +114,15 @@ void lwlock_check_released(void)
 /* Flattened, since each frame of ours has to be unwound too. */
 static __attribute__((flatten)) int hook_sem_wait(sem_t *semaphore)
 {
-    bool is_for_lwlock = !hooks_are_inert() && sleeps_for_request();
+    if (!can_follow_wait())
+        return stock_sem_wait(semaphore);
+    bool is_for_lwlock = sleeps_for_request();
     own_semaphore = semaphore;
     if (is_for_lwlock) {
         lwlock_wait_begin();
         wait_before_queueing();
     }
-    uint8_t outer_class = wait_class_show();
+    uint8_t outer_class = wait_class_show(CLASS_NONE);
     int result = stock_sem_wait(semaphore);
     POKE(self.slot->wait_class, outer_class);
     if (is_for_lwlock) {
@@ -135,9 +138,11 @@ static bool hook_acquire(struct lwlock *lock, enum lock_mode mode)
     enum strategy strategy = strategy_in_force(KIND_LWLOCK, id);
     if (self.gate.passes[id] != strategy)
         self.gate.passes[id] = STRATEGY_STOCK;
+    if (strategy != STRATEGY_STOCK && !is_main_thread())
+        strategy = STRATEGY_STOCK;
     held_push(lock, mode, CPU_HOOK_CALLER());
     bool was_free = lwlock_strategies[strategy](lock, mode);
-    if (wait_now.state == WAIT_OPEN) {
+    if (wait_now.state == WAIT_OPEN && is_main_thread()) {
         wait_stop_clock();
         wait_park();
     }
@@ -158,8 +163,11 @@ static bool hook_conditional_acquire(struct lwlock *lock, enum lock_mode mode)
 /* Once the process holds one lock fewer, there is time for the bookkeeping. */
 static void after_release(void)
 {
-    if (wait_now.state == WAIT_PARKED)
+    if (wait_now.state == WAIT_PARKED) {
+        if (!is_main_thread())
+            return;
         wait_finish();
+    }
     self.gate.divert_release = hold_sample.lock != NULL;
 }
 
@@ -228,9 +236,10 @@ static void hook_release_all(void)
     stock_release_all();
     held_clear();
     hold_sample.lock = NULL;
-    if (wait_now.state == WAIT_OPEN)
+    if (wait_now.state == WAIT_OPEN && is_main_thread())
         wait_park();
     after_release();
+    checkpoint_note_error();
 }
 
 const struct hook lwlock_hooks[] = {

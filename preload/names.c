@@ -9,6 +9,11 @@
 /* What PostgreSQL calls a tranche that this process has not registered, or not yet. */
 static const char unregistered[] = "extension";
 
+/* The names under which locks are counted once the table is full. */
+static uint16_t overflow_ids[KIND_COUNT];
+
+static void (*stock_register_tranche)(int tranche, const char *name);
+
 /* Whoever finds an entry incomplete completes it, with the same bytes: nobody waits. */
 uint16_t name_intern(struct name_table *table, uint64_t tag, const char *text)
 {
@@ -30,16 +35,37 @@ uint16_t name_intern(struct name_table *table, uint64_t tag, const char *text)
         }
         return id;
     }
+    note_blind_spots(BLIND_FULL_NAME_TABLE);
     return 0;
+}
+
+static uint16_t name_lock(enum lock_kind kind, const char *name)
+{
+    return name_intern(&self.segment->locks, kind, name) ?: overflow_ids[kind];
 }
 
 uint16_t name_tranche(uint16_t tranche)
 {
-    const char *name = postgres_tranche_name(tranche);
-    uint16_t id = name_intern(&self.segment->locks, KIND_LWLOCK, name);
-    if (strcmp(name, unregistered) != 0)
-        self.gate.lock_ids[tranche] = id;
-    return id;
+    return self.gate.lock_ids[tranche] = name_lock(KIND_LWLOCK, postgres_tranche_name(tranche));
+}
+
+/* The process may have used the tranche already, under the name "extension". */
+static void hook_register_tranche(int tranche, const char *name)
+{
+    stock_register_tranche(tranche, name);
+    self.gate.lock_ids[(uint16_t)tranche] = 0;
+}
+
+const struct hook name_hooks[] = {
+    {"LWLockRegisterTranche", 2, hook_register_tranche, &stock_register_tranche,
+     .is_unchecked = true},
+    {0},
+};
+
+void names_prepare(void)
+{
+    overflow_ids[KIND_LWLOCK] = name_lock(KIND_LWLOCK, "[other LWLocks]");
+    overflow_ids[KIND_SPINLOCK] = name_lock(KIND_SPINLOCK, "[other spinlocks]");
 }
 
 void names_start(void)
@@ -78,7 +104,7 @@ static uint16_t name_spin_site(const char *function, const char *file, unsigned 
     out = stpcpy(out, " (");
     out = append(out, slash ? slash + 1 : file ? file : "?", PART_LIMIT);
     stpcpy(stpcpy(stpcpy(out, ":"), first_digit), ")");
-    return name_intern(&self.segment->locks, KIND_SPINLOCK, name);
+    return name_lock(KIND_SPINLOCK, name);
 }
 
 uint16_t spinlock_id(const char *function, const char *file, int line)

@@ -1,12 +1,17 @@
 /* Ids in the segment's name tables, remembered by each process. Safe under any lock. */
 #pragma once
 
-#include "preload/postgres.h"
+#include "preload/hooks.h"
 #include "preload/process.h"
 
 #pragma GCC visibility push(hidden)
 
 uint16_t name_intern(struct name_table *table, uint64_t tag, const char *text);
+
+extern const struct hook name_hooks[];
+
+/* In each process that loads the library, before any lock is named. */
+void names_prepare(void);
 
 /* Names PostgreSQL's own tranches, once for all the processes to come. */
 void names_start(void);

@@ -13,6 +13,7 @@
 struct lwlock {
     uint16_t tranche;
     _Atomic uint32_t state;
+    _Atomic int32_t first_waiter, last_waiter;
 };
 
 /* SpinDelayStatus */

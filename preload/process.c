@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -13,9 +12,6 @@
 #include "preload/memfd.h"
 #include "preload/reason.h"
 #include "preload/ring.h"
-
-/* More than one, so that the slots of killed processes return faster than forks use slots up. */
-#define OWNERS_CHECKED_PER_FORK 2
 
 /* Where address space is limited, we take one part in this many. */
 #define ADDRESS_SPACE_SHARE 32
@@ -90,19 +86,13 @@ const char *segment_create(void)
     return NULL;
 }
 
-static void free_if_owner_is_gone(uint32_t index)
+void process_free_slot_of(pid_t pid)
 {
-    _Atomic int32_t *owner = &self.segment->owners[index % slot_count];
-    int32_t pid = PEEK(*owner);
-    if (pid != 0 && (pid < 0 || pid == (int32_t)self.pid || kill(pid, 0) != 0))
-        atomic_compare_exchange_strong(owner, &pid, 0);
-}
-
-void process_free_dead_slots(void)
-{
-    for (uint32_t index = 0; index < slot_count; index++)
-        if (&self.segment->spaces[index] != self.space)
-            free_if_owner_is_gone(index);
+    uint32_t allocated = PEEK(self.segment->slots_allocated);
+    /* One more, for a process that was killed between its claim and the allocation. */
+    for (uint32_t index = 0; index <= allocated && index < slot_count; index++)
+        if (PEEK(self.segment->owners[index]) == pid)
+            atomic_store(&self.segment->owners[index], 0);
 }
 
 static bool allocate_slot(uint32_t index)
@@ -125,11 +115,6 @@ static bool allocate_slot(uint32_t index)
 static struct slot_space *claim_slot(void)
 {
     struct segment *segment = self.segment;
-    uint32_t allocated = PEEK(segment->slots_allocated);
-    uint32_t first = atomic_fetch_add(&segment->next_owner_to_check, OWNERS_CHECKED_PER_FORK);
-    for (uint32_t i = 0; allocated && i < OWNERS_CHECKED_PER_FORK; i++)
-        free_if_owner_is_gone((first + i) % allocated);
-
     for (uint32_t index = 0; index < slot_count; index++) {
         int32_t nobody = 0;
         if (PEEK(segment->owners[index]) != nobody ||
@@ -153,9 +138,16 @@ static void settle(struct slot_space *space)
     held_clear();
 }
 
-void process_enter(void)
+void process_disown_slot(void)
 {
     self.pid = getpid();
+    self.main_thread = pthread_self();
+    settle(NULL);
+}
+
+void process_enter(void)
+{
+    process_disown_slot();
     settle(claim_slot());
     POKE(self.slot->backend_type, 0);
     POKE(self.slot->activity, ACTIVITY_UNTOLD);

@@ -1,6 +1,9 @@
 /* This process's place in the segment, from its fork to its exit. */
 #pragma once
 
+#include <pthread.h>
+#include <sys/types.h>
+
 #include "preload/settings.h"
 
 #pragma GCC visibility push(hidden)
@@ -12,6 +15,7 @@ extern struct process {
     struct slot_space *space; /* NULL without a slot */
     struct segment *segment;
     uint32_t pid;
+    pthread_t main_thread;
     struct gate_state gate;
 } self;
 
@@ -21,12 +25,15 @@ const char *segment_create(void);
 /* The same for a child of a postmaster that has made the segment since their fork. */
 const char *segment_join(void);
 
-/* Takes a slot for this process, giving up any that it inherited. Async-signal-safe. */
+/* In a new child, which must not write to its parent's slot. All four are async-signal-safe. */
+void process_disown_slot(void);
+
+/* Takes a slot for this process, and gives it back. */
 void process_enter(void);
 void process_leave(void);
 
-/* Killed processes cannot give their slots back. */
-void process_free_dead_slots(void);
+/* For a process that has ended without giving its slot back. */
+void process_free_slot_of(pid_t pid);
 
 /* Called wherever the time is at hand, so that a setting ends without anybody's help. */
 static inline void process_check_deadline(uint64_t now)
@@ -46,10 +53,32 @@ static inline void note_blind_spots(uint8_t spots)
         atomic_fetch_or(&self.segment->blind_spots, spots);
 }
 
+/* A slot and a ring have one writer, so the threads that an extension starts always run stock. */
+static inline bool is_main_thread(void)
+{
+    return pthread_equal(pthread_self(), self.main_thread);
+}
+
+/* For a hook that has met a busy lock. */
+static inline bool can_follow_wait(void)
+{
+    if (hooks_are_inert())
+        return false;
+    if (is_main_thread())
+        return true;
+    note_blind_spots(BLIND_THREADS);
+    return false;
+}
+
 /* Acquires, so that whoever sees a new recording also sees its generation and its emptied ring. */
 static inline uint32_t recording_in_force(void)
 {
     return atomic_load_explicit(&self.controls->recording, memory_order_acquire);
+}
+
+static inline bool raw_queries_are_wanted(void)
+{
+    return PEEK(self.controls->raw_queries) && now_ns() < PEEK(self.controls->raw_until_ns);
 }
 
 static inline enum strategy strategy_in_force(enum lock_kind kind, uint16_t lock)

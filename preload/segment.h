@@ -32,10 +32,10 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/mman.h>
-#include <time.h>
 
 #include "arch/gate.h"
 #include "common/blind_spots.h"
+#include "common/clock.h"
 #include "preload/strategy_names.h"
 
 #define SEGMENT_NAME "pg_lockscope"
@@ -54,14 +54,6 @@
 
 /* A wait that sleeps or lasts this long is an event of its own. Shorter ones are sampled. */
 #define LONG_WAIT_NS 20000
-
-/* LTTng's clock. */
-static inline uint64_t now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
 
 /* Relaxed access, for words that order nothing else. */
 #define PEEK(word) atomic_load_explicit(&(word), memory_order_relaxed)
@@ -200,6 +192,9 @@ enum wait_class {
     CLASS_LWLOCK = 1,
     CLASS_LOCK = 3,
     CLASS_ACTIVITY = 5,
+    CLASS_CLIENT = 6,
+    CLASS_EXTENSION = 7,
+    CLASS_TIMEOUT = 9,
     CLASS_IO = 10
 };
 
@@ -226,7 +221,8 @@ struct controls {
     _Atomic uint32_t recording;   /* the number of the running recording, or 0 */
     _Atomic uint32_t generation;  /* when it changes, processes send their stacks again */
     _Atomic uint8_t raw_queries;
-    _Atomic uint8_t is_inert; /* no wait begins, and no statement is kept */
+    _Atomic uint8_t is_inert;      /* no wait begins, and no statement is kept */
+    _Atomic uint64_t raw_until_ns; /* the recorder renews this, so raw_queries ends with it */
 };
 
 /* What has been asked for. Each word is a packed `struct setting`, and overrides those before. */
@@ -264,7 +260,6 @@ struct segment {
     _Atomic uint64_t checkpoint_start_ns, checkpoint_end_ns; /* of the latest */
 
     _Atomic uint32_t slots_allocated; /* none from here on has had an owner */
-    _Atomic uint32_t next_owner_to_check;
     _Atomic uint64_t untracked_processes;
     _Atomic int32_t owners[SLOT_LIMIT];
 

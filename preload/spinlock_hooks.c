@@ -19,32 +19,26 @@ void spin_delay(struct spin_status *status)
 
 static int hook_s_lock(volatile spin_word *word, const char *file, int line, const char *function)
 {
-    if (wait_now.state == WAIT_OPEN || hooks_are_inert())
+    if (!can_follow_wait() || wait_now.state == WAIT_OPEN)
         return spin_strategies[STRATEGY_STOCK](word, file, line, function);
 
     wait_begin(&(struct wait_subject){KIND_SPINLOCK, spinlock_id(function, file, line),
                                       (const void *)word, .is_governed = true},
                (struct call){s_lock_address, CPU_HOOK_CALLER()});
-    enum strategy strategy = wait_now.context.strategy;
-    int sleeps = spin_strategies[strategy](word, file, line, function);
-    while (!wait_stop_clock()) {
-        /* Preempted before the stack was due. Nobody should wait while we take it. */
-        __atomic_store_n(word, 0, __ATOMIC_RELEASE);
-        wait_step();
-        sleeps += spin_strategies[strategy](word, file, line, function);
-    }
+    int sleeps = spin_strategies[wait_now.context.strategy](word, file, line, function);
+    wait_stop_clock();
     wait_finish();
     return sleeps;
 }
 
 static void hook_perform_spin_delay(struct spin_status *status)
 {
-    if (wait_now.state == WAIT_OPEN) {
-        spin_delay(status);
+    if (!can_follow_wait()) {
+        stock_spin_delay(status);
         return;
     }
-    if (hooks_are_inert()) {
-        stock_spin_delay(status);
+    if (wait_now.state == WAIT_OPEN) {
+        spin_delay(status);
         return;
     }
     bool is_first_turn = status->spins == 0 && status->delays == 0;

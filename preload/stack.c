@@ -118,18 +118,19 @@ void stack_take_site(struct raw_stack *stack, struct call call)
     fill(stack, call.function, (void *const *)&call.site, 1, true);
 }
 
-static bool take_whole(struct raw_stack *stack, struct call call)
+/* Unwinds past our own frames, and then at most `depth` more. */
+static bool take_frames(struct raw_stack *stack, struct call call, int depth)
 {
     void *frames[HOOK_FRAME_LIMIT + STACK_DEPTH_LIMIT];
     int caller_errno = errno;
     errno = 0; /* libunwind retries for as long as it finds EINTR here */
-    int count = unwind(frames, HOOK_FRAME_LIMIT + STACK_DEPTH_LIMIT), site = 0;
+    int count = unwind(frames, HOOK_FRAME_LIMIT + depth), site = 0;
     /* On aarch64, some releases of libunwind give one less than the return address. */
     for (int i = 0; CPU_INSTRUCTION_ALIGNMENT > 1 && i < count; i++)
         frames[i] = (char *)frames[i] + -(uintptr_t)frames[i] % CPU_INSTRUCTION_ALIGNMENT;
     while (site < count && frames[site] != call.site)
         site++;
-    if (site < count)
+    if (site < count && depth)
         fill(stack, call.function, frames + site, count - site, count - site >= STACK_DEPTH_LIMIT);
     else
         stack_take_site(stack, call);
@@ -137,17 +138,19 @@ static bool take_whole(struct raw_stack *stack, struct call call)
     return site < count;
 }
 
-bool stack_take(struct raw_stack *stack, struct call call, uint64_t *now)
+bool stack_take(struct raw_stack *stack, struct call call, bool may_have_returned, uint64_t *now)
 {
     /* Each unwinding pushes this time forward, and it may not get too far ahead. */
     static uint64_t paid_off_ns;
     static uint32_t seen_hashes[SEEN_STACKS], repeats;
     uint64_t before = *now;
     if (paid_off_ns > before + (uint64_t)UNWIND_ALLOWANCE_NS * UNWIND_TIME_SHARE) {
+        if (may_have_returned)
+            return take_frames(stack, call, 0);
         stack_take_site(stack, call);
         return true;
     }
-    bool is_under_way = take_whole(stack, call);
+    bool is_under_way = take_frames(stack, call, STACK_DEPTH_LIMIT);
 
     uint32_t *seen = &seen_hashes[(stack->hash >> 32) % SEEN_STACKS];
     bool is_repeat = *seen == (uint32_t)stack->hash;
@@ -179,9 +182,28 @@ const char *stack_start(void)
     if (!program || !own)
         return "cannot find the program among the loaded files";
     own_module = *own;
-
-    /* The first unwinding allocates and opens a pipe, which no hook may do. */
-    void *frames[HOOK_FRAME_LIMIT];
-    unwind(frames, HOOK_FRAME_LIMIT);
     return NULL;
 }
+
+void stack_warm_up(void)
+{
+    void *frames[HOOK_FRAME_LIMIT];
+    unwind(frames, HOOK_FRAME_LIMIT);
+}
+
+/*
+ * Up to 1.7, libunwind asks mincore whether an address is mapped, and systemd's filter
+ * @system-service kills for that call. We answer yes without asking the kernel. This is safe,
+ * because libunwind then also checks that it can copy the address into a pipe.
+ */
+static int hook_mincore(void *start, size_t bytes, unsigned char *is_resident)
+{
+    (void)start;
+    memset(is_resident, 1, (bytes + getpagesize() - 1) / getpagesize());
+    return 0;
+}
+
+const struct hook stack_hooks[] = {
+    {"mincore", 3, hook_mincore, .imported = true, .importer = (void **)&unwind, .optional = true},
+    {0},
+};

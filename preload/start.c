@@ -1,15 +1,19 @@
-/* What happens when the library is loaded, and when a process of the server forks or exits. */
+/* What happens when the library is loaded. */
 #include <errno.h>
+#include <fcntl.h>
 #include <link.h>
-#include <pthread.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "preload/checkpoints.h"
+#include "preload/children.h"
+#include "preload/dry_run.h"
 #include "preload/handover.h"
-#include "preload/hold_time.h"
 #include "preload/lwlock.h"
+#include "preload/memfd.h"
 #include "preload/names.h"
 #include "preload/own_attempt.h"
 #include "preload/process.h"
@@ -20,10 +24,9 @@
 #include "preload/system_calls.h"
 #include "preload/target.h"
 #include "preload/trial.h"
-#include "preload/wait.h"
 #include "preload/wakeups.h"
 
-static bool active;
+static enum role role;
 
 /* To the server's log, and to `status`. */
 static void announce(const char *consequence, const char *cause)
@@ -54,23 +57,7 @@ static void choose_strategies(struct segment *segment)
     }
 }
 
-static void enter_process(void)
-{
-    process_enter();
-    waits_forget();
-    holds_forget();
-}
-
-static void after_fork(void)
-{
-    int caller_errno = errno;
-    handover_forget();
-    if (active)
-        enter_process();
-    errno = caller_errno;
-}
-
-static const char *adopt_unknown_version(enum role role)
+static const char *adopt_unknown_version(void)
 {
     note_blind_spots(BLIND_UNKNOWN_VERSION);
     if (role != ROLE_CHILD)
@@ -80,11 +67,19 @@ static const char *adopt_unknown_version(enum role role)
 }
 
 /* A child leaves the segment's header as its postmaster wrote it. */
-static const char *activate(enum role role)
+static const char *activate(void)
 {
-    static const struct hook *const hooks[] = {
-        spinlock_hooks,  lwlock_hooks,     wakeup_hooks,      target_hooks,
-        statement_hooks, checkpoint_hooks, system_call_hooks, NULL};
+    static const struct hook *const hooks[] = {spinlock_hooks,
+                                               lwlock_hooks,
+                                               wakeup_hooks,
+                                               target_hooks,
+                                               statement_hooks,
+                                               checkpoint_hooks,
+                                               system_call_hooks,
+                                               name_hooks,
+                                               children_hooks,
+                                               stack_hooks,
+                                               NULL};
     bool is_child = role == ROLE_CHILD;
     const char *refusal = is_child ? handover_inherit() ?: segment_join() : segment_create();
     if (refusal)
@@ -96,10 +91,10 @@ static const char *activate(enum role role)
         segment->was_attached = role == ROLE_POSTMASTER;
     }
     if (!refusal && postgres.is_unknown)
-        refusal = adopt_unknown_version(role);
+        refusal = adopt_unknown_version();
     if (!refusal)
         refusal = stack_start();
-    if (!refusal && pthread_atfork(NULL, NULL, after_fork) != 0)
+    if (!refusal && !children_prepare())
         refusal = "out of memory";
     if (refusal)
         return refusal;
@@ -111,11 +106,12 @@ static const char *activate(enum role role)
     return hooks_install(hooks, role, is_child ? names : segment->hooks, sizeof names);
 }
 
-static void settle_in(enum role role)
+static void settle_in(void)
 {
-    active = true;
+    stack_warm_up();
+    names_prepare();
     targets_start();
-    enter_process();
+    children_start(role);
     /* Some children have let go of the shared memory in which extensions' tranches are named. */
     if (role == ROLE_CHILD) {
         if (!postgres.is_unknown)
@@ -133,6 +129,51 @@ static void settle_in(enum role role)
     /* Its loop reports no wait event, and would read as work. */
     POKE(self.slot->activity, ACTIVITY_IDLE);
     atomic_store(&self.segment->active, true);
+}
+
+static bool has_system_call_filter(void)
+{
+    FILE *status = fopen("/proc/self/status", "re");
+    bool is_unfiltered = false;
+    for (char line[256]; status && !is_unfiltered && fgets(line, sizeof line, status);)
+        is_unfiltered = strcmp(line, "Seccomp:\t0\n") == 0;
+    if (status)
+        fclose(status);
+    return !is_unfiltered;
+}
+
+/* Makes every system call that the library will. The result tells whether a segment can be made. */
+static void try_system_calls(struct dry_run *run)
+{
+    run->step = "creating its shared segment";
+    run->result = !segment_create();
+    run->step = "loading its libraries and patching the server";
+    if (activate())
+        return;
+    settle_in();
+    run->step = "sched_yield";
+    sched_yield();
+    run->step = "getrusage";
+    getrusage(RUSAGE_THREAD, &(struct rusage){0});
+    run->step = "reading /proc";
+    if (role == ROLE_POSTMASTER)
+        memfd_of_parent(SEGMENT_NAME, O_RDONLY);
+}
+
+/* A filter may kill for any call that PostgreSQL does not make itself. Children inherit it. */
+static const char *check_system_call_filter(void)
+{
+    if (role == ROLE_CHILD || !has_system_call_filter())
+        return NULL;
+    struct dry_run run = dry_run(try_system_calls);
+    if (run.has_passed)
+        return NULL;
+    /* Only so that `status` can give the reason. */
+    if (run.result)
+        segment_create();
+    return reason(
+        "a system call filter, such as systemd's SystemCallFilter, stops the library at %s",
+        run.step);
 }
 
 static int find_first_copy(struct dl_phdr_info *module, size_t size, void *is_ours)
@@ -156,23 +197,15 @@ static bool is_first_copy(void)
 __attribute__((constructor)) static void start(int argc, char **argv)
 {
     int caller_errno = errno;
-    enum role role = postgres_role(argc, argv);
+    role = postgres_role(argc, argv);
     if (role != ROLE_NONE && is_first_copy()) {
-        const char *refusal = activate(role);
+        const char *refusal = check_system_call_filter() ?: activate();
         if (refusal)
             announce(role == ROLE_CHILD ? "this process runs without hooks"
                                         : "the server runs without hooks",
                      refusal);
         else
-            settle_in(role);
+            settle_in();
     }
     errno = caller_errno;
-}
-
-__attribute__((destructor)) static void stop(void)
-{
-    if (active) {
-        waits_flush();
-        process_leave();
-    }
 }

@@ -46,7 +46,7 @@ void statement_adopt(void)
 const struct query_record *statement_query(void)
 {
     struct query *query = &last_query.query;
-    bool is_raw = PEEK(self.controls->raw_queries);
+    bool is_raw = raw_queries_are_wanted();
     if (is_scrubbed && query->is_raw == is_raw)
         return &last_query;
     size_t length;

@@ -23,10 +23,12 @@ static system_call hook_epoll_wait;
     static system_call *stock_##name;                                                              \
     static long hook_##name(long first, long second, long third, long fourth, long fifth)          \
     {                                                                                              \
+        if (!is_main_thread())                                                                     \
+            return stock_##name(first, second, third, fourth, fifth);                              \
         file_operations += (is_on_a_file);                                                         \
         if (hook_##name == hook_epoll_wait)                                                        \
             lwlock_check_released();                                                               \
-        uint8_t outer = wait_class_show();                                                         \
+        uint8_t outer = wait_class_show((is_on_a_file) ? CLASS_NONE : CLASS_TIMEOUT);              \
         bool is_spin_sleep = !(is_on_a_file) && wait_now.state == WAIT_OPEN;                       \
         if (is_spin_sleep)                                                                         \
             wait_before_sleep();                                                                   \

@@ -1,10 +1,13 @@
 #include "preload/target.h"
 
+#include "preload/checkpoints.h"
 #include "preload/executable.h"
 #include "preload/names.h"
 
 #define PADDED_LWLOCK_BYTES 128
 #define LONGEST_ARRAY 1024
+#define NO_WAITER (-1)
+#define PROCESS_LIMIT (1 << 18) /* PostgreSQL's MAX_BACKENDS */
 
 /* The heavyweight lock that was last asked for or given up, and the functions that do so. */
 static struct lock_tag last_tag;
@@ -50,7 +53,7 @@ static void *hook_init_struct(const char *name, size_t bytes, bool *found)
 {
     /* The first structure. After a crash it is made again, once every other process has gone. */
     if (strcmp(name, "ShmemIndex") == 0)
-        process_free_dead_slots();
+        checkpoint_note_restart();
     void *start = stock_init_struct(name, bytes, found);
     target_note_structure(name, start, bytes);
     return start;
@@ -79,13 +82,26 @@ void targets_start(void)
         lock_functions[i].bytes = executable_function_bytes(lock_functions[i].start);
 }
 
+/*
+ * What follows an array of locks may start with the same number: after the last named tranche comes
+ * the list of their ids. But a real lock's queue holds process numbers, and is empty if its state
+ * is 0.
+ */
+static bool is_lock_of(const struct lwlock *candidate, uint16_t tranche)
+{
+    if (!postgres.is_shared_memory(candidate) || candidate->tranche != tranche)
+        return false;
+    int first = PEEK(candidate->first_waiter), last = PEEK(candidate->last_waiter);
+    return first >= NO_WAITER && first < PROCESS_LIMIT && last >= NO_WAITER &&
+           last < PROCESS_LIMIT && (first == NO_WAITER || PEEK(candidate->state));
+}
+
 /* How many locks of the same tranche follow at this stride. */
 static size_t count_neighbours(const struct lwlock *lock, ptrdiff_t stride)
 {
     size_t count = 0;
     for (const char *next = (const char *)lock + stride;
-         count < LONGEST_ARRAY && postgres.is_shared_memory(next) &&
-         ((const struct lwlock *)next)->tranche == lock->tranche;
+         count < LONGEST_ARRAY && is_lock_of((const struct lwlock *)next, lock->tranche);
          next += stride)
         count++;
     return count;

@@ -1,45 +1,33 @@
 /*
  * Each lock function that we hook or call is tried on locks of our own, and must do to them what we
- * expect. One that has changed may crash, hang or raise an error instead, so all this happens in a
- * throwaway copy of the process. That copy sends no signal as it ends, since a postmaster takes any
- * failing child for a crashed backend.
+ * expect. One that has changed may crash, hang or raise an error instead, so this is a dry run.
  */
 #include "preload/trial.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 #include <limits.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
+#include "preload/dry_run.h"
 #include "preload/postgres.h"
 #include "preload/reason.h"
 
-#define PATIENCE_S 3
 #define TRIAL_TRANCHE 1
 #define GUARD_BYTES 256
 
 /* Stands for each argument that we know nothing of, in the hope that its use will show. */
 #define POISON ((uintptr_t)-4099)
 
-/* Shared with the copy. */
-static struct outcome {
-    const char *last_called;
-    uint32_t exclusive_bit;
-    bool has_passed;
-} * outcome;
+/* Its result is the bit that an exclusive hold adds to an LWLock's state. */
+static struct dry_run *outcome;
 
 static uintptr_t call_with(const char *name, uintptr_t first, uintptr_t second, uintptr_t third,
                            uintptr_t fourth)
 {
     uintptr_t (*function)(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t) =
         dlsym(RTLD_DEFAULT, name);
-    outcome->last_called = name;
+    outcome->step = name;
     if (!function)
         _exit(0);
     return function(first, second, third, fourth, POISON, POISON);
@@ -73,9 +61,9 @@ static void try_taking(const char *name, enum lock_mode mode)
     struct lwlock *lock = &lwlock.lock;
     expect(CALL(name, lock, mode) && postgres.holds_lwlock(lock));
     uint32_t added = lock->state - free_state;
-    if (mode == MODE_EXCLUSIVE && !outcome->exclusive_bit)
-        outcome->exclusive_bit = added;
-    expect(added == (mode == MODE_SHARED ? 1 : outcome->exclusive_bit));
+    if (mode == MODE_EXCLUSIVE && !outcome->result)
+        outcome->result = added;
+    expect(added == (mode == MODE_SHARED ? 1 : outcome->result));
     expect(mode == MODE_SHARED ||
            (added > 1 && __builtin_popcount(added) == 1 && !(free_state & (2 * added - 1))));
     expect(!CALL("LWLockConditionalAcquire", lock, MODE_EXCLUSIVE));
@@ -89,7 +77,7 @@ static void try_lwlocks(void)
     (void)CALL("LWLockInitialize", lock, TRIAL_TRANCHE);
     expect(lock->tranche == TRIAL_TRANCHE);
     free_state = lock->state;
-    outcome->last_called = "GetLWLockIdentifier";
+    outcome->step = "GetLWLockIdentifier";
     expect(strlen(postgres_tranche_name(TRIAL_TRANCHE)) > 0);
     for (enum lock_mode mode = MODE_EXCLUSIVE; mode <= MODE_SHARED; mode++) {
         try_taking("LWLockAcquire", mode);
@@ -132,41 +120,18 @@ static void try_spinlocks(void)
            memcmp(tried.guard, fresh.guard, sizeof fresh.guard) == 0);
 }
 
-static void try_all(void)
+static void try_all(struct dry_run *run)
 {
-    sigset_t all_but_alarm;
-    sigfillset(&all_but_alarm);
-    sigdelset(&all_but_alarm, SIGALRM);
-    signal(SIGALRM, SIG_DFL);
-    sigprocmask(SIG_SETMASK, &all_but_alarm, NULL);
-    alarm(PATIENCE_S);
-    prctl(PR_SET_DUMPABLE, 0);
-    close(STDERR_FILENO);
-    /* Or an error would make this copy remove the postmaster's files and shared memory. */
-    (void)CALL("on_exit_reset", POISON);
+    outcome = run;
     try_lwlocks();
     try_spinlocks();
-    outcome->has_passed = true;
 }
 
 const char *trial_run(void)
 {
-    outcome =
-        mmap(NULL, sizeof *outcome, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (outcome == MAP_FAILED)
-        return "out of memory";
-    outcome->last_called = "its start";
-    long copy = syscall(SYS_clone, 0L, NULL, NULL, NULL, NULL);
-    if (copy == 0) {
-        try_all();
-        _exit(0);
-    }
-    while (copy > 0 && waitpid((pid_t)copy, NULL, __WALL) < 0 && errno == EINTR) {
-    }
-    struct outcome result = *outcome;
-    munmap(outcome, sizeof *outcome);
-    postgres.exclusive_bit = result.exclusive_bit;
-    return result.has_passed ? NULL
-                             : reason("PostgreSQL %s is unknown, and fails the self-check at %s",
-                                      postgres.version, result.last_called);
+    struct dry_run run = dry_run(try_all);
+    postgres.exclusive_bit = run.result;
+    return run.has_passed ? NULL
+                          : reason("PostgreSQL %s is unknown, and fails the self-check at %s",
+                                   postgres.version, run.step);
 }

@@ -122,7 +122,7 @@ static void take_stack(void)
         target_describe_lwlock(&context->target, context->lock, wait_now.call.site);
 
     uint64_t before = wait_now.step_ns;
-    stack_take(&taken.stack, wait_now.call, &wait_now.step_ns);
+    stack_take(&taken.stack, wait_now.call, false, &wait_now.step_ns);
     wait_now.unwind_ns = wait_now.step_ns - before;
     context->stack = taken.stack.hash;
     publish(true);
@@ -212,10 +212,9 @@ static bool is_long(void)
     return wait_now.times.sleep_ns || elapsed_ns() >= LONG_WAIT_NS + wait_now.unwind_ns;
 }
 
-bool wait_stop_clock(void)
+void wait_stop_clock(void)
 {
     wait_now.step_ns = now_ns();
-    return wait_now.has_stack || !is_long() || !recording_in_force();
 }
 
 static void send_unsampled(uint16_t lock)

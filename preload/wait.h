@@ -47,9 +47,8 @@ void wait_after_yield(void);
 void wait_park(void);
 void wait_resume(void);
 
-/* The lock has been had. Returns false if the wait grew long unseen, and a recording lacks its
- * stack. */
-bool wait_stop_clock(void);
+/* The lock has been had. If no step took the stack, the wait is recorded with its site alone. */
+void wait_stop_clock(void);
 
 /* Counts and records the wait, up to its last step. */
 void wait_finish(void);

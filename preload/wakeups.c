@@ -29,10 +29,7 @@ static void record_release(uint64_t time_ns, struct held_lock released)
     struct call call = {is_updating_var ? update_var_address : release_address,
                         self.gate.release_site};
     /* The leader of a group update wakes its followers after its release. */
-    if (!stack_take(&taken.stack, call, &now))
-        return;
-    /* An unknown version may wake for other reasons, which only a whole stack rules out. */
-    if (postgres.is_unknown && taken.stack.truncated)
+    if (!stack_take(&taken.stack, call, true, &now))
         return;
     struct wait_context context = {
         .stack = outbox_stack(&taken), .pid = self.pid, .mode = released.site_and_mode % 2};
@@ -48,7 +45,8 @@ static int hook_sem_post(sem_t *semaphore)
     uint64_t now = now_ns(), top = held_top();
     POKE(*wakeup_time(semaphore), now);
     /* A process also posts to itself, to return a wake-up that was meant for something else. */
-    if (!recording_in_force() || top == recorded_top || semaphore == own_semaphore)
+    if (!recording_in_force() || top == recorded_top || semaphore == own_semaphore ||
+        !is_main_thread())
         return stock_sem_post(semaphore);
     /* The time behind an unseen holder would be charged to the next one that is seen. */
     if (PEEK(self.segment->blind_spots) & BLIND_LWLOCK_HOLDS)

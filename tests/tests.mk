@@ -23,7 +23,10 @@ endef
 $(eval $(call extension,lock_probe,$(wildcard tests/extension/probe*.[ch])))
 $(eval $(call extension,throw,tests/extension/throw.cc,-lstdc++))
 $(eval $(call extension,short_sleeps,tests/extension/short_sleeps.c))
-TEST_EXTENSIONS := lock_probe throw short_sleeps bench no_sleep
+$(eval $(call extension,unruly,tests/extension/unruly.c))
+$(eval $(call extension,old_kernel,tests/extension/old_kernel.c))
+$(eval $(call extension,crash,tests/extension/crash.c))
+TEST_EXTENSIONS := lock_probe throw short_sleeps unruly old_kernel crash bench no_sleep
 
 # To link more into a test, name the objects: $(BUILD)/tests/test_X: $(BUILD)/obj/preload/X.o
 UNIT_SOURCES := $(filter-out $(if $(filter x86_64,$(ARCH)),,%_x86_64.c),$(wildcard tests/unit/test_*.c))
@@ -136,3 +139,4 @@ lint-tidy/%:
 $(BUILD)/tests/test_patch_x86_64: $(call objects,$(ARCH_SOURCES))
 $(BUILD)/tests/test_scrub: $(BUILD)/obj/preload/scrub.o
 $(BUILD)/tests/finding_queries: LDLIBS += $(call package_libs,jansson)
+$(BUILD)/tests/filter_calls: LDLIBS += -lseccomp

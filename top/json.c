@@ -1,5 +1,4 @@
 #include "analyzer/json.h"
-#include "analyzer/blind_spots.h"
 #include "analyzer/summary.h"
 #include "top/phrases.h"
 #include "top/views.h"
@@ -92,6 +91,7 @@ void view_print_json(FILE *out, const struct snapshot *snapshot)
         "wait_ns", (json_int_t)snapshot->wait_ns, "activity", activity_json(overview), "alerts",
         alerts, "locks", locks, "in_progress", waits);
     json_object_set_new(all, "blind_spots", blind_spots_json(overview->blind_spots));
+    json_object_set_new(all, "caveats", caveats_json(overview_caveats(overview)));
     json_dumpf(all, out, JSON_INDENT(2) | JSON_REAL_PRECISION(4));
     fputc('\n', out);
 }

@@ -48,7 +48,7 @@ char *phrase_holders(const struct open_wait *wait)
 {
     const struct context *holder = main_holder(wait);
     if (!holder)
-        return g_strdup("-");
+        return g_strdup(wait->may_have_unseen_holder ? "unknown" : "-");
     return g_strdup_printf("%" PRIu64 "%s %s", holder->pid,
                            wait->holds->len > 1 ? words_printf(" +%u", wait->holds->len - 1).text
                                                 : "",
@@ -64,6 +64,8 @@ static void append_wait(GString *text, const struct open_wait *wait)
         g_string_append_printf(text, " [%s]", target);
 
     const struct context *holder = main_holder(wait);
+    if (wait->may_have_unseen_holder)
+        g_string_append(text, ", whose holder cannot be seen");
     if (!holder)
         return;
     g_autofree char *process = phrase_process(holder);

@@ -130,3 +130,11 @@ void present_compare(struct present *present, const struct present *earlier)
             wait->is_steady && before && !has_stirred(wait, before->start_ns, before->sequence);
     }
 }
+
+void present_doubt_holders(struct present *present)
+{
+    for (guint i = 0; i < present->waits->len; i++) {
+        struct open_wait *wait = wait_at(present, i);
+        wait->may_have_unseen_holder = !wait->is_spin && !wait->holds->len;
+    }
+}

@@ -20,6 +20,8 @@ struct open_wait {
     bool is_steady;
     /* And it has not stirred since the snapshot before. */
     bool is_lasting;
+    /* No holder is seen, but one that we cannot see may exist. */
+    bool may_have_unseen_holder;
     /* See troubles_find. */
     const struct open_wait *next;
 };
@@ -42,3 +44,6 @@ const struct open_wait *present_find(const struct present *present, const struct
 
 /* Sets is_lasting. */
 void present_compare(struct present *present, const struct present *earlier);
+
+/* Sets may_have_unseen_holder. */
+void present_doubt_holders(struct present *present);

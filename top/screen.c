@@ -106,7 +106,8 @@ static void put_table(struct screen *screen, enum table table, int row, int rows
         put_line(screen, row++, &page, i + 1, table == screen->table && i == cursor->row);
     if (!length && rows)
         put(row, A_NORMAL, false,
-            table == TABLE_LOCKS ? "No lock was used." : "No wait is in progress.");
+            view_calm(screen->shown,
+                      table == TABLE_LOCKS ? "No lock was used." : "No wait is in progress."));
 }
 
 /* The split is fixed, so that nothing jumps about from one refresh to the next. */

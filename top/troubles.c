@@ -90,8 +90,9 @@ static void add_if(struct search *search, const struct open_wait *wait, enum tro
     g_autoptr(GPtrArray) chain = chain_from(wait);
     bool is_trouble = wanted == TROUBLE_DEADLOCK   ? is_deadlock(chain)
                       : wanted == TROUBLE_SPINLOCK ? wait->is_spin && wait->age_ns >= STUCK_SPIN_NS
-                      : wanted == TROUBLE_CHAIN    ? chain->len > 1
-                                                   : wait->holds->len > 0;
+                      : wanted == TROUBLE_CHAIN
+                          ? chain->len > 1
+                          : wait->holds->len > 0 || wait->may_have_unseen_holder;
     if (is_trouble)
         add(search, wanted, chain);
 }

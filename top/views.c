@@ -1,6 +1,7 @@
 #include "top/views.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "analyzer/layout.h"
 #include "analyzer/words.h"
@@ -61,7 +62,14 @@ void view_server(struct page *page, const struct snapshot *snapshot)
         view_activity(page, overview);
     g_auto(GStrv) caveats = overview_caveats(overview);
     for (char **caveat = caveats; *caveat; caveat++)
-        FACT(page, "Note", "%s", *caveat);
+        page_add(page, STYLE_WARNING, LABEL_COLUMNS, "Note", "%s", *caveat);
+}
+
+const char *view_calm(const struct snapshot *snapshot, const char *calm)
+{
+    return overview_misses_waits(&snapshot->overview)
+               ? "No wait was seen, but not all can be: see the note above."
+               : calm;
 }
 
 void view_troubles(struct page *page, const struct snapshot *snapshot)
@@ -114,7 +122,7 @@ static void add_lock_table(struct page *page, const struct snapshot *snapshot,
         add_cell(cells, count_format(row->waiting).text);
         add_cell(cells, count_format(per_second(snapshot, totals.waits)).text);
         add_cell(cells, taken ? count_format(per_second(snapshot, taken)).text : "");
-        add_cell(cells, taken ? share_format(MIN(totals.waits, taken), taken, 2).text : "");
+        add_cell(cells, taken ? contention_format(totals.waits + row->waiting, taken).text : "");
         add_cell(cells, hold_ns ? duration_format(hold_ns).text : "");
     }
     page_add_table(page, columns, G_N_ELEMENTS(columns), cells);
@@ -168,7 +176,9 @@ static void add_holders(struct page *page, int indent, const char *label,
     if (!wait->holds->len)
         page_add(page, STYLE_PLAIN, indent, label, "%s",
                  wait->is_spin ? "unknown: a spinlock does not tell"
-                               : "nobody seen: it is free, or changing hands");
+                 : wait->may_have_unseen_holder
+                     ? "unknown: not every holder can be seen on this server"
+                     : "nobody seen: it is free, or changing hands");
 }
 
 static char *stack_text(const struct context *context)
@@ -247,7 +257,7 @@ static void add_share(struct page *page, const char *title, uint64_t part, uint6
 }
 
 static void add_breakdown(struct page *page, const struct profile *profile,
-                          const struct breakdown *breakdown)
+                          const struct breakdown *breakdown, const char *unknown)
 {
     g_autoptr(GPtrArray) rows = profile_ranking(profile);
     uint64_t all_ns = profile->wait_ns, rest_ns = all_ns;
@@ -257,8 +267,7 @@ static void add_breakdown(struct page *page, const struct profile *profile,
         g_autofree char *text = sample_text(row);
         if ((!text && rows->len == 1) || (shown && row->wait_ns < all_ns / 100 * LEAST_ROW_PERCENT))
             break;
-        add_share(page, shown ? "" : breakdown->title, row->wait_ns, all_ns,
-                  text ?: breakdown->unknown);
+        add_share(page, shown ? "" : breakdown->title, row->wait_ns, all_ns, text ?: unknown);
         rest_ns -= row->wait_ns;
     }
     if (shown && shown < rows->len)
@@ -278,7 +287,10 @@ static void add_samples(struct page *page, const struct snapshot *snapshot,
             NOTE(page, "They are too brief or too rare to meet. `pg_lockscope record` sees them.");
             return;
         }
-        add_breakdown(page, profile, &breakdowns[i]);
+        bool is_in_doubt = strcmp(breakdowns[i].keys, "holder_site") == 0 &&
+                           overview_misses_holders(&snapshot->overview);
+        add_breakdown(page, profile, &breakdowns[i],
+                      is_in_doubt ? UNKNOWN_NAME : breakdowns[i].unknown);
     }
 }
 
@@ -319,12 +331,14 @@ static void add_alike_waits(struct page *page, GPtrArray *waits)
     FACT(page, "Likewise", "%s", pids->str);
 }
 
-static void add_printed_waits(struct page *page, const struct present *present)
+static void add_printed_waits(struct page *page, const struct snapshot *snapshot)
 {
+    const struct present *present = snapshot->present;
     g_autoptr(GPtrArray) waits = g_ptr_array_new();
     for (guint i = 0; i < present->waits->len; i++)
         g_ptr_array_add(waits, wait_at(present, i));
-    TITLE(page, "%s in progress%s", count_of(waits->len, "wait", "waits").text,
+    TITLE(page, "%s in progress%s%s", count_of(waits->len, "wait", "waits").text,
+          overview_misses_waits(&snapshot->overview) ? " that can be seen" : "",
           waits->len > 1 ? ", oldest first" : "");
     for (int shown = 0; waits->len && shown < MOST_PRINTED_WAITS; shown++)
         add_alike_waits(page, waits);
@@ -347,10 +361,11 @@ void view_print_text(FILE *out, const struct snapshot *snapshot)
     if (losing)
         add_lock_table(&page, snapshot, rows, losing);
     else
-        page_add(&page, STYLE_PLAIN, 0, "", "No time was lost to a spinlock or an LWLock.");
+        page_add(&page, STYLE_PLAIN, 0, "", "%s",
+                 view_calm(snapshot, "No time was lost to a spinlock or an LWLock."));
     for (guint i = 0; i < MIN(losing, MOST_PRINTED_LOCKS); i++)
         if (rows[i].totals.wait_ns >= snapshot->wait_ns / 100 * LEAST_PRINTED_PERCENT)
             add_samples(&page, snapshot, &rows[i].context);
-    add_printed_waits(&page, snapshot->present);
+    add_printed_waits(&page, snapshot);
     page_print(out, &page);
 }

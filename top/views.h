@@ -9,6 +9,9 @@
 void view_server(struct page *page, const struct snapshot *snapshot);
 void view_troubles(struct page *page, const struct snapshot *snapshot);
 
+/* What to say where there is no wait to show: `calm`, unless some waits cannot be seen. */
+const char *view_calm(const struct snapshot *snapshot, const char *calm);
+
 /* Tables: a line of headings, then one for each lock or wait, in the snapshot's order. */
 void view_locks(struct page *page, const struct snapshot *snapshot);
 void view_waits(struct page *page, const struct snapshot *snapshot);

@@ -29,6 +29,7 @@ struct watch {
     const struct live *live;
     struct naming *naming;
     struct ledger *ledger;
+    struct activity_sampler *sampler;
     uint64_t began_ns, sampled_ns, due_ns, cost_ns;
     uint64_t activity_ns[SCHEMA_DOINGS];
     struct wait_totals totals[NAME_LIMIT];
@@ -69,7 +70,7 @@ static uint64_t cpu_ns(void)
 static struct present *take_sample(struct watch *watch)
 {
     uint64_t now = now_ns(), weight_ns = now - watch->sampled_ns, cpu_before_ns = cpu_ns();
-    activity_sample(watch->live, weight_ns, watch->activity_ns);
+    activity_sample(watch->sampler, weight_ns, watch->activity_ns);
     struct present *present = present_read(watch->live, watch->naming);
     add_sample(watch->older, present, weight_ns);
     add_sample(watch->newer, present, weight_ns);
@@ -129,8 +130,8 @@ static void describe_server(struct snapshot *snapshot, const struct live *live)
     g_autofree char *version = LIVE_TEXT(live, server_version);
     snapshot->overview.server_version = name_intern(version);
     snapshot->overview.unix_time_ns = g_get_real_time() * NS_PER_US;
-    snapshot->overview.untracked_processes = PEEK(live->segment->untracked_processes);
-    snapshot->overview.blind_spots = PEEK(live->segment->blind_spots);
+    snapshot->overview.untracked_processes = live_unseen_processes(live);
+    snapshot->overview.blind_spots = live_blind_spots(live);
     snapshot->overview.complete = true;
     snapshot->pid = live->server.pid;
     snapshot->is_recording = live_is_claimed(live, JOB_RECORD);
@@ -157,6 +158,8 @@ static struct snapshot *end_interval(struct watch *watch)
 
     if (watch->last)
         present_compare(snapshot->present, watch->last->present);
+    if (overview_misses_holders(&snapshot->overview))
+        present_doubt_holders(snapshot->present);
     snapshot->troubles = troubles_find(snapshot->present);
 
     snapshot->samples = profile_regroup(watch->older, &watch->older->grouping);
@@ -190,7 +193,11 @@ bool watch_check_segment(const struct watch *watch, GError **error)
 struct watch *watch_new(const struct live *live)
 {
     struct watch *watch = g_new(struct watch, 1);
-    *watch = (struct watch){live, naming_new(live), ledger_new(), .older = samples_new(),
+    *watch = (struct watch){live,
+                            naming_new(live),
+                            ledger_new(),
+                            activity_sampler_new(live),
+                            .older = samples_new(),
                             .newer = samples_new()};
     watch->sampled_ns = now_ns();
     watch->last = end_interval(watch);
@@ -203,6 +210,7 @@ void watch_free(struct watch *watch)
     profile_free(watch->older);
     profile_free(watch->newer);
     ledger_free(watch->ledger);
+    activity_sampler_free(watch->sampler);
     naming_free(watch->naming);
     g_free(watch);
 }

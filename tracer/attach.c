@@ -36,6 +36,8 @@
 #define STOP_PATIENCE_NS (2 * NS_PER_S)
 #define USUAL_START_NS (10 * NS_PER_MS)
 #define START_PATIENCE_NS (5 * NS_PER_S)
+/* For a postmaster to notice that a child has crashed, and to end the others. */
+#define CRASH_NOTICE_NS (100 * NS_PER_MS)
 
 enum outcome {
     UNTRIED,
@@ -48,6 +50,7 @@ enum outcome {
     FOREIGN,
     THREADED,
     SHADOWED,
+    FILTERED,
     UNRESPONSIVE,
 };
 
@@ -56,11 +59,12 @@ static const char *const reasons[] = {
     [BUSY] = "it was busy or stopped throughout",
     [HOLDING] = "it holds an LWLock, or holds off interrupts",
     [TRACED] = "a debugger has it, or a filter forbids ptrace",
-    [INJECTED] = "it could not load the library, or found no slot",
+    [INJECTED] = "it did not take the library; the server's log may say why",
     [GONE] = "it is ending",
     [FOREIGN] = "it has other rights than the server's user",
     [THREADED] = "it has threads",
     [SHADOWED] = "it has a shadow stack",
+    [FILTERED] = "it has a system call filter of its own",
     [UNRESPONSIVE] = "it is blocked in the kernel",
 };
 
@@ -71,7 +75,21 @@ struct job {
     struct attachment *result;
     GArray *starting;
     GHashTable *outcomes; /* the last one, by pid */
+    GArray *sentinels;
+    int postmaster_filters;
 };
+
+/*
+ * A process that ends only with the server. A session may end at any time, and we are not told how.
+ * But if it crashes, the postmaster ends the checkpointer too.
+ */
+struct sentinel {
+    pid_t pid;
+    char name[20];
+};
+#define SENTINEL_TITLE                                                                             \
+    "^postgres: (?:.*: )?(checkpointer|logger|stats collector|archiver)(?: *$| last | archiving "  \
+    "| failed )"
 
 /* A process that has been let go, and is loading the library. */
 struct starter {
@@ -96,9 +114,39 @@ static bool is_asleep_at_latch(pid_t pid)
     return is_latch_wait(call, argument);
 }
 
-static bool is_gone(pid_t pid)
+static GArray *find_sentinels(const struct server *server)
 {
-    return kill(pid, 0) != 0 && errno == ESRCH;
+    GArray *sentinels = g_array_new(FALSE, FALSE, sizeof(struct sentinel));
+    struct sentinel sentinel = {server->pid, "postmaster"};
+    g_array_append_val(sentinels, sentinel);
+    g_autoptr(GRegex) title = g_regex_new(SENTINEL_TITLE, G_REGEX_RAW, 0, NULL);
+    g_autoptr(GArray) children = proc_children(server->pid);
+    for (guint i = 0; i < children->len; i++) {
+        sentinel.pid = g_array_index(children, pid_t, i);
+        g_auto(GStrv) arguments = proc_arguments(sentinel.pid);
+        g_autoptr(GMatchInfo) match = NULL;
+        if (!arguments[0] || !g_regex_match(title, arguments[0], 0, &match))
+            continue;
+        g_autofree char *name = g_match_info_fetch(match, 1);
+        g_strlcpy(sentinel.name, name, sizeof sentinel.name);
+        g_array_append_val(sentinels, sentinel);
+    }
+    return sentinels;
+}
+
+static bool check_survival(const struct job *job, GError **error)
+{
+    for (guint i = 0; i < job->sentinels->len; i++) {
+        const struct sentinel *sentinel = &g_array_index(job->sentinels, struct sentinel, i);
+        if (!proc_is_running(sentinel->pid))
+            return fail(error,
+                        "the server's %s (pid %d) ended during the attach: a process has crashed, "
+                        "or the server was stopped" HINT
+                        "check that the server is up. Its log names any process that crashed; do "
+                        "not attach again before you know why",
+                        sentinel->name, sentinel->pid);
+    }
+    return true;
 }
 
 static bool holds_nothing(const struct job *job, pid_t pid)
@@ -162,7 +210,7 @@ static void await_starts(const struct job *job, guint most, uint64_t patience_ns
             const struct starter *starter = &g_array_index(job->starting, struct starter, i);
             uint64_t pause_ns = now_ns() - starter->stopped_ns;
             bool has_failed = pause_ns > USUAL_START_NS &&
-                              (is_asleep_at_latch(starter->pid) || is_gone(starter->pid));
+                              (is_asleep_at_latch(starter->pid) || !proc_is_running(starter->pid));
             bool is_done = has_started(job, starter->pid, starter->inner_pid);
             if (!is_done && !has_failed) {
                 recent += pause_ns < patience_ns;
@@ -191,6 +239,9 @@ static enum outcome try_process(const struct job *job, pid_t pid)
     /* Another thread could be anywhere; and a shadow stack would reject our frames. */
     if (status.threads != 1 || status.has_shadow_stack)
         return status.has_shadow_stack ? SHADOWED : THREADED;
+    /* The library has tried its system calls only under the postmaster's filters. */
+    if (status.filters > job->postmaster_filters)
+        return FILTERED;
     if (!holds_nothing(job, pid))
         return HOLDING;
 
@@ -220,7 +271,7 @@ static void try_all(const struct job *job, GArray *pids, uint64_t deadline_ns)
             pid_t pid = g_array_index(pids, pid_t, i);
             enum outcome outcome = try_process(job, pid);
             g_hash_table_insert(job->outcomes, GINT_TO_POINTER(pid), GINT_TO_POINTER(outcome));
-            if (outcome == UNRESPONSIVE)
+            if (outcome == UNRESPONSIVE || (outcome >= INJECTED && !check_survival(job, NULL)))
                 return;
             if (outcome >= INJECTED)
                 g_array_remove_index_fast(pids, i);
@@ -276,6 +327,13 @@ static bool attach_postmaster(struct job *job, uint64_t deadline_ns, bool allows
                     "to use what passes a self-check, add --" ALLOW_UNKNOWN_OPTION,
                     job->landmarks.version, OLDEST_MAJOR, NEWEST_MAJOR);
     try_all(job, pids, deadline_ns);
+    if (!check_survival(job, error))
+        return false;
+    if (!job->live->segment && job->postmaster_filters && !pids->len)
+        return fail(error,
+                    "the postmaster with pid %d did not take the library, and runs as before" HINT
+                    "it has a system call filter, which may be the cause; see its log",
+                    pid);
     return job->live->segment ||
            fail(error,
                 "cannot attach to the postmaster with pid %d: %s" HINT "try again, or " RESTART,
@@ -294,12 +352,14 @@ bool attach_server(struct live *live, const char *library, uint64_t patience_ns,
 {
     g_autoptr(GArray) starting = g_array_new(FALSE, FALSE, sizeof(struct starter));
     g_autoptr(GHashTable) outcomes = g_hash_table_new(NULL, NULL);
-    struct job job = {live, {.version = ""}, library, result, starting, outcomes};
+    g_autoptr(GArray) sentinels = find_sentinels(&live->server);
+    struct process_status postmaster = {0};
+    proc_status(live->server.pid, &postmaster);
+    struct job job = {live,     {.version = ""}, library,   result,
+                      starting, outcomes,        sentinels, postmaster.filters};
     uint64_t deadline_ns = now_ns() + patience_ns;
     *result = (struct attachment){0};
-    if (!live->segment)
-        attach_postmaster(&job, deadline_ns, allows_unknown_version, error);
-    if (!live->segment)
+    if (!live->segment && !attach_postmaster(&job, deadline_ns, allows_unknown_version, error))
         return false;
     attach_set_inert(live, false);
     if (!live_require_active(live, error))
@@ -312,6 +372,10 @@ bool attach_server(struct live *live, const char *library, uint64_t patience_ns,
             return false;
         try_all(&job, children, deadline_ns);
     }
+    if (g_hash_table_size(outcomes))
+        g_usleep(CRASH_NOTICE_NS / NS_PER_US);
+    if (!check_survival(&job, error))
+        return false;
     g_autoptr(GArray) lacking = live_uncovered(live);
     result->left_out = g_array_new(FALSE, FALSE, sizeof(struct left_out));
     for (guint i = 0; i < lacking->len; i++) {

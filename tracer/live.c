@@ -9,12 +9,14 @@
 #include <unistd.h>
 
 #include "common/fail.h"
+#include "common/units.h"
 #include "tracer/integrity.h"
 #include "tracer/proc.h"
 
 #define READ_TRIES 100
 #define SETTLING_TRIES 5
 #define SETTLING_US 10000
+#define RAW_QUERIES_LEASE_NS (2 * NS_PER_S)
 
 static bool is_segment(const struct server *server, const char *name)
 {
@@ -22,9 +24,18 @@ static bool is_segment(const struct server *server, const char *name)
     return g_strcmp0(target, SEGMENT_LINK) == 0;
 }
 
+/* A container may have a time namespace, and one that was restored from a checkpoint does. */
+static void follow_server_clock(const struct server *server)
+{
+    uint64_t theirs, ours;
+    if (proc_clock_offset_ns(server->pid, &theirs) && proc_clock_offset_ns(getpid(), &ours))
+        clock_offset_ns = theirs - ours;
+}
+
 bool live_open(struct live *live, const struct server *server, GError **error)
 {
     *live = (struct live){.server = *server, .descriptor = -1};
+    follow_server_clock(server);
     /* Anyone allowed to read the link to the program may also follow those to the files. */
     int program = server_open(server, "exe", O_PATH);
     DIR *files = program < 0 ? NULL : fdopendir(server_open(server, "fd", O_RDONLY));
@@ -46,6 +57,7 @@ bool live_open(struct live *live, const struct server *server, GError **error)
 
 bool live_map(struct live *live, int descriptor, GError **error)
 {
+    follow_server_clock(&live->server);
     struct stat file;
     if (descriptor < 0 || fstat(descriptor, &file) != 0)
         return fail(error, "cannot open the segment of the server with pid %d: %s",
@@ -129,8 +141,15 @@ bool live_is_claimed(const struct live *live, enum live_job job)
     return fcntl(live->descriptor, F_OFD_GETLK, &byte) == 0 && byte.l_type != F_UNLCK;
 }
 
+void live_renew_raw_queries(const struct live *live)
+{
+    atomic_store(&live->segment->controls.raw_until_ns, now_ns() + RAW_QUERIES_LEASE_NS);
+}
+
 uint32_t live_switch_recording(const struct live *live, uint32_t recording, bool raw_queries)
 {
+    if (raw_queries)
+        live_renew_raw_queries(live);
     atomic_store(&live->segment->controls.raw_queries, raw_queries);
     return atomic_exchange(&live->segment->controls.recording, recording);
 }
@@ -157,13 +176,15 @@ bool live_has_slot(const struct live *live, pid_t inner_pid)
 
 static void keep_uncovered(const struct live *live, GArray *pids)
 {
-    struct process_status status;
+    struct process_status postmaster = {0}, status;
     bool is_contained =
-        proc_status(live->server.pid, &status) && status.inner_pid != live->server.pid;
+        proc_status(live->server.pid, &postmaster) && postmaster.inner_pid != live->server.pid;
     for (guint i = pids->len; i-- > 0;) {
         pid_t pid = g_array_index(pids, pid_t, i);
+        /* The postmaster may also be the parent of other programs, as PID 1 of a container is. */
         if ((!is_contained && live_has_slot(live, pid)) || !proc_status(pid, &status) ||
-            status.state == 'Z' || live_has_slot(live, status.inner_pid))
+            status.state == 'Z' || strcmp(status.name, postmaster.name) != 0 ||
+            live_has_slot(live, status.inner_pid))
             g_array_remove_index(pids, i);
     }
 }
@@ -178,6 +199,19 @@ GArray *live_uncovered(const struct live *live)
         keep_uncovered(live, pids);
     }
     return pids;
+}
+
+uint64_t live_unseen_processes(const struct live *live)
+{
+    g_autoptr(GArray) pids = live->segment->was_attached ? live_uncovered(live) : NULL;
+    return MAX(PEEK(live->segment->untracked_processes), pids ? pids->len : 0);
+}
+
+uint32_t live_blind_spots(const struct live *live)
+{
+    g_autofree char *version = LIVE_TEXT(live, library_version);
+    return PEEK(live->segment->blind_spots) |
+           (strverscmp(version, LOCKSCOPE_VERSION) < 0 ? BLIND_OLDER_LIBRARY : 0);
 }
 
 uint32_t live_lock_count(const struct live *live)

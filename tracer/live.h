@@ -28,6 +28,9 @@ bool live_is_claimed(const struct live *live, enum live_job job);
 /* A recording has a number of its own; 0 is none. Returns the one that was on. */
 uint32_t live_switch_recording(const struct live *live, uint32_t recording, bool raw_queries);
 
+/* Raw queries stop two seconds after the last call, in case the whole recorder is killed. */
+void live_renew_raw_queries(const struct live *live);
+
 /* How many slots have ever had an owner. */
 uint32_t live_slots(const struct live *live);
 
@@ -35,6 +38,12 @@ bool live_has_slot(const struct live *live, pid_t inner_pid);
 
 /* The pid_t of each of the postmaster's children that has no slot, and so shows us nothing. */
 GArray *live_uncovered(const struct live *live);
+
+/* How many processes show us nothing: those that found no slot, or that `attach` has left out. */
+uint64_t live_unseen_processes(const struct live *live);
+
+/* Bits of enum blind_spot. */
+uint32_t live_blind_spots(const struct live *live);
 
 /* One more than the highest lock id. */
 uint32_t live_lock_count(const struct live *live);

@@ -37,6 +37,8 @@ bool proc_status(pid_t pid, struct process_status *status)
         .parent = (pid_t)strtol(field(text, "\nPPid:\t"), NULL, 10),
         .threads = (int)strtol(field(text, "\nThreads:\t"), NULL, 10),
         .has_shadow_stack = g_str_has_prefix(field(text, "\nx86_Thread_features:\t"), "shstk"),
+        .filters = (int)strtol(field(text, "\nSeccomp_filters:\t"), NULL, 10)
+                       ?: *field(text, "\nSeccomp:\t") == '2',
         .uid = strtoul(field(text, "\nUid:\t"), NULL, 10),
         .gid = strtoul(field(text, "\nGid:\t"), NULL, 10),
         .is_set_id = ids_differ(field(text, "\nUid:\t")) || ids_differ(field(text, "\nGid:\t")),
@@ -102,6 +104,17 @@ bool proc_reaped_cpu_ns(pid_t pid, uint64_t *ns)
     *ns =
         (strtoull(fields[CHILDREN_USER], NULL, 10) + strtoull(fields[CHILDREN_SYSTEM], NULL, 10)) *
         (NS_PER_S / sysconf(_SC_CLK_TCK));
+    return true;
+}
+
+bool proc_clock_offset_ns(pid_t pid, uint64_t *ns)
+{
+    g_autofree char *text = NULL;
+    long long seconds, nanoseconds;
+    if (!read_file(pid, "timens_offsets", &text, NULL) ||
+        sscanf(field(text, "monotonic"), "%lld %lld", &seconds, &nanoseconds) != 2)
+        return false;
+    *ns = (uint64_t)seconds * NS_PER_S + nanoseconds;
     return true;
 }
 

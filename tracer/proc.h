@@ -13,6 +13,7 @@ struct process_status {
     pid_t inner_pid; /* by which it knows itself, which differs inside a container */
     int threads;
     bool has_shadow_stack;
+    int filters; /* of its system calls */
     uid_t uid;
     gid_t gid;
     bool is_set_id; /* it runs a program with more rights than its user has */
@@ -35,6 +36,10 @@ GArray *proc_children(pid_t pid);
 
 /* The CPU time of the children that it has reaped. False if it has ended. */
 bool proc_reaped_cpu_ns(pid_t pid, uint64_t *ns);
+
+/* What its time namespace adds to the monotonic clock. False if the kernel has no such namespaces.
+ */
+bool proc_clock_offset_ns(pid_t pid, uint64_t *ns);
 
 struct mapping {
     uint64_t file_start; /* where the file's first byte is mapped */

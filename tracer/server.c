@@ -3,11 +3,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/fsuid.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "common/fail.h"
@@ -60,6 +62,25 @@ char *server_read_link(const struct server *server, const char *name)
     char *target = g_file_read_link(path, NULL);
     server_access_files(NULL);
     return target;
+}
+
+int server_open_proc(const struct server *server)
+{
+    struct process_status status;
+    if (!proc_status(server->pid, &status))
+        return -1;
+    if (status.inner_pid == server->pid)
+        return open("/proc", O_PATH | O_CLOEXEC);
+    /* A container's /proc is whatever has been mounted there. */
+    int proc = server_open(server, "root/proc", O_PATH | O_NOFOLLOW);
+    struct statfs type;
+    g_autofree char *stat_file = g_strdup_printf("%d/stat", status.inner_pid);
+    struct stat file;
+    if (fstatfs(proc, &type) == 0 && type.f_type == PROC_SUPER_MAGIC &&
+        fstatat(proc, stat_file, &file, 0) == 0 && file.st_uid == server->uid)
+        return proc;
+    close(proc);
+    return -1;
 }
 
 static bool is_server_program(const char *path)

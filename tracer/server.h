@@ -30,6 +30,9 @@ void server_access_files(const struct server *server);
 int server_open(const struct server *server, const char *name, int flags);
 char *server_read_link(const struct server *server, const char *name);
 
+/* The /proc in which the server's processes have the pids that it knows them by, or -1. */
+int server_open_proc(const struct server *server);
+
 /* Whether it is the postmaster or a child of it, with no more rights than the server's user. */
 bool server_has_process(const struct server *server, pid_t pid);
 

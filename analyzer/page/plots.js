@@ -62,10 +62,17 @@ function formatMoment(ns) {
     return `${moment.toISOString().slice(0, 19).replace("T", " ")} UTC`;
 }
 
+/** @param {number} from @param {number} to @returns {number} of the time between these buckets */
+function recordedNs(from, to) {
+    const [fromNs, toNs] = [edgeNs(from), edgeNs(to)];
+    const missing = report.gaps.map((gap) => Math.min(toNs, gap.to_ns) - Math.max(fromNs, gap.from_ns));
+    return missing.reduce((ns, gapNs) => ns - Math.max(0, gapNs), toNs - fromNs);
+}
+
 /** @param {number} ns of waiting @param {number} from @param {number} to */
 function meanWaiting(ns, from, to) {
-    const isWhole = to - from === report.buckets;
-    return ns / Math.max(1, isWhole ? report.duration_ns : edgeNs(to) - edgeNs(from));
+    const recorded = to - from === report.buckets ? report.duration_ns : recordedNs(from, to);
+    return recorded ? ns / recorded : 0;
 }
 
 /** @param {number} mean */
@@ -92,6 +99,7 @@ function describeBucket(bucket, layers) {
     const [from, to] = [edgeNs(bucket), edgeNs(bucket + 1)];
     return [
         `${formatOffset(from)} to ${formatOffset(to)} (${formatMoment(from)})`,
+        ...(recordedNs(bucket, bucket + 1) ? [] : ["Not recorded"]),
         ...layers
             .filter((layer) => layer.means[bucket])
             .map((layer) => `${formatMean(layer.means[bucket])} waiting for ${layer.name}`),
@@ -120,6 +128,7 @@ function addOverlay(plot, className, fromNs, toNs, label = "") {
 
 /** @param {Plot} plot */
 function addMarks(plot) {
+    for (const gap of report.gaps) addOverlay(plot, "gap", gap.from_ns, gap.to_ns, "not recorded");
     // A label has room up to the next mark of its sort.
     report.checkpoints.forEach((mark, i) => {
         const next = report.checkpoints[i + 1]?.from_ns ?? report.span_ns;

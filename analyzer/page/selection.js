@@ -48,6 +48,7 @@
  * @property {Stack[]} waiters
  * @property {Stack[]} holders
  * @property {{from_ns: number, to_ns: number}[]} checkpoints
+ * @property {{from_ns: number, to_ns: number}[]} gaps
  * @property {{after_ns: number, text: string}[]} strategies
  *
  * @typedef {{from_ns: number, to_ns: number, count: number, ns: number}} BandSum

@@ -36,7 +36,7 @@ FUZZ_LIBRARY := $(call fuzz_objects,tests/fuzz/segment_server.c \
 	$(addprefix preload/,hold_time.c memfd.c names.c outbox.c process.c reason.c statement.c wait.c))
 # The analyzer has a function of this name too.
 $(FUZZ_LIBRARY): FUZZ_OWN := -Dname_intern=library_name_intern
-$(FUZZ)/segment: FUZZ_WRAPPED := clock_gettime g_usleep getpid kill live_open memfd_make server_find
+$(FUZZ)/segment: FUZZ_WRAPPED := clock_gettime g_usleep getpid live_open memfd_make server_find
 $(FUZZ)/segment: $(FUZZ_LIBRARY) $(FUZZ_PROFILES) $(call objects,cli/cli.c tracer/lttng/wanted_names.c) \
 	$(call fuzz_objects,tests/fuzz/segment.c preload/scrub.c cli/status.c $(filter-out top/screen.c,$(wildcard top/*.c)) \
 		$(addprefix tracer/,activity.c control.c holders.c live.c modules.c target.c) \

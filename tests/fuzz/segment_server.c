@@ -30,11 +30,6 @@ pid_t __wrap_getpid(void)
     return present_pid;
 }
 
-int __wrap_kill(pid_t pid, G_GNUC_UNUSED int signal)
-{
-    return pid >= FIRST_PID ? 0 : -1;
-}
-
 int __real_memfd_make(const char *name);
 int __wrap_memfd_make(const char *name)
 {
@@ -79,7 +74,8 @@ void stack_take_site(struct raw_stack *stack, G_GNUC_UNUSED struct call call)
         stack->frames[i] = i << FRAME_MODULE_SHIFT | stack->hash;
 }
 
-bool stack_take(struct raw_stack *stack, struct call call, G_GNUC_UNUSED uint64_t *now)
+bool stack_take(struct raw_stack *stack, struct call call, G_GNUC_UNUSED bool may_have_returned,
+                G_GNUC_UNUSED uint64_t *now)
 {
     stack_take_site(stack, call);
     return true;
@@ -103,6 +99,7 @@ int server_create(void)
 static void fork_process(void)
 {
     present_pid = FIRST_PID + (present_pid + 1) % 1000;
+    process_free_slot_of(FIRST_PID + take_byte());
     process_enter();
     waits_forget();
     holds_forget();
@@ -121,6 +118,7 @@ void server_restart(void)
     segment->structures[1] = (struct structure){64, 100, take_byte() % 2};
     present_pid = 0;
     fork_process();
+    names_prepare();
 }
 
 static void begin_wait(struct lwlock *lock, void *address)

@@ -29,6 +29,7 @@ static uint64_t lost_waits_at_start, uncovered;
 static struct wait_totals earlier_totals[NAME_LIMIT];
 static struct losses earlier_losses;
 
+static struct activity_sampler *sampler;
 static uint64_t activity_ns[SCHEMA_DOINGS], sampled_ns;
 
 static struct losses count_losses(void)
@@ -70,7 +71,7 @@ static void mark_checkpoint(bool is_new_section)
 
 static void mark_blind_spots(void)
 {
-    uint8_t bits = PEEK(live->segment->blind_spots);
+    uint32_t bits = live_blind_spots(live);
     if (bits)
         lttng_ust_tracepoint(pg_lockscope, blind_spots, bits);
 }
@@ -92,8 +93,8 @@ void section_begin(void)
 void sections_start(const struct live *server, bool raw_queries)
 {
     live = server;
-    g_autoptr(GArray) pids = live->segment->was_attached ? live_uncovered(live) : NULL;
-    uncovered = pids ? pids->len : 0;
+    uncovered = live_unseen_processes(live);
+    sampler = activity_sampler_new(live);
     dictionary_start(live, raw_queries);
     drain_start(live);
     recording = g_random_int() | 1;
@@ -126,7 +127,7 @@ void section_sample_activity(void)
     strategy_marks_update(live, now);
     mark_checkpoint(false);
     if (now - sampled_ns >= ACTIVITY_INTERVAL_NS) {
-        activity_sample(live, now - sampled_ns, activity_ns);
+        activity_sample(sampler, now - sampled_ns, activity_ns);
         sampled_ns = now;
     }
 }
@@ -181,6 +182,8 @@ static struct progress mark(struct horizon horizon, bool is_final)
 
 struct progress section_mark_progress(void)
 {
+    if (begin.raw_queries)
+        live_renew_raw_queries(live);
     present_watch_for_crash(live);
     return mark(drain_to_horizon(), false);
 }

@@ -1,0 +1,3 @@
+#include "common/clock.h"
+
+uint64_t clock_offset_ns;
