@@ -283,8 +283,7 @@ static const bt_plugin *find_plugin(const char *name, GError **error)
     if (bt_plugin_find(name, BT_TRUE, BT_FALSE, BT_TRUE, BT_TRUE, BT_FALSE, &plugin) ==
         BT_PLUGIN_FIND_STATUS_OK)
         return plugin;
-    fail(error, "libbabeltrace2 lacks its \"%s\" plugin" HINT "install the babeltrace2 package",
-         name);
+    fail(error, CTF_LACKS_PLUGIN " \"%s\" plugin" HINT "install the babeltrace2 package", name);
     return NULL;
 }
 

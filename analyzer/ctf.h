@@ -9,6 +9,9 @@ struct ctf_source {
     bool in_whole_sections; /* no EVENT_PAUSE then comes inside a section */
 };
 
+/* How the message for a missing plugin begins. */
+#define CTF_LACKS_PLUGIN "libbabeltrace2 lacks its"
+
 /* Sends the events down the pipe in the order of time, from the first `begin` on. */
 bool ctf_decode(const struct ctf_source *source, FILE *pipe, GError **error);
 

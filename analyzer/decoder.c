@@ -9,6 +9,8 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -19,6 +21,7 @@
 #define PIPE_BUFFER_BYTES 65536
 #define PIPE_CAPACITY_BYTES (1 << 20)
 #define DECODER_MEMORY_BYTES (512u << 20)
+#define DATA_SIZE_LABEL "\nVmData:"
 
 static FILE *open_buffered(int descriptor, const char *mode, char *buffer)
 {
@@ -29,14 +32,30 @@ static FILE *open_buffered(int descriptor, const char *mode, char *buffer)
     return pipe;
 }
 
+/*
+ * The library allocates a list at whatever length a damaged field claims. RLIMIT_DATA also counts
+ * the heap that this process has inherited, so the limit is on top of that.
+ */
+static void limit_memory(void)
+{
+#ifndef __SANITIZE_ADDRESS__
+    g_autofree char *status = NULL;
+    g_file_get_contents("/proc/self/status", &status, NULL, NULL);
+    const char *line = status ? strstr(status, DATA_SIZE_LABEL) : NULL;
+    struct rlimit limit;
+    if (!line || getrlimit(RLIMIT_DATA, &limit) != 0)
+        return;
+    rlim_t inherited_bytes = g_ascii_strtoull(line + strlen(DATA_SIZE_LABEL), NULL, 10) * 1024;
+    limit.rlim_cur = MIN(limit.rlim_cur, inherited_bytes + DECODER_MEMORY_BYTES);
+    setrlimit(RLIMIT_DATA, &limit);
+#endif
+}
+
 static G_NORETURN void run_decoder(const struct ctf_source *source, FILE *pipe)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     prctl(PR_SET_DUMPABLE, 0);
-#ifndef __SANITIZE_ADDRESS__
-    /* The library allocates a list at whatever length a damaged field claims. */
-    setrlimit(RLIMIT_DATA, &(struct rlimit){DECODER_MEMORY_BYTES, DECODER_MEMORY_BYTES});
-#endif
+    limit_memory();
     int nowhere = open("/dev/null", O_WRONLY);
     dup2(nowhere, STDOUT_FILENO);
     dup2(nowhere, STDERR_FILENO);
@@ -70,11 +89,45 @@ bool decoder_start(struct decoder_process *process, const struct ctf_source *sou
     return ok;
 }
 
+/* Whether the system would refuse a decoder the memory that we allow it. */
+static bool is_memory_short(void)
+{
+    void *memory = mmap(NULL, DECODER_MEMORY_BYTES, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory != MAP_FAILED)
+        munmap(memory, DECODER_MEMORY_BYTES);
+    return memory == MAP_FAILED;
+}
+
+/* For a decoder that has closed its pipe. Damage ends it by other signals. */
+static bool was_killed(const struct decoder_process *process)
+{
+    siginfo_t end = {0};
+    waitid(P_PID, (id_t)process->pid, &end, WEXITED | WNOWAIT);
+    return end.si_code == CLD_KILLED && end.si_status == SIGKILL;
+}
+
 bool decoder_next(struct decoder_process *process, struct event *event, GError **error)
 {
-    if (!event_receive(process->pipe, event, &process->storage))
-        return fail_damaged(error, "libbabeltrace2 gave up on it");
-    return event->type != EVENT_FAILURE || fail(error, "%s", event->failure.message);
+    g_autoptr(GError) cause = NULL;
+    if (event_receive(process->pipe, event, &process->storage)) {
+        if (event->type != EVENT_FAILURE)
+            return true;
+        fail(&cause, "%s", event->failure.message);
+    } else if (feof(process->pipe) && was_killed(process)) {
+        return fail(error, "the process that decodes it was killed" HINT
+                           "the system may be out of memory: see the kernel's log");
+    } else {
+        fail_damaged(&cause, "libbabeltrace2 gave up on it");
+    }
+    /* Without memory, the library fails just as it does on damage, or finds no plugins. */
+    g_autofree char *damage = damage_reason(cause);
+    if ((damage || g_str_has_prefix(cause->message, CTF_LACKS_PLUGIN)) && is_memory_short())
+        return fail(error,
+                    "libbabeltrace2 failed, and may have run out of memory" HINT
+                    "leave it %u MB: free some memory, or raise `ulimit -v` and `ulimit -d`",
+                    DECODER_MEMORY_BYTES >> 20);
+    return fail(error, "%s", cause->message);
 }
 
 void decoder_stop(struct decoder_process *process)

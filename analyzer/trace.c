@@ -117,8 +117,9 @@ static bool read_part(const struct reading *reading, struct sections *sections,
             progress(profile, data);
     }
     decoder_stop(&decoder);
-    /* However the decoder has taken the cut, that is the cause. */
-    if (reading->mended) {
+    /* Whatever damage the decoder has made of the cut, that is the cause. */
+    g_autofree char *damage = ok ? NULL : damage_reason(*error);
+    if (reading->mended && (ok || damage)) {
         g_clear_error(error);
         ok = fail_damaged(error, CUT_SHORT);
     }
