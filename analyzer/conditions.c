@@ -87,6 +87,12 @@ static bool add_condition(struct conditions *conditions, const char *given, GErr
            parse_bits(&g_array_index(all, struct condition, all->len - 1), error);
 }
 
+static void met_value_free(void *met)
+{
+    context_release(&((struct met_value *)met)->context);
+    g_free(met);
+}
+
 struct conditions *conditions_parse(char *const *texts, GError **error)
 {
     struct conditions *conditions = g_new0(struct conditions, 1);
@@ -98,7 +104,7 @@ struct conditions *conditions_parse(char *const *texts, GError **error)
         }
     }
     for (size_t i = 0; i < conditions->keys.count; i++)
-        conditions->met[i] = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+        conditions->met[i] = g_hash_table_new_full(NULL, NULL, NULL, met_value_free);
     return conditions;
 }
 
@@ -171,8 +177,10 @@ static bool key_passes(struct conditions *conditions, size_t place, const struct
         *(condition->is_negated ? &is_refused : &is_wanted) |= is_match;
     }
     struct met_value met = {*context, (is_wanted || !wants_some) && !is_refused};
-    if (g_hash_table_size(conditions->met[place]) < MOST_REMEMBERED_VALUES)
+    if (g_hash_table_size(conditions->met[place]) < MOST_REMEMBERED_VALUES) {
+        context_keep(context);
         g_hash_table_insert(conditions->met[place], bits, g_memdup2(&met, sizeof met));
+    }
     return met.passes;
 }
 

@@ -1,6 +1,10 @@
 /*
- * All that is known of a wait apart from its times. Names and stacks are interned for the life of
- * the process, so equal ones are the same pointer. NULL, and pid 0, mean unknown.
+ * All that is known of a wait apart from its times. Names and stacks are interned, so equal ones
+ * are the same pointer. NULL, and pid 0, mean unknown.
+ *
+ * Most names are few, and last as long as the process. Stacks, queries, objects and relations can
+ * all differ, so they are transient: context_sweep frees those that nobody has kept. Whoever holds
+ * one while a trace is being read or a server sampled must keep it, as a profile's rows do.
  */
 #pragma once
 
@@ -17,8 +21,15 @@ struct source {
     bool is_inlined; /* into the next frame */
 };
 
+/* What a name or a stack starts with in memory. Only context.c uses it. */
+struct interned {
+    uint32_t references;
+    bool is_stack, is_permanent, awaits_sweep;
+};
+
 /* Function names, innermost first. */
 struct call_stack {
+    struct interned interned;
     size_t depth;
     struct source *sources; /* of each frame: what all stacks with these names agree on */
     const char *frames[];
@@ -60,11 +71,29 @@ struct context {
 /* The one door for names: what comes out is printable and of bounded length. NULL if empty. */
 const char *name_intern(const char *text);
 
-/* The same, but a new name takes its size from *room_bytes, and is NULL if there is too little. */
-const char *name_intern_within(const char *text, size_t *room_bytes);
+/* The same, but the name is transient unless name_intern has given it too. */
+const char *name_intern_transient(const char *text);
 
-/* Interned; NULL for NULL. */
+/* Transient; NULL for NULL. */
 const char *name_first_word(const char *text);
+
+/* These count references to transient names and stacks. They pass over other names, and NULL. */
+void name_keep(const char *name);
+void name_release(const char *name);
+void stack_keep(const struct call_stack *stack);
+void stack_release(const struct call_stack *stack);
+void context_keep(const struct context *context);
+void context_release(const struct context *context);
+
+/* Frees the transient names and stacks that are not kept, once there may be enough of them. */
+void context_sweep(void);
+
+/* Grows whenever a sweep has freed any, after which a cache that keeps none must start over. */
+uint64_t context_sweeps(void);
+
+/* About how much memory each takes. */
+size_t name_bytes(const char *name);
+size_t stack_bytes(const struct call_stack *stack);
 
 #define OFFSET_MARK "+0x"
 
@@ -79,12 +108,17 @@ const char *mode_name(enum schema_kind kind, enum schema_mode mode);
 /* The function that asked for the lock or released it; NULL if unknown, as the stack may be. */
 const char *stack_site(const struct call_stack *stack);
 
-/* The frames must be interned names. NULL if there are none. */
+/* The frames must come from name_intern. The stack is transient; NULL if there are none. */
 const struct call_stack *stack_intern(const char *const *frames, size_t depth);
 
 /* The same. Sources, which may be NULL, do not tell stacks apart. */
 const struct call_stack *stack_intern_sourced(const char *const *frames,
                                               const struct source *sources, size_t depth);
+
+#define SITE_DEPTH 2 /* the lock's function and the site */
+
+/* The innermost `depth` frames, at most SITE_DEPTH, and OTHERS_NAME in the place of any more. */
+const struct call_stack *stack_folded(const struct call_stack *stack, size_t depth);
 
 /* "xlog.c:12", or the file alone if the site asks from several lines. NULL if unknown. */
 char *stack_site_source(const struct call_stack *stack);

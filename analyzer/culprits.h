@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/context.h"
+#include "analyzer/releases.h"
 
 /* After NO_HOLDER, among the holders. */
 #define WOKEN 1
@@ -15,12 +16,20 @@ struct culprit {
 
 struct culprits {
     bool wants_pid, wants_stack, wants_query;
+    bool may_fold;  /* no key that was asked for needs every holder's stack or query */
+    guint most;     /* until the next renumbering */
     GPtrArray *all; /* by number */
     GHashTable *numbers;
 };
 
-/* Leaves the wants as they are. */
+/* Leaves the wants and may_fold as they are. */
 void culprits_init(struct culprits *culprits);
 void culprits_clear(struct culprits *culprits);
 
 uint32_t culprits_number(struct culprits *culprits, const struct context *releaser);
+
+/*
+ * Once the holders are many, drops those that no release has any more, and returns true: all
+ * numbers have changed then. If too many are left, the lightest become OTHERS_NAME.
+ */
+bool culprits_renumber(struct culprits *culprits, struct releases *releases);

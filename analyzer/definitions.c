@@ -4,13 +4,30 @@
 
 #include "analyzer/debug_names.h"
 
-#define ROOM_FOR_TEXTS_BYTES (16 << 20)
+/*
+ * The recorder remembers its latest 32,768 stacks and queries, and defines any other one again
+ * before it uses it. This has room for as many at their usual sizes.
+ */
+#define ROOM_FOR_RECENT_BYTES (36 << 20)
 
 /* What the ids of one kind of definition stand for. An entry is NULL until it is defined. */
 struct table {
     const char *noun;
     GPtrArray *entries;
+    bool may_forget; /* of stacks and queries */
 };
+
+/* An entry among the stacks or the queries, which keeps its stack or query. */
+struct recent {
+    GList link; /* in `recent`, with the table as its data; all zeros if it is never forgotten */
+    struct definitions *owner;
+    const struct call_stack *stack;
+    const char *query;
+    uint32_t id, bytes;
+};
+
+/* Stands for each forgotten one. */
+static struct recent forgotten;
 
 struct definitions {
     const struct catalog *catalog;
@@ -20,33 +37,60 @@ struct definitions {
     struct table debug_names, source_frames;      /* beside modules and frames that have them */
     struct defined_lock unknown_lock;
     struct party *unknown_party;
-    size_t query_room_bytes, object_room_bytes;
+    GQueue recent; /* the least recently used first */
+    size_t recent_bytes;
     bool may_have_gaps;
     GError **error;
 };
 
-/* Stand in the tables for what is defined, but empty. */
-static const struct call_stack no_stack;
+/* Stands in a table for what is defined, but empty. */
 static const char no_text[] = "";
+
+static void recent_free(void *data)
+{
+    struct recent *recent = data;
+    if (!recent || recent == &forgotten)
+        return;
+    if (recent->link.data) {
+        g_queue_unlink(&recent->owner->recent, &recent->link);
+        recent->owner->recent_bytes -= recent->bytes;
+    }
+    stack_release(recent->stack);
+    name_release(recent->query);
+    g_free(recent);
+}
+
+static void target_free(void *data)
+{
+    struct target *target = data;
+    if (target)
+        context_release(&(struct context){.target = *target});
+    g_free(target);
+}
 
 struct definitions *definitions_new(const struct grouping *keys)
 {
-    bool wants_queries = grouping_has(keys, "query") || grouping_has(keys, "holder_query");
+    forgotten.query = name_intern(OTHERS_NAME);
+    if (!forgotten.stack) {
+        forgotten.stack = stack_intern(&forgotten.query, 1);
+        stack_keep(forgotten.stack);
+    }
+    struct transient_needs needs = grouping_needs(keys);
     struct definitions all = {
         .locks = {"lock", g_ptr_array_new_with_free_func(g_free)},
         .modules = {"module", g_ptr_array_new()},
         .frames = {"frame", g_ptr_array_new()},
-        .stacks = {"stack", g_ptr_array_new()},
+        .stacks = {"stack", g_ptr_array_new_with_free_func(recent_free),
+                   !needs.stack && !needs.holder_stack},
         .frame_modules = {"frame", g_ptr_array_new()},
         .stack_extensions = {"stack", g_ptr_array_new()},
         .debug_names = {"module", g_ptr_array_new()},
         .source_frames = {"frame", g_ptr_array_new()},
-        .queries = {"query", g_ptr_array_new()},
-        .targets = {"target", g_ptr_array_new_with_free_func(g_free)},
+        .queries = {"query", g_ptr_array_new_with_free_func(recent_free),
+                    !needs.query && !needs.holder_query},
+        .targets = {"target", g_ptr_array_new_with_free_func(target_free)},
         .parties = {"context", g_ptr_array_new_with_free_func(party_release)},
         .unknown_party = party_new(&(struct context){0}),
-        .query_room_bytes = wants_queries ? SIZE_MAX : ROOM_FOR_TEXTS_BYTES,
-        .object_room_bytes = grouping_has(keys, "object") ? SIZE_MAX : ROOM_FOR_TEXTS_BYTES,
     };
     return g_memdup2(&all, sizeof all);
 }
@@ -116,6 +160,43 @@ static bool look_up(struct definitions *all, const struct table *table, uint64_t
     if (*meaning || id == 0 || (all->may_have_gaps && id < SCHEMA_ID_LIMIT))
         return true;
     return fail_damaged(all->error, "it uses %s %" PRIu64 " without defining it", table->noun, id);
+}
+
+static bool define_recent(struct definitions *all, struct table *table, uint64_t id,
+                          const struct call_stack *stack, const char *query)
+{
+    void **place = place_for(all, table, id);
+    if (!place)
+        return false;
+    recent_free(*place);
+    struct recent *recent = *place = g_new(struct recent, 1);
+    size_t bytes = stack ? stack_bytes(stack) : name_bytes(query ?: "");
+    *recent = (struct recent){
+        .owner = all, .stack = stack, .query = query, .id = id, .bytes = sizeof *recent + bytes};
+    stack_keep(stack);
+    name_keep(query);
+    if (!table->may_forget)
+        return true;
+    while (all->recent_bytes > ROOM_FOR_RECENT_BYTES) {
+        struct recent *oldest = (struct recent *)all->recent.head;
+        ((struct table *)oldest->link.data)->entries->pdata[oldest->id] = &forgotten;
+        recent_free(oldest);
+    }
+    recent->link.data = table;
+    g_queue_push_tail_link(&all->recent, &recent->link);
+    all->recent_bytes += recent->bytes;
+    return true;
+}
+
+/* Takes an entry that look_up gave, which may be NULL. */
+static const struct recent *use_recent(struct definitions *all, struct recent *recent)
+{
+    static const struct recent unknown;
+    if (recent && recent->link.data) {
+        g_queue_unlink(&all->recent, &recent->link);
+        g_queue_push_tail_link(&all->recent, &recent->link);
+    }
+    return recent ?: &unknown;
 }
 
 static bool on_lock(struct definitions *all, const struct event *event)
@@ -199,16 +280,13 @@ static bool on_stack(struct definitions *all, const struct event *event)
     const struct call_stack *stack = stack_intern_sourced(
         (const char **)names->pdata, (struct source *)sources->data, names->len);
     return define(all, &all->stack_extensions, event->stack.id, site_extension(all, ids)) &&
-           define(all, &all->stacks, event->stack.id, stack ?: &no_stack);
+           define_recent(all, &all->stacks, event->stack.id, stack, NULL);
 }
 
 static bool on_query(struct definitions *all, const struct event *event)
 {
-    const char *text = event->query.text;
-    return define(all, &all->queries, event->query.id,
-                  *text
-                      ? name_intern_within(text, &all->query_room_bytes) ?: name_intern(OTHERS_NAME)
-                      : no_text);
+    return define_recent(all, &all->queries, event->query.id, NULL,
+                         name_intern_transient(event->query.text));
 }
 
 static bool on_target(struct definitions *all, const struct event *event)
@@ -216,12 +294,10 @@ static bool on_target(struct definitions *all, const struct event *event)
     void **place = place_for(all, &all->targets, event->target.id);
     if (!place)
         return false;
-    if (!*place)
-        *place = g_new(struct target, 1);
-    struct raw_target raw = event->target.raw;
-    if (*raw.object && !name_intern_within(raw.object, &all->object_room_bytes))
-        raw.object = name_first_word(raw.object) ?: "";
-    *(struct target *)*place = target_named(&raw, all->catalog);
+    struct target target = target_named(&event->target.raw, all->catalog);
+    context_keep(&(struct context){.target = target});
+    target_free(*place);
+    *place = g_memdup2(&target, sizeof target);
     return true;
 }
 
@@ -241,13 +317,13 @@ static bool on_context(struct definitions *all, const struct event *event)
     if (!place)
         return false;
     struct context context = {
-        .stack = stack == &no_stack ? NULL : stack,
+        .stack = use_recent(all, stack)->stack,
         .extension = entry_at(&all->stack_extensions, event->context.stack),
         .pid = event->context.pid,
         .host = all->host,
         .backend_type = name_intern(event->context.backend_type),
         .strategy = name_intern(event->context.strategy),
-        .query = query == no_text ? NULL : query,
+        .query = use_recent(all, query)->query,
         .query_id = (int64_t)event->context.query_id,
     };
     const struct defined_lock *lock = defined_lock;
@@ -268,6 +344,7 @@ static bool on_context(struct definitions *all, const struct event *event)
 bool definitions_add(struct definitions *all, const struct event *event, GError **error)
 {
     all->error = error;
+    context_sweep();
     switch (event->type) {
     case EVENT_LOCK:
         return on_lock(all, event);

@@ -7,8 +7,8 @@
 struct definitions;
 
 /*
- * Raw queries and advisory locks can all differ, so unless `keys` has a use
- * for every one, only the first many are kept.
+ * Stacks and queries can all differ. Unless one of `keys` needs every one, those that have gone
+ * unused for longest are forgotten, and their ids then stand for OTHERS_NAME.
  */
 struct definitions *definitions_new(const struct grouping *keys);
 void definitions_free(struct definitions *definitions);

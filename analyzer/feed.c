@@ -7,11 +7,11 @@
 #include "analyzer/filter.h"
 #include "analyzer/listener.h"
 #include "analyzer/releases.h"
+#include "analyzer/thinning.h"
 
 #define MOST_PROFILES (1 + DETAILS)
 #define MOST_RELEASES (1u << 20)
 #define MOST_PENDING_WAITS (1u << 18)
-#define DETAIL_ROWS (1u << 14)
 #define ROW_CACHE_BITS 15
 
 struct party {
@@ -32,9 +32,8 @@ struct feed {
     struct outlet {
         struct profile *profile;
         bool splits;
-        guint most_rows;
     } outlets[MOST_PROFILES];
-    unsigned generation; /* grows whenever rows go away */
+    unsigned generation; /* grows whenever rows go away, or holders get new numbers */
 
     bool splits;
     struct culprits culprits;
@@ -58,6 +57,7 @@ struct feed {
 struct party *party_new(const struct context *context)
 {
     struct party party = {.references = 1, .context = *context};
+    context_keep(context);
     return g_memdup2(&party, sizeof party);
 }
 
@@ -70,21 +70,27 @@ struct party *party_keep(struct party *party)
 void party_release(void *data)
 {
     struct party *party = data;
-    if (party && --party->references == 0)
+    if (party && --party->references == 0) {
+        context_release(&party->context);
         g_free(party);
+    }
 }
 
 static void add_outlet(struct feed *feed, struct profile *profile)
 {
     struct grouping wanted = filter_add_keys(feed->filter, profile->grouping), *keys = &wanted;
     bool splits = grouping_splits_waits(&profile->grouping);
-    feed->outlets[feed->count++] =
-        (struct outlet){profile, splits, profile->is_detail ? DETAIL_ROWS : G_MAXUINT};
+    feed->outlets[feed->count++] = (struct outlet){profile, splits};
     feed->splits |= grouping_splits_waits(keys);
     feed->culprits.wants_pid |= grouping_has(keys, "holder");
-    feed->culprits.wants_stack |=
-        grouping_has(keys, "holder_stack") || grouping_has(keys, "holder_site");
-    feed->culprits.wants_query |= grouping_has(keys, "holder_query");
+    feed->culprits.wants_stack |= grouping_needs(keys).holder_stack;
+    feed->culprits.wants_query |= grouping_needs(keys).holder_query;
+}
+
+struct grouping feed_exact_keys(const struct profile *profile)
+{
+    return filter_add_keys(profile->overview.filter,
+                           profile->is_bounded ? (struct grouping){0} : profile->grouping);
 }
 
 struct feed *feed_new(struct profile *profile)
@@ -99,6 +105,9 @@ struct feed *feed_new(struct profile *profile)
     add_outlet(feed, profile);
     for (size_t i = 0; i < DETAILS && profile->details[i]; i++)
         add_outlet(feed, profile->details[i]);
+    struct grouping exact_keys = feed_exact_keys(profile);
+    struct transient_needs needs = grouping_needs(&exact_keys);
+    feed->culprits.may_fold = !profile->listener && !needs.holder_stack && !needs.holder_query;
     culprits_init(&feed->culprits);
     feed->releases = releases_new(MOST_RELEASES);
     feed->pending = g_array_new(FALSE, FALSE, sizeof(struct pending_wait));
@@ -119,26 +128,33 @@ void feed_free(struct feed *feed)
     g_free(feed);
 }
 
-/* Call it only while no row is in hand. */
-static void thin_details(struct feed *feed)
+static void forget_cached_rows(struct feed *feed, bool behind_holders_too)
 {
-    for (struct outlet *outlet = feed->outlets; outlet < feed->outlets + feed->count; outlet++) {
-        if (g_hash_table_size(outlet->profile->rows) < outlet->most_rows)
-            continue;
-        profile_thin(outlet->profile);
-        outlet->most_rows = MAX(DETAIL_ROWS, g_hash_table_size(outlet->profile->rows) * 3 / 2);
-        feed->generation++;
-        if (outlet->splits)
-            memset(feed->row_cache, 0, sizeof feed->row_cache);
+    feed->generation++;
+    if (behind_holders_too)
+        memset(feed->row_cache, 0, sizeof feed->row_cache);
+}
+
+/* Call it only while no row is in hand. */
+static void thin_outlets(struct feed *feed)
+{
+    for (struct outlet *outlet = feed->outlets; outlet < feed->outlets + feed->count; outlet++)
+        if (profile_thin(outlet->profile))
+            forget_cached_rows(feed, outlet->splits);
+}
+
+static void refresh_party(const struct feed *feed, struct party *party)
+{
+    if (party->generation != feed->generation) {
+        party->generation = feed->generation;
+        party->as_holder = 0;
+        memset(party->rows, 0, sizeof party->rows);
     }
 }
 
 static struct row *row_of(const struct feed *feed, size_t outlet, struct party *waiter)
 {
-    if (waiter->generation != feed->generation) {
-        waiter->generation = feed->generation;
-        memset(waiter->rows, 0, sizeof waiter->rows);
-    }
+    refresh_party(feed, waiter);
     if (!waiter->rows[outlet])
         waiter->rows[outlet] = profile_row(feed->outlets[outlet].profile, &waiter->context);
     return waiter->rows[outlet];
@@ -231,17 +247,14 @@ static void note_wait(struct feed *feed, const struct party *waiter, const struc
     struct release release = amount->unfinished ? stretches->last : stretches->longest;
     struct single_wait wait = {context_behind(feed, waiter, release.holder), length_ns};
     wait.context.holder_pid = release.pid;
-    if (amount->unfinished)
-        g_array_append_val(profile->unfinished_waits, wait);
-    else
-        profile->longest_wait = wait;
+    profile_note_wait(profile, &wait, amount->unfinished);
 }
 
 /* Counts waits in every outlet, and charges those that will not get them in parts. */
 static void count_waits(struct feed *feed, struct party *waiter, const struct amount *amount,
                         bool in_parts)
 {
-    thin_details(feed);
+    thin_outlets(feed);
     for (size_t i = 0; i < feed->count; i++) {
         profile_count(feed->outlets[i].profile, amount);
         if (!in_parts || !feed->outlets[i].splits)
@@ -294,7 +307,7 @@ static void split_wait(struct feed *feed, struct pending_wait *pending)
             return;
         count_waits(feed, pending->waiter, &wait->amount, true);
     }
-    thin_details(feed);
+    thin_outlets(feed);
     for (size_t i = 0; i < feed->count; i++)
         if (feed->outlets[i].splits)
             charge_parts(feed, i, pending, count);
@@ -389,6 +402,9 @@ void feed_release(struct feed *feed, struct party *releaser, uint64_t address, u
 {
     if (!feed->splits || !address)
         return;
+    if (culprits_renumber(&feed->culprits, feed->releases))
+        forget_cached_rows(feed, true);
+    refresh_party(feed, releaser);
     if (releaser->context.pid && !releaser->as_holder)
         releaser->as_holder = culprits_number(&feed->culprits, &releaser->context);
     releases_add(feed->releases, address,

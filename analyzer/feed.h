@@ -12,6 +12,9 @@ void party_release(void *party);               /* may be NULL */
 
 struct feed;
 
+/* The keys of which the profile or its filter needs every value. */
+struct grouping feed_exact_keys(const struct profile *profile);
+
 struct feed *feed_new(struct profile *profile);
 void feed_free(struct feed *feed);
 

@@ -26,6 +26,7 @@ struct writer {
     GHashTable *processes; /* by track */
     GPtrArray *hosts;
     uint64_t events, arrows, bytes;
+    uint64_t sweeps; /* as of the entries of `quoted` */
 };
 
 static void append_text(struct writer *writer, const char *text)
@@ -136,6 +137,9 @@ static void hear_wait(struct listener *listener, const struct heard_wait *wait)
     struct writer *writer = (struct writer *)listener;
     const struct context *context = &wait->context;
     const struct amount *amount = &wait->amount;
+    if (writer->sweeps != context_sweeps())
+        g_hash_table_remove_all(writer->quoted);
+    writer->sweeps = context_sweeps();
     uint64_t track = track_of(writer, context->host, context->pid, context->backend_type);
     /* When the waits of a sample happened is not known, so they get no length. */
     if (wait->is_sample) {

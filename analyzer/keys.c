@@ -101,6 +101,17 @@ bool grouping_splits_waits(const struct grouping *grouping)
     return false;
 }
 
+struct transient_needs grouping_needs(const struct grouping *grouping)
+{
+    return (struct transient_needs){
+        .stack = grouping_has(grouping, "stack") || grouping_has(grouping, "site"),
+        .query = grouping_has(grouping, "query"),
+        .holder_stack =
+            grouping_has(grouping, "holder_stack") || grouping_has(grouping, "holder_site"),
+        .holder_query = grouping_has(grouping, "holder_query"),
+    };
+}
+
 bool grouping_add(struct grouping *grouping, const char *list, GError **error)
 {
     g_autofree char *choices = key_names();
@@ -141,6 +152,29 @@ char *key_text(const struct key *key, const struct context *context)
     for (size_t i = 1; i < value.stack->depth; i++)
         g_string_append(g_string_append(text, CALLED_BY), value.stack->frames[i]);
     return g_string_free(text, FALSE);
+}
+
+/* 0 if it takes more than the first frames that differ to tell. */
+static int compare_frames(const struct call_stack *left, const struct call_stack *right)
+{
+    for (size_t i = 0; i < MIN(left->depth, right->depth); i++)
+        if (left->frames[i] != right->frames[i])
+            return strncmp(left->frames[i], right->frames[i],
+                           MIN(strlen(left->frames[i]), strlen(right->frames[i])));
+    return 0;
+}
+
+int key_compare(const struct key *key, const struct context *left, const struct context *right)
+{
+    union value one = key->of(left), other = key->of(right);
+    if (key->type == VALUE_NAME || key->type == VALUE_QUERY)
+        return strcmp(one.name ?: UNKNOWN_NAME, other.name ?: UNKNOWN_NAME);
+    bool are_stacks = key->type == VALUE_STACK && one.stack && other.stack;
+    int order = are_stacks ? compare_frames(one.stack, other.stack) : 0;
+    if (order)
+        return order;
+    g_autofree char *left_text = key_text(key, left), *right_text = key_text(key, right);
+    return strcmp(left_text, right_text);
 }
 
 char *grouping_label(const struct grouping *grouping, const struct context *context)

@@ -45,6 +45,12 @@ bool grouping_add(struct grouping *grouping, const char *list, GError **error);
 bool grouping_has(const struct grouping *grouping, const char *key_name);
 bool grouping_splits_waits(const struct grouping *grouping);
 
+/* Which of a context's stacks and queries some key reads. */
+struct transient_needs {
+    bool stack, query, holder_stack, holder_query;
+};
+struct transient_needs grouping_needs(const struct grouping *grouping);
+
 /* "lock, kind, ...", for help and hints. */
 char *key_names(void);
 
@@ -52,6 +58,9 @@ bool key_is_numeric(const struct key *key);
 
 /* A key's value on one line; UNKNOWN_NAME if it has none. */
 char *key_text(const struct key *key, const struct context *context);
+
+/* As strcmp on the two key_texts, which it seldom has to make. */
+int key_compare(const struct key *key, const struct context *left, const struct context *right);
 
 /* The values of the keys, with commas between them. A stack goes by its site. */
 char *grouping_label(const struct grouping *grouping, const struct context *context);

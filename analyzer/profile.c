@@ -32,21 +32,29 @@ static gboolean row_equal(const void *left, const void *right)
 static void row_free(void *data)
 {
     struct row *row = data;
+    context_release(&row->context);
     histogram_clear(&row->lengths);
     g_free(row->timeline);
     band_timelines_free(row->bands);
     g_free(row);
 }
 
+static void single_wait_clear(void *wait)
+{
+    context_release(&((struct single_wait *)wait)->context);
+}
+
 struct profile *profile_new(const struct grouping *grouping)
 {
     struct profile *profile = g_new0(struct profile, 1);
     profile->grouping = *grouping;
+    profile->needs = grouping_needs(grouping);
     profile->rows = g_hash_table_new_full(row_hash, row_equal, row_free, NULL);
     profile->strategy_marks = g_array_new(FALSE, FALSE, sizeof(struct strategy_mark));
     profile->checkpoints = g_array_new(FALSE, FALSE, sizeof(struct checkpoint_mark));
     profile->exact_totals = g_array_new(FALSE, TRUE, sizeof(struct exact_totals));
     profile->unfinished_waits = g_array_new(FALSE, FALSE, sizeof(struct single_wait));
+    g_array_set_clear_func(profile->unfinished_waits, single_wait_clear);
     return profile;
 }
 
@@ -91,9 +99,19 @@ void profile_free(struct profile *profile)
     g_array_unref(profile->checkpoints);
     g_array_unref(profile->exact_totals);
     g_array_unref(profile->unfinished_waits);
+    single_wait_clear(&profile->longest_wait);
     for (size_t i = 0; i < DETAILS; i++)
         g_clear_pointer(&profile->details[i], profile_free);
     g_free(profile);
+}
+
+/* A row would otherwise hold on to the memory of its first wait's stacks and queries. */
+static void drop_unneeded(struct context *context, struct transient_needs needs)
+{
+    context->stack = needs.stack ? context->stack : NULL;
+    context->query = needs.query ? context->query : NULL;
+    context->holder_stack = needs.holder_stack ? context->holder_stack : NULL;
+    context->holder_query = needs.holder_query ? context->holder_query : NULL;
 }
 
 struct row *profile_row(struct profile *profile, const struct context *context)
@@ -102,7 +120,10 @@ struct row *profile_row(struct profile *profile, const struct context *context)
     struct row *row = g_hash_table_lookup(profile->rows, &wanted);
     if (!row) {
         row = g_memdup2(&wanted, sizeof wanted);
+        drop_unneeded(&row->context, profile->needs);
+        context_keep(&row->context);
         row->number = profile->rows_made++;
+        row->head_start_ns = profile->thinning.head_start_ns;
         g_hash_table_add(profile->rows, row);
     }
     return row;
@@ -158,49 +179,14 @@ void row_merge(struct row *into, const struct row *from)
     histogram_merge(&into->lengths, &from->lengths);
 }
 
-static struct context blurred(struct context context)
+void profile_note_wait(struct profile *profile, const struct single_wait *wait, bool is_unfinished)
 {
-    const char *others = g_intern_static_string(OTHERS_NAME);
-    struct target *target = &context.target;
-    /* Partitions are few. */
-    if (!target->partitions) {
-        target->address = 0;
-        target->instance =
-            (struct instance){target->instance.name ? g_quark_from_string(others) : 0, 0};
-    }
-    target->object = name_first_word(target->object);
-    context.query = context.query ? others : NULL;
-    context.query_id = 0;
-    context.holder_query = context.holder_query ? others : NULL;
-    return context;
-}
-
-static int by_falling_weight(const void *left_place, const void *right_place)
-{
-    const struct row *left = *(struct row *const *)left_place;
-    const struct row *right = *(struct row *const *)right_place;
-    if (left->wait_ns != right->wait_ns)
-        return left->wait_ns > right->wait_ns ? -1 : 1;
-    return (left->number > right->number) - (left->number < right->number);
-}
-
-void profile_thin(struct profile *profile)
-{
-    g_autoptr(GPtrArray) rows = g_ptr_array_new();
-    GHashTableIter all;
-    g_hash_table_iter_init(&all, profile->rows);
-    for (void *row; g_hash_table_iter_next(&all, &row, NULL);)
-        g_ptr_array_add(rows, row);
-    g_ptr_array_sort(rows, by_falling_weight);
-    for (guint i = rows->len / 2; i < rows->len; i++) {
-        struct row *row = rows->pdata[i];
-        struct context context = blurred(row->context);
-        struct row *into = profile_row(profile, &context);
-        if (into != row) {
-            row_merge(into, row);
-            timeline_merge(&into->timeline, row->timeline);
-            g_hash_table_remove(profile->rows, row);
-        }
+    context_keep(&wait->context);
+    if (is_unfinished) {
+        g_array_append_vals(profile->unfinished_waits, wait, 1);
+    } else {
+        context_release(&profile->longest_wait.context);
+        profile->longest_wait = *wait;
     }
 }
 
@@ -217,8 +203,10 @@ struct profile *profile_regroup(const struct profile *profile, const struct grou
     append_all(coarser->checkpoints, profile->checkpoints);
     coarser->has_timeline = profile->has_timeline;
     append_all(coarser->exact_totals, profile->exact_totals);
-    append_all(coarser->unfinished_waits, profile->unfinished_waits);
-    coarser->longest_wait = profile->longest_wait;
+    for (guint i = 0; i < profile->unfinished_waits->len; i++)
+        profile_note_wait(coarser, &g_array_index(profile->unfinished_waits, struct single_wait, i),
+                          true);
+    profile_note_wait(coarser, &profile->longest_wait, false);
     coarser->waits = profile->waits;
     coarser->wait_ns = profile->wait_ns;
     GHashTableIter rows;
@@ -246,11 +234,7 @@ static int by_falling_time(const void *left_place, const void *right_place)
     if (left->wait_ns != right->wait_ns)
         return left->wait_ns > right->wait_ns ? -1 : 1;
     const struct key *key = first_difference(left, right);
-    if (!key)
-        return 0;
-    g_autofree char *left_text = key_text(key, &left->context);
-    g_autofree char *right_text = key_text(key, &right->context);
-    return strcmp(left_text, right_text);
+    return key ? key_compare(key, &left->context, &right->context) : 0;
 }
 
 GPtrArray *profile_ranking(const struct profile *profile)

@@ -40,14 +40,14 @@ struct row {
     struct timeline *timeline;    /* see timeline.h */
     struct band_timelines *bands; /* only in DETAIL_LENGTH_TIMES; never regrouped */
     size_t number;                /* in the order of making */
+    uint64_t head_start_ns;       /* see thinning.c */
     size_t mark;                  /* for whoever fills the profile */
 };
 
 /*
  * The same waits in small groupings of their own, as all these keys at once would make too many
  * rows. Regroup them as needed. Their rows have a count and a longest wait, but no percentiles.
- * When rows get too many, the lightest give up their block, query and the like for OTHERS_NAME,
- * and their object is cut to its first word.
+ * They are bounded: see thinning.h.
  */
 enum detail {
     DETAIL_TARGETS, /* lock, kind, mode, stack, extension, and the keys of the target */
@@ -75,7 +75,14 @@ struct profile {
     struct single_wait longest_wait;                          /* of the finished ones */
     struct profile *details[DETAILS]; /* NULL without profile_add_details; they have only rows */
     bool is_detail;
-    struct listener *listener; /* see listener.h; may be NULL */
+    bool is_bounded; /* set it before there are waits; every detail is anyway */
+    struct thinning {
+        guint most_rows; /* 0 until the first time */
+        uint64_t head_start_ns;
+        bool has_folded_stacks;
+    } thinning;
+    struct transient_needs needs; /* rows have no other stacks or queries */
+    struct listener *listener;    /* see listener.h; may be NULL */
     bool has_timeline, has_bands;
     GArray *checkpoints;
 };
@@ -89,7 +96,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
 void profile_add_details(struct profile *profile);
 void profile_add_timed_details(struct profile *with_details);
 
-/* The row that a context belongs to. It lives as long as the profile: look it up once. */
+/* The row that a context belongs to. It lives until profile_thin: look it up once. */
 struct row *profile_row(struct profile *profile, const struct context *context);
 
 /*
@@ -112,8 +119,8 @@ void profile_charge(const struct profile *profile, struct row *row, const struct
 
 void row_merge(struct row *into, const struct row *from);
 
-/* Makes the lighter half of a detail's rows less specific. Rows that were looked up are gone. */
-void profile_thin(struct profile *profile);
+/* Of the longest finished wait so far, or of one more unfinished wait. */
+void profile_note_wait(struct profile *profile, const struct single_wait *wait, bool is_unfinished);
 
 /* The same waits, grouped by some of the profile's keys. */
 struct profile *profile_regroup(const struct profile *profile, const struct grouping *grouping);

@@ -156,6 +156,14 @@ static void make_room(struct releases *all)
     g_hash_table_remove_all(all->tracks);
 }
 
+static void make_place(struct releases *all, uint32_t holder)
+{
+    if (holder >= all->places->len) {
+        g_array_set_size(all->places, holder + 1);
+        g_array_set_size(all->stretches, holder + 1);
+    }
+}
+
 void releases_add(struct releases *all, uint64_t address, struct release release)
 {
     if (!is_within(all, all->limit))
@@ -168,9 +176,23 @@ void releases_add(struct releases *all, uint64_t address, struct release release
     }
     g_array_append_val(track->releases, release);
     all->count++;
-    if (release.holder >= all->places->len) {
-        g_array_set_size(all->places, release.holder + 1);
-        g_array_set_size(all->stretches, release.holder + 1);
+    make_place(all, release.holder);
+}
+
+void releases_visit(struct releases *all, release_visitor *visit, void *data)
+{
+    GHashTableIter tracks;
+    g_hash_table_iter_init(&tracks, all->tracks);
+    for (void *next; g_hash_table_iter_next(&tracks, NULL, &next);) {
+        struct track *track = next;
+        track_sort(track);
+        uint64_t before_ns = MAX(all->known_from_ns, track->known_from_ns);
+        for (guint i = 0; i < track->sorted; i++) {
+            struct release *release = release_at(track, i);
+            visit(release, release->time_ns - MIN(release->time_ns, before_ns), data);
+            make_place(all, release->holder);
+            before_ns = release->time_ns;
+        }
     }
 }
 

@@ -35,6 +35,13 @@ void releases_forget(struct releases *releases, uint64_t before_ns);
 /* Stretches leave out what comes after this time, though a later release may end them. */
 void releases_count_until(struct releases *releases, uint64_t until_ns);
 
+/*
+ * Visits every release, whose holder the visitor may change.
+ * `most_ns` is the longest stretch that the release can end.
+ */
+typedef void release_visitor(struct release *release, uint64_t most_ns, void *data);
+void releases_visit(struct releases *releases, release_visitor *visit, void *data);
+
 /* Valid until the next call with these releases. */
 struct stretches {
     size_t count;

@@ -87,7 +87,7 @@ static const char *find_name(const struct catalog *catalog, uint32_t database, u
 
 static const char *number_name(uint32_t number)
 {
-    return g_intern_string(words_printf("%" PRIu32, number).text);
+    return name_intern(words_printf("%" PRIu32, number).text);
 }
 
 const char *catalog_database(const struct catalog *catalog, uint32_t oid)
@@ -98,7 +98,7 @@ const char *catalog_database(const struct catalog *catalog, uint32_t oid)
 static const char *fork_name(uint64_t fork)
 {
     static const char *const names[] = {"main", "fsm", "vm", "init"};
-    return fork < G_N_ELEMENTS(names) ? g_intern_static_string(names[fork]) : number_name(fork);
+    return fork < G_N_ELEMENTS(names) ? name_intern(names[fork]) : number_name(fork);
 }
 
 struct target target_named(const struct raw_target *raw, const struct catalog *catalog)
@@ -106,13 +106,14 @@ struct target target_named(const struct raw_target *raw, const struct catalog *c
     struct target target = {
         .address = raw->address,
         .instance.name = g_quark_from_string(name_intern(raw->instance)),
-        .object = name_intern(raw->object),
+        .object = name_intern_transient(raw->object),
         .partitions = raw->partitions,
     };
     if (!raw->relation)
         return target;
     const char *name = find_name(catalog, raw->database, raw->relation, raw->is_file);
-    target.relation = name ?: number_name(raw->relation);
+    target.relation =
+        name ?: name_intern_transient(words_printf("%" PRIu32, (uint32_t)raw->relation).text);
     target.database = catalog_database(catalog, raw->database);
     target.block_plus_one = raw->block + 1; /* SCHEMA_NO_BLOCK wraps to 0 */
     if (raw->is_file) {

@@ -28,7 +28,7 @@ struct instance {
     uint32_t block_plus_one;
 };
 
-/* Texts are interned. NULL and 0 mean unknown. */
+/* Texts are interned, and the object and relation are transient. NULL and 0 mean unknown. */
 struct target {
     uint64_t address;
     struct instance instance;

@@ -108,6 +108,8 @@ static bool report(char **traces, struct report_options *options, GError **error
     format_writer *writer = !options->shared.key_lists && !wants_timeline && format->write_default
                                 ? format->write_default
                                 : format->write;
+    /* These two show only the heaviest stacks anyway. */
+    profile->is_bounded = writer == format->write_default || format == &format_html;
     /* Other formats leave no file behind if the read is interrupted. */
     FILE *out = NULL;
     if (format->listen) {

@@ -15,6 +15,7 @@ struct naming {
     uint32_t postmaster; /* its pid, as the server knows it */
     const char *locks[NAME_LIMIT], *labels[NAME_LIMIT];
     GHashTable *stacks, *queries, *sites; /* 64-bit keys, held in the pointer */
+    uint64_t sweeps;                      /* as of the stacks and queries, which are not kept */
 };
 
 struct naming *naming_new(const struct live *live)
@@ -38,6 +39,16 @@ void naming_free(struct naming *naming)
     g_hash_table_unref(naming->queries);
     g_hash_table_unref(naming->sites);
     g_free(naming);
+}
+
+void naming_sweep(struct naming *naming)
+{
+    context_sweep();
+    if (naming->sweeps != context_sweeps()) {
+        g_hash_table_remove_all(naming->stacks);
+        g_hash_table_remove_all(naming->queries);
+    }
+    naming->sweeps = context_sweeps();
 }
 
 static const void *recall(GHashTable *cache, uint64_t key)
@@ -82,10 +93,10 @@ static const char *name_query(const struct query *query)
 {
     g_autofree char *text = g_strndup(query->text, sizeof query->text);
     if (!query->is_raw)
-        return name_intern(text);
+        return name_intern_transient(text);
     char scrubbed[QUERY_BYTES];
     scrub_statement(text, scrubbed, sizeof scrubbed);
-    return name_intern(scrubbed);
+    return name_intern_transient(scrubbed);
 }
 
 static struct target name_target(const struct live *live, const struct wait_context *context)

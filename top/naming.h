@@ -9,6 +9,9 @@ struct naming;
 struct naming *naming_new(const struct live *live);
 void naming_free(struct naming *naming);
 
+/* After this, contexts from earlier calls are valid only if they were kept: see context.h. */
+void naming_sweep(struct naming *naming);
+
 /* Only the lock and its kind. */
 struct context naming_lock(struct naming *naming, uint32_t lock);
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analyzer/thinning.h"
 #include "common/fail.h"
 #include "top/ledger.h"
 #include "tracer/activity.h"
@@ -58,6 +59,7 @@ static void add_sample(struct profile *profile, const struct present *present, u
         }
         profile_add(profile, profile_row(profile, &context), 1, weight_ns, 0);
     }
+    profile_thin(profile);
 }
 
 static uint64_t cpu_ns(void)
@@ -71,6 +73,7 @@ static struct present *take_sample(struct watch *watch)
 {
     uint64_t now = now_ns(), weight_ns = now - watch->sampled_ns, cpu_before_ns = cpu_ns();
     activity_sample(watch->sampler, weight_ns, watch->activity_ns);
+    naming_sweep(watch->naming);
     struct present *present = present_read(watch->live, watch->naming);
     add_sample(watch->older, present, weight_ns);
     add_sample(watch->newer, present, weight_ns);
@@ -144,10 +147,22 @@ static void describe_server(struct snapshot *snapshot, const struct live *live)
     }
 }
 
+static void visit_contexts(const struct present *present, void (*visit)(const struct context *))
+{
+    for (guint i = 0; i < present->waits->len; i++)
+        visit(&wait_at(present, i)->context);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, present->holds_by_address);
+    for (void *holds; g_hash_table_iter_next(&each, NULL, &holds);)
+        for (guint i = 0; i < ((GArray *)holds)->len; i++)
+            visit(&g_array_index((GArray *)holds, struct hold, i).context);
+}
+
 static struct snapshot *end_interval(struct watch *watch)
 {
     struct snapshot *snapshot = g_rc_box_new0(struct snapshot);
     snapshot->present = take_sample(watch);
+    visit_contexts(snapshot->present, context_keep);
     uint64_t now = watch->sampled_ns;
     rank_locks(watch, snapshot, now);
     describe_server(snapshot, watch->live);
@@ -220,6 +235,7 @@ static void snapshot_clear(void *box)
     struct snapshot *snapshot = box;
     g_array_unref(snapshot->locks);
     g_array_unref(snapshot->troubles);
+    visit_contexts(snapshot->present, context_release);
     present_free(snapshot->present);
     profile_free(snapshot->samples);
 }

@@ -3,6 +3,8 @@
 # MILLIONS=100 shows ten times the size, and needs some 6 GB of disk.
 # shellcheck source=tests/bench/lib.sh
 source "${0%/*}/lib.sh"
+# shellcheck source=tests/lib/synthetic.bash
+source "$SOURCE/tests/lib/synthetic.bash"
 
 MILLIONS=${MILLIONS:-10}
 ROUNDS=${ROUNDS:-3}
@@ -86,3 +88,22 @@ on_both report TRACE --where state=held
 on_both report TRACE --since 0.5s --min-wait 1us
 on_both report TRACE --timeline
 on_both diff small TRACE
+
+# on_distinct KINDS OPTIONS...: a synthetic trace in which those all differ, with each set of options.
+on_distinct() {
+    local options
+    rm -rf distinct
+    distinct_trace distinct 1000000 "$1"
+    echo "  $1"
+    for options in '--format text' '--format json' '--format html' "${@:2}"; do
+        rm -f figures/once
+        # shellcheck disable=SC2086 # several words
+        measure once pg_lockscope report distinct $options
+        printf '    %-42s%8s s %7s\n' "$options" "$(cut -d ' ' -f 1 figures/once)" "$(megabytes once)"
+    done
+}
+
+echo "A million waits, nearly all with values of their own (target: under 200 MB without --by)"
+on_distinct stack '--by stack'
+on_distinct query '--by query'
+on_distinct 'stack query object holder_stack holder_query'

@@ -52,3 +52,13 @@ make_trace() {
         'stack id=1 truncated=0 frames=[1,2,3]' "$(context 1 1 1 1)" "$(context 2 2 0 0 42)" \
         "$@" "$(ending)"
 }
+
+# distinct_trace DIRECTORY WAITS KINDS [QUERY_BYTES]: waits of 1 us for one lock, each with a value of
+# its own for those of stack, query, object, holder_stack and holder_query that are among KINDS.
+# In the last fifth, every second wait has the heavy values instead, which come nowhere earlier.
+# Stacks have 30 frames, and ids are reused as the recorder does. With `stuck` among KINDS, an open
+# wait keeps every release from being forgotten. $SECTION numbers the trace as a chunk.
+distinct_trace() {
+    awk -v waits="$2" -v kinds=" $3 " -v bytes="${4:-100}" -v begin="${BEGIN/section=0/section=${SECTION:-0}}" \
+        -f "${BASH_SOURCE[0]%/*}/distinct_trace.awk" | "$BUILD/tests/synthetic_trace" "$1/${CTF#trace/}"
+}

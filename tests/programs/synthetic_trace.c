@@ -15,6 +15,7 @@
 #include <string.h>
 
 #define BYTE_ORDER_NAME (G_BYTE_ORDER == G_LITTLE_ENDIAN ? "le" : "be")
+#define PACKET_BYTES (1 << 20)
 
 static const char metadata_start[] =
     "/* CTF 1.8 */\n"
@@ -32,7 +33,9 @@ static struct {
     uint64_t begin, end, content_bits, packet_bits, number, discarded;
 } header;
 
-static GString *metadata, *stream, *packet;
+static GString *metadata, *packet;
+static GHashTable *class_ids; /* by the declaration of the name and fields */
+static FILE *stream;
 
 static void put_number(uint64_t number)
 {
@@ -42,46 +45,57 @@ static void put_number(uint64_t number)
 static void end_packet(void)
 {
     header.content_bits = header.packet_bits = 8 * (sizeof header + packet->len);
-    g_string_append_len(stream, (const char *)&header, sizeof header);
-    g_string_append_len(stream, packet->str, (gssize)packet->len);
+    fwrite(&header, sizeof header, 1, stream);
+    fwrite(packet->str, 1, packet->len, stream);
     g_string_truncate(packet, 0);
     header.begin = ++header.end;
     header.number++;
 }
 
-static void put_field(const char *name, const char *value)
+static void put_field(GString *class, const char *name, const char *value)
 {
     guint64 number;
     if (g_ascii_string_to_unsigned(value, 10, 0, UINT64_MAX, &number, NULL)) {
-        g_string_append_printf(metadata, " u64 _%s;", name);
+        g_string_append(g_string_append(g_string_append(class, " u64 _"), name), ";");
         put_number(number);
     } else if (*value == '[') {
-        g_string_append_printf(metadata, " u64 n_%s; u64 _%s[n_%s];", name, name, name);
+        g_string_append_printf(class, " u64 n_%s; u64 _%s[n_%s];", name, name, name);
         g_auto(GStrv) items = g_strsplit(strcmp(value, "[]") == 0 ? "" : value + 1, ",", -1);
         put_number(g_strv_length(items));
         for (char **item = items; *item; item++)
             put_number(g_ascii_strtoull(*item, NULL, 10));
     } else {
-        g_string_append_printf(metadata, " string _%s;", name);
+        g_string_append_printf(class, " string _%s;", name);
         g_autofree char *text = g_strcompress(value);
         g_string_append_len(packet, text, (gssize)strlen(text) + 1);
     }
 }
 
-/* Each event has a class of its own, whose id is its time. */
+/* Events with the same name and fields share a class, whose id is the time of the first. */
 static void put_event(char **words)
 {
-    header.end++;
-    put_number(header.end);
-    put_number(header.end);
-    g_string_append_printf(
-        metadata, "event { name = \"%s%s\"; id = %" G_GUINT64_FORMAT "; fields := struct {",
-        strchr(words[0], ':') ? "" : "pg_lockscope:", words[0], header.end);
+    size_t id_place = packet->len;
+    put_number(0);
+    put_number(++header.end);
+    g_autoptr(GString) class = g_string_new(NULL);
+    g_string_printf(class, "name = \"%s%s\"; fields := struct {",
+                    strchr(words[0], ':') ? "" : "pg_lockscope:", words[0]);
     for (char **word = words + 1; *word; word++) {
-        g_auto(GStrv) field = g_strsplit(*word, "=", 2);
-        put_field(field[0], field[1] ?: "");
+        char *value = strchrnul(*word, '=');
+        if (*value)
+            *value++ = '\0';
+        put_field(class, *word, value);
     }
-    g_string_append(metadata, " }; };\n");
+    uint64_t id = GPOINTER_TO_SIZE(g_hash_table_lookup(class_ids, class->str));
+    if (!id) {
+        id = header.end;
+        g_hash_table_insert(class_ids, g_strdup(class->str), GSIZE_TO_POINTER(id));
+        g_string_append_printf(metadata, "event { id = %" G_GUINT64_FORMAT "; %s }; };\n", id,
+                               class->str);
+    }
+    memcpy(packet->str + id_place, &id, sizeof id);
+    if (packet->len >= PACKET_BYTES)
+        end_packet();
 }
 
 static void follow(char **words)
@@ -109,18 +123,23 @@ int main(int argc, char **argv)
     if (argc != 2 || g_mkdir_with_parents(argv[1], 0755) != 0)
         return EXIT_FAILURE;
     metadata = g_string_new(NULL);
-    stream = g_string_new(NULL);
+    class_ids = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autofree char *stream_path = g_build_filename(argv[1], "stream", NULL);
+    stream = fopen(stream_path, "w");
+    if (!stream)
+        return EXIT_FAILURE;
     packet = g_string_new(NULL);
     g_string_printf(metadata, metadata_start, BYTE_ORDER_NAME);
 
     g_autofree char *line = NULL;
     for (size_t size = 0; getline(&line, &size, stdin) > 0;) {
-        g_auto(GStrv) words = NULL;
-        if (!g_shell_parse_argv(line, NULL, &words, NULL))
+        /* Parsing as the shell does is most of the work for a large trace. */
+        bool is_plain = !strpbrk(g_strstrip(line), "'\"\\#\t") && !strstr(line, "  ") && *line;
+        g_auto(GStrv) words = is_plain ? g_strsplit(line, " ", -1) : NULL;
+        if (!words && !g_shell_parse_argv(line, NULL, &words, NULL))
             return EXIT_FAILURE;
         follow(words);
     }
     end_packet();
-    return save(argv[1], "metadata", metadata) && save(argv[1], "stream", stream) ? EXIT_SUCCESS
-                                                                                  : EXIT_FAILURE;
+    return fclose(stream) == 0 && save(argv[1], "metadata", metadata) ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -1,4 +1,4 @@
-#include "analyzer/profile.h"
+#include "analyzer/thinning.h"
 #include "tests/unit/unit.h"
 
 #define SEED 7
@@ -76,12 +76,46 @@ TEST(keys_are_read_as_people_type_them)
     assert_string_equal(profile->grouping.keys[1]->name, "backend_type");
 }
 
+static struct context numbered_wait(unsigned number)
+{
+    g_autofree char *text = g_strdup_printf("name_%u", number);
+    const char *frames[] = {name_intern("LWLockAcquire"), name_intern(text)};
+    return (struct context){.query = frames[1],
+                            .stack = stack_intern(frames, G_N_ELEMENTS(frames)),
+                            .target.relation = frames[1]};
+}
+
+/* Between two thinnings, value 0 gains less than each early value has. In all it has the most. */
+TEST(a_late_value_of_many_short_waits_outweighs_the_early_ones)
+{
+    static const char *const lists[] = {"stack", "query", "site", "relation"};
+    for (size_t list = 0; list < G_N_ELEMENTS(lists); list++) {
+        struct grouping grouping = {0};
+        assert_true(grouping_add(&grouping, lists[list], NULL));
+        g_autoptr(Profile) profile = profile_new(&grouping);
+        profile->is_bounded = true;
+        for (unsigned i = 1; i <= 150000; i++) {
+            bool is_early = i <= 20000;
+            struct context context = numbered_wait(is_early || i % 100 ? i : 0);
+            profile_add(profile, profile_row(profile, &context), 1, is_early ? 300 : 1, 0);
+            profile_thin(profile);
+            context_sweep();
+        }
+        struct context late = numbered_wait(0);
+        assert_true(profile_row(profile, &late)->wait_ns > 2 * UINT64_C(300));
+        assert_true(g_hash_table_size(profile->rows) < 40000);
+        g_autoptr(Profile) all = profile_regroup_by(profile, "lock");
+        assert_int_equal(profile_row(all, &late)->wait_ns, profile->wait_ns);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(regrouping_equals_grouping_and_keeps_the_total),
         cmocka_unit_test(a_total_that_would_overflow_is_refused),
         cmocka_unit_test(keys_are_read_as_people_type_them),
+        cmocka_unit_test(a_late_value_of_many_short_waits_outweighs_the_early_ones),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
