@@ -45,7 +45,7 @@ static void open_wait_clear(void *open)
 
 struct replay *replay_new(struct profile *profile)
 {
-    struct grouping keys = filter_add_keys(profile->overview.filter, profile->grouping);
+    struct grouping keys = feed_exact_keys(profile);
     struct replay replay = {
         .profile = profile,
         .overview = &profile->overview,

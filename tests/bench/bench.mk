@@ -12,5 +12,5 @@ bench:
 	@$(MAKE) -s $(SUBMAKE_FLAGS) bench-build
 	@for name in $(BENCH); do BUILD=$(BUILD) tests/bench/$$name.sh || exit; done
 
-bench-build: all $(BUILD)/tests/slice_recording
+bench-build: all $(BUILD)/tests/slice_recording $(BUILD)/tests/synthetic_trace
 	@$(MAKE) $(BENCH_EXTENSIONS:%=$(BUILD)/extensions/$(call servers,default_version)/%.so)
