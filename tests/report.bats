@@ -176,7 +176,7 @@ Reserve (xlog.c:12),spinlock,1000,300999,300999,0,300,300,300,0,0,0"
         'short_waits context=1 time_ns=0 count=0 wait_ns=1' \
         "$(totals 1 9223372036854775808 1)"; do
         make_trace "$(waited 1 7)" "$line" "$(waited 1 9)"
-        assert_json "$(report_json trace lock)" '.damage and .wait_ns == 7 and (.complete | not)'
+        assert_json "$(report_json trace lock)" '.damage and .wait_ns == 7 and .complete == false'
     done
     raw_trace "$(waited 0 1)"
     assert_refused 'beginning is missing' pg_lockscope report trace
