@@ -7,8 +7,10 @@ load lib/test
 write_skipping_suite() {
     mkdir cache cpus
     ln -s "$SERVERS/$SERVER_VERSION" cache/
+    # When a test ends at once, bats 1.8 can fail to stop its timer, and then waits for it.
+    echo 'unset BATS_TEST_TIMEOUT' >some.bats
     printf '@%s\n' 'test "runs" { true; }' 'test "idles" { skip "no reason"; }' \
-        'test "idles too" { skip; }' >some.bats
+        'test "idles too" { skip; }' >>some.bats
     cp some.bats cpus/
     cc -x c - -lcmocka -o unit <<'END'
 #include <setjmp.h>
