@@ -14,7 +14,13 @@ void statement_adopt(void);
 /* Scrubs it on the first call. Its hash is 0 if there is none. */
 const struct query_record *statement_query(void);
 
-/* What the last of those calls gave, which may be an earlier statement. */
+/*
+ * The server's id for it, or 0 if that could depend on text that we hide. A utility statement's id
+ * is an unsalted hash that covers its literals, so a password could be guessed from it.
+ */
+uint64_t statement_query_id(void);
+
+/* What the last call of statement_query gave, which may be an earlier statement. */
 extern struct query_record last_query;
 
 #pragma GCC visibility pop

@@ -1,4 +1,7 @@
-/* Statements into the scrubber. Nothing that PostgreSQL would read as a literal may come out. */
+/*
+ * Statements into the scrubber. Nothing that PostgreSQL would read as a literal may come out, nor
+ * any value of a statement that it has rejected.
+ */
 #include "preload/scrub.h"
 
 #include <string.h>
@@ -36,10 +39,26 @@ static void discount_shown(const GRegex *lexer, const char *text, int counts[UIN
 
 static char *take_statement(void)
 {
-    static const char *const pieces[] = {
-        "'", "'",    "\\", "\"", "$",    "$$",   "$t$", "/*",     "*/",        "--",  "\n",
-        " ", " ",    "e",  "x",  "U&",   "7",    "1",   ".",      "-",         "(",   ")",
-        ",", "(7),", "=",  ";",  "hush", "SET ", "to ", "ALTER ", "password ", "is ", "true"};
+    static const char *const pieces[] = {"'",         "'",
+                                         "\\",        "\"",
+                                         "$",         "$$",
+                                         "$t$",       "/*",
+                                         "*/",        "--",
+                                         "\n",        " ",
+                                         " ",         "e",
+                                         "x",         "U&",
+                                         "7",         "1",
+                                         ".",         "-",
+                                         "(",         ")",
+                                         ",",         "(7),",
+                                         "=",         ";",
+                                         "hush",      "SET ",
+                                         "to ",       "ALTER ",
+                                         "password ", "is ",
+                                         "true",      "`",
+                                         "‘",         "’",
+                                         "SELECT ",   "INSERT INTO t VALUES (",
+                                         " into ",    " from "};
     GString *text = g_string_new(NULL);
     for (size_t left = take_byte(); left > 0 && input_left(); left--) {
         uint8_t choice = take_byte();
@@ -53,11 +72,25 @@ static char *take_statement(void)
     return g_strdup(roomy);
 }
 
+/* However it is quoted, no part of a value may show, or be covered by an id that does. */
+static void check_as_value(const char *value, struct knowledge known, char *out, size_t size)
+{
+    g_autofree char *rejected = g_strconcat("UPDATE t SET a = ", value, NULL);
+    g_autofree char *utility = g_strconcat("ALTER ROLE r PASSWORD '", value, NULL);
+    g_assert(!scrub_checked(utility, known, out, size).id_is_safe);
+    known.checked = CHECKED_NOT_YET;
+    size_t length = scrub_checked(rejected, known, out, size).length;
+    g_assert(g_str_has_suffix(out, "...") && strncmp(out, "UPDATE t SET", length - 3) == 0);
+}
+
 void fuzz_one(void)
 {
+    uint8_t flags = take_byte();
+    struct knowledge known = {flags % (CHECKED_NAMES + 1), flags & 4, flags & 8};
     size_t size = 8 + take_byte();
     g_autofree char *text = take_statement(), *out = g_malloc(size);
-    size_t length = scrub_statement(text, out, size);
+    check_as_value(text, known, out, size);
+    size_t length = scrub_checked(text, known, out, size).length;
     g_assert(length == strlen(out));
 
     static GRegex *compiled[G_N_ELEMENTS(lexers)];
