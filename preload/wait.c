@@ -106,7 +106,7 @@ void context_add_session(struct wait_context *context)
 {
     context->backend_type = backend_type_id();
     context->database = *postgres.database;
-    context->query_id = postgres_query_id();
+    context->query_id = statement_query_id();
 }
 
 /* All that takes time to find out, while the process has nothing better to do. */
