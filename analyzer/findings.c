@@ -234,6 +234,16 @@ char *finding_query(const struct rule *rule, int version, const char *subject)
     return g_strjoinv(literal, pieces);
 }
 
+char *finding_remedy(const struct rule *rule, int version)
+{
+    return g_strjoin(" ", rule->remedy, wording_for(rule->version_remedy, version), NULL);
+}
+
+char *finding_caution(const struct rule *rule, int version)
+{
+    return g_strjoin(" ", rule->caution, wording_for(rule->version_caution, version), NULL);
+}
+
 static struct finding *finding_new(const struct rule *rule, const struct profile *part,
                                    const struct profile *profile)
 {
@@ -248,7 +258,8 @@ static struct finding *finding_new(const struct rule *rule, const struct profile
         .wait_ns = part->wait_ns,
         .stack = leader_of(part, "stack").value.stack,
         .evidence = g_ptr_array_new_with_free_func(g_free),
-        .remedy = g_strjoin(" ", rule->remedy, wording_for(rule->version_remedy, version), NULL),
+        .remedy = finding_remedy(rule, version),
+        .caution = finding_caution(rule, version),
     };
     finding.query = finding_query(rule, version, finding.subject);
 
@@ -266,6 +277,7 @@ static void finding_free(void *data)
     g_ptr_array_unref(finding->evidence);
     g_free(finding->query);
     g_free(finding->remedy);
+    g_free(finding->caution);
     g_free(finding);
 }
 

@@ -16,7 +16,7 @@ struct finding {
     uint64_t waits, wait_ns;
     const struct call_stack *stack; /* the heaviest; may be NULL */
     GPtrArray *evidence;            /* sentences */
-    char *query, *remedy;
+    char *query, *remedy, *caution;
 };
 
 /* By falling time. There are none without the profile's details. */
@@ -27,6 +27,10 @@ bool findings_are_due(const struct profile *profile);
 
 /* The rule's query for that major version, with the subject quoted. */
 char *finding_query(const struct rule *rule, int version, const char *subject);
+
+/* The rule's advice for that major version. */
+char *finding_remedy(const struct rule *rule, int version);
+char *finding_caution(const struct rule *rule, int version);
 
 /* With no findings, writes only that none matches, and that only if they are due. */
 void findings_write_text(FILE *out, const struct profile *profile);

@@ -46,6 +46,7 @@ static void write_finding(FILE *out, guint rank, const struct finding *finding)
     write_query(out, finding->query);
     write_paragraph(out, "", rule->expect);
     write_paragraph(out, "Remedy", finding->remedy);
+    write_paragraph(out, "Caution", finding->caution);
     fputc('\n', out);
 }
 
@@ -73,13 +74,13 @@ static json_t *finding_json(const struct finding *finding)
     const struct rule *rule = finding->rule;
     const struct call_stack *stack = finding->stack;
     const GPtrArray *evidence = finding->evidence;
-    return json_pack("{ss ss ss? ss sI sI so so? ss? ss ss ss}", "rule", rule->name, "title",
+    return json_pack("{ss ss ss? ss sI sI so so? ss? ss ss ss ss}", "rule", rule->name, "title",
                      rule->title, "subject", finding->subject, "pattern", rule->cause, "count",
                      (json_int_t)finding->waits, "wait_ns", (json_int_t)finding->wait_ns,
                      "evidence", texts_json((const char *const *)evidence->pdata, evidence->len),
                      "stack", stack ? texts_json(stack->frames, stack->depth) : NULL, "database",
                      finding->database, "confirm", finding->query, "expect", rule->expect, "remedy",
-                     finding->remedy);
+                     finding->remedy, "caution", finding->caution);
 }
 
 json_t *findings_json(const struct profile *profile)

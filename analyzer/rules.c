@@ -29,6 +29,29 @@
     "FROM pg_stat_all_indexes i\n"                                                                 \
     "WHERE " IS_SUBJECT("indexrelname", "indexrelid") ";"
 
+/* Cautions that several rules share. */
+#define RESTART "A restart ends every session."
+#define DROP_INDEX                                                                                 \
+    "Before dropping an index, check idx_scan on every standby too: each server counts only its "  \
+    "own scans. Keep a unique index even if nothing scans it. Use DROP INDEX CONCURRENTLY, since " \
+    "a plain drop blocks reads and writes of the table."
+#define CREATE_INDEX "Use CREATE INDEX CONCURRENTLY, since a plain build blocks writes."
+#define REWRITE                                                                                    \
+    "Rewriting a table, as VACUUM FULL does, blocks its reads and writes, on standbys too, and "   \
+    "needs disk space for a copy."
+#define PARTITION                                                                                  \
+    "Changing partitions means copying rows while writes are stopped, and every unique key must "  \
+    "include the partition key."
+#define LOCK_TIMEOUT "SET lock_timeout = '1s' first, and try again if it expires."
+#define END_TRANSACTION                                                                            \
+    "Terminating a session rolls back its transaction. Leave a prepared transaction to its "       \
+    "transaction manager, since others may have committed their part."
+#define BATCH "A larger transaction holds its locks longer, and an error undoes all of it."
+#define POOL                                                                                       \
+    "A pool that shares connections between transactions breaks SET, LISTEN, temporary tables "    \
+    "and session advisory locks."
+#define SAVEPOINTS "Without a savepoint, an error aborts the whole transaction."
+
 const struct rule rules[] = {
     {
         .name = "fast_path_overflow",
@@ -52,9 +75,15 @@ const struct rule rules[] = {
         .remedy = "Lock fewer relations in a transaction: filter on the partition key with a value "
                   "that the planner can see, drop unused indexes, and merge small partitions. A "
                   "cached generic plan locks only the indexes that it uses, but every partition.",
-        .version_remedy = {{0, "This version has 16 slots, and no setting adds any; 18 has more."},
-                           {18, "Or raise max_locks_per_transaction, which sets the number of "
-                                "slots, well above the locks of one transaction, and restart."}},
+        .version_remedy =
+            {{0, "This version has 16 slots, and no setting adds any; 18 has more."},
+             {18, "Or raise max_locks_per_transaction, which sets the number of "
+                  "slots, well above the locks of one transaction, and restart: standbys first."}},
+        .caution = DROP_INDEX " " PARTITION,
+        .version_caution = {{18, "Raise max_locks_per_transaction and restart on every standby "
+                                 "first, and on the primary last. A standby with a lower value "
+                                 "than its primary stops replaying, and does not start again until "
+                                 "its own is raised. The setting takes shared memory. " RESTART}},
     },
     {
         .name = "advisory_locks",
@@ -64,9 +93,12 @@ const struct rule rules[] = {
                  "key meet in one partition of the lock table.",
         .query = {{0, "SELECT classid, objid, mode, count(*) FROM pg_locks\n"
                       "WHERE locktype = 'advisory' GROUP BY 1, 2, 3 ORDER BY 4 DESC LIMIT 10;"}},
-        .expect = "Under load, the same keys keep appearing.",
+        .expect =
+            "Under load, the same keys keep appearing. Do not poll this: it takes the same lock.",
         .remedy = "Take the lock once for a batch of work, and pause between failed tries. For a "
                   "job queue, use FOR UPDATE SKIP LOCKED.",
+        .caution = "A lock that is held for a batch keeps others waiting longer. A row lock ends "
+                   "with its transaction, unlike a session's advisory lock.",
     },
     {
         .name = "subtransactions",
@@ -88,6 +120,8 @@ const struct rule rules[] = {
                   "savepoint to every statement.",
         .version_remedy = {{0, "This version's cache is fixed at 32 pages; 17 can enlarge it."},
                            {17, "If blks_read climbs, raise subtransaction_buffers and restart."}},
+        .caution = END_TRANSACTION " " SAVEPOINTS,
+        .version_caution = {{17, RESTART}},
     },
     {
         .name = "multixacts",
@@ -105,6 +139,10 @@ const struct rule rules[] = {
                                "them."},
                            {17, "If blks_read climbs, raise multixact_offset_buffers and "
                                 "multixact_member_buffers, and restart."}},
+        .caution = END_TRANSACTION
+        " Use VACUUM (TRUNCATE false), since truncating briefly locks the table and can cancel "
+        "queries on standbys. Without FOR SHARE, a row can change after it is read.",
+        .version_caution = {{17, RESTART}},
     },
     {
         .name = "hot_sequence",
@@ -119,6 +157,10 @@ const struct rule rules[] = {
         .expect = "seqcache is 1, or small.",
         .remedy = "Give the sequence a cache, such as ALTER SEQUENCE ... CACHE 100. Values then "
                   "leave gaps, and are out of order between sessions.",
+        .caution = "ALTER SEQUENCE waits for every open transaction that has used the sequence, "
+                   "and meanwhile blocks nextval in all others. " LOCK_TIMEOUT
+                   " A session's unused values are lost when it ends, so do not cache numbers that "
+                   "must rise in order.",
     },
     {
         /* Before the indexes, which lock table pages to check for duplicates. */
@@ -134,10 +176,11 @@ const struct rule rules[] = {
                       "  n_live_tup, n_tup_upd, seq_scan, idx_scan FROM pg_stat_all_tables\n"
                       "WHERE " IS_SUBJECT("relname", "relid") ";"}},
         .expect = "Updates or scans far outnumber the rows. The rows of block N are those WHERE "
-                  "ctid >= '(N,0)' AND ctid < '(N+1,0)'.",
+                  "ctid >= '(N,0)' AND ctid < '(N+1,0)'; before 14, that reads the whole table.",
         .remedy = "If different rows share the page, spread them: set a low fillfactor and rewrite "
                   "the table. If it is one row, such as a counter or a foreign key's parent, split "
                   "it into several or change it in batches.",
+        .caution = REWRITE " " LOCK_TIMEOUT " A low fillfactor makes the table larger. " BATCH,
     },
     {
         .name = "hot_btree_page",
@@ -148,9 +191,13 @@ const struct rule rules[] = {
                  "a timestamp or a serial number, every insert goes to the last leaf.",
         .query = {{0, INDEX_WITH_STATISTIC("correlation", "correlation")}},
         .expect = "After ANALYZE, a correlation near 1 or -1 means a growing or repeated key.",
-        .remedy = "Drop the index if nothing scans it and it enforces nothing. Otherwise spread "
-                  "the writes: lead with a column that differs between sessions, or partition by "
-                  "hash. For ranges of time, BRIN may do. Fewer concurrent writers also help.",
+        .remedy =
+            "Drop the index if no server scans it and it enforces nothing. If it is not unique, "
+            "spread the writes: lead with a column that differs between sessions, or partition by "
+            "hash. For ranges of time, BRIN may do. Fewer concurrent writers also help.",
+        .caution = DROP_INDEX
+        " Another leading column, or BRIN, gives up the uniqueness of a primary key or unique "
+        "index, and can slow the queries that use it. " CREATE_INDEX " " PARTITION,
     },
     {
         .name = "hot_gin_page",
@@ -167,6 +214,10 @@ const struct rule rules[] = {
         .remedy = "For block 0, try ALTER INDEX ... SET (fastupdate = off), then "
                   "gin_clean_pending_list(); each insert then does more work, but on different "
                   "pages. Otherwise index fewer common keys, partition, or use fewer writers.",
+        .caution =
+            "ALTER INDEX waits for every open transaction that has read the table, and meanwhile "
+            "blocks its reads and writes. It can cancel queries on standbys. " LOCK_TIMEOUT
+            " Keys that an index leaves out cannot be found through it. " PARTITION,
     },
     {
         .name = "hot_hash_bucket",
@@ -177,8 +228,12 @@ const struct rule rules[] = {
                  "of pages to find room.",
         .query = {{0, INDEX_WITH_STATISTIC("most_common_freqs[1]", "share_of_commonest_key")}},
         .expect = "After ANALYZE, one key stands for many rows.",
-        .remedy = "Drop the index if nothing scans it. Otherwise replace it with a B-tree, or with "
-                  "a partial index that leaves the common keys out.",
+        .remedy =
+            "Drop the index if no server scans it. Otherwise replace it with a B-tree, or with "
+            "a partial index that leaves the common keys out.",
+        .caution = DROP_INDEX " Build the new index first. " CREATE_INDEX
+                              " A B-tree rejects rows whose key is over about 2.7 kB, and a "
+                              "partial index serves only queries that repeat its condition.",
     },
     {
         /* Before wal_insert, whose remedy does nothing about commit records. */
@@ -193,6 +248,7 @@ const struct rule rules[] = {
         .expect = "next_id climbs by thousands a second between two runs.",
         .remedy = "Do more work in each transaction, with fewer savepoints, and pool connections "
                   "so that fewer sessions are active at once.",
+        .caution = BATCH " " SAVEPOINTS " " POOL,
     },
     {
         .name = "wal_write",
@@ -216,6 +272,12 @@ const struct rule rules[] = {
                   "lets more commits share a flush. Where a crash may lose the last moments' "
                   "commits, SET synchronous_commit = off for those transactions.",
         .version_remedy = {{14, "Turn on track_wal_io_timing to have the flushes timed."}},
+        .caution =
+            "With synchronous_commit off, a crash or a failover can lose commits that clients were "
+            "told had succeeded, even with a synchronous standby. Move pg_wal only while the "
+            "server is stopped. commit_delay adds its time to commits. " BATCH,
+        .version_caution =
+            {{14, "track_wal_io_timing is slow where the clock is; pg_test_timing shows that."}},
     },
     {
         .name = "wal_insert",
@@ -235,6 +297,13 @@ const struct rule rules[] = {
                                "and restart."},
                            {14, "If wal_buffers_full climbs, raise wal_buffers and restart; if "
                                 "wal_fpi does, space checkpoints out with max_wal_size."}},
+        .caution =
+            "A crash empties an unlogged table, and standbys and physical backups have none of its "
+            "rows. SET UNLOGGED rewrites the table, which blocks its reads and writes. " DROP_INDEX
+            " " RESTART,
+        .version_caution =
+            {{14,
+              "A larger max_wal_size needs that much disk space, and lengthens crash recovery."}},
     },
     {
         .name = "buffer_mapping",
@@ -251,6 +320,9 @@ const struct rule rules[] = {
         .expect = "Reads climb between two runs, on tables that do not fit in shared_buffers.",
         .remedy = "Read fewer pages: index the queries that scan these tables, and remove bloat. "
                   "If memory allows, raise shared_buffers to hold the pages in use, and restart.",
+        .caution = CREATE_INDEX " Remove an index's bloat with REINDEX CONCURRENTLY. " REWRITE
+                                " With too little memory or too few huge pages for shared_buffers, "
+                                "the server may not start, or be killed later. " RESTART,
     },
     {
         .name = "proc_array",
@@ -271,6 +343,8 @@ const struct rule rules[] = {
         .version_remedy = {{0, "In this version even idle connections slow every snapshot; from 14 "
                                "they cost far less."},
                            {14, NULL}},
+        .caution =
+            POOL " " END_TRANSACTION " ON CONFLICT handles only unique and exclusion violations.",
     },
     {
         .name = "serializable",
@@ -282,10 +356,13 @@ const struct rule rules[] = {
         .query = {{0, "SELECT current_setting('default_transaction_isolation') AS default_level,\n"
                       "  count(*) AS predicate_locks, count(DISTINCT pid) AS sessions\n"
                       "FROM pg_locks WHERE mode = 'SIReadLock';"}},
-        .expect = "Under load, many sessions hold predicate locks.",
+        .expect = "Under load, many sessions hold predicate locks. Do not poll this: it briefly "
+                  "stops them all.",
         .remedy = "Pool connections so that fewer of these transactions run at once, and keep them "
                   "short. Declare readers READ ONLY, or run them at REPEATABLE READ where they "
                   "need no more than a consistent snapshot.",
+        .caution = "At REPEATABLE READ, even a reader can see a state that no serial order of the "
+                   "writers would give. A READ ONLY transaction fails if it writes. " POOL,
     },
     {
         .name = "notify",
@@ -301,6 +378,9 @@ const struct rule rules[] = {
                   "for a batch, with a short payload.",
         .version_remedy = {{0, "This version's cache is fixed at 8 pages; 17 can enlarge it."},
                            {17, "If blks_read climbs, raise notify_buffers and restart."}},
+        .caution = "Notifications that are sent while the one listener is disconnected are lost, "
+                   "so it must check the tables when it reconnects.",
+        .version_caution = {{17, RESTART}},
     },
     {
         .name = "pgss_hot_entry",
@@ -315,6 +395,9 @@ const struct rule rules[] = {
             "Run that statement less often, or stop counting it: set pg_stat_statements.track "
             "to top if it is inside a function, or else to none for the role that runs it. "
             "Keep pg_stat_statements.track_planning off.",
+        .caution =
+            "What is not tracked is missing from pg_stat_statements, and so from monitoring: with "
+            "none, all of that role's statements. A role's setting applies only to new sessions.",
     },
     {
         .name = "pgss_eviction",
@@ -337,6 +420,9 @@ const struct rule rules[] = {
         .version_remedy = {{0, "In this version each length of an IN list is a new statement: use "
                                "= ANY ($1)."},
                            {18, NULL}},
+        .caution =
+            "Utility statements that are not tracked are missing from monitoring. A larger "
+            "pg_stat_statements.max takes shared memory, and makes each eviction slower. " RESTART,
     },
     {
         .name = "extension",
@@ -351,6 +437,8 @@ const struct rule rules[] = {
         .expect = "These settings load the library, and these functions call it.",
         .remedy = "Look for a setting that makes the extension do less, or for a newer release, "
                   "and send its authors this stack.",
+        .caution = "Try the change on a copy first. A new release of a preloaded library needs a "
+                   "restart, and standbys need the same release. " RESTART,
     },
     {0},
 };

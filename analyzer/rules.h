@@ -39,6 +39,8 @@ struct rule {
     const char *expect; /* what the query shows if the finding is right */
     const char *remedy;
     struct wording version_remedy[MOST_WORDINGS];
+    const char *caution; /* what the remedy locks or can lose, and what standbys need first */
+    struct wording version_caution[MOST_WORDINGS];
 };
 
 /* A wait belongs to the first rule that has a sign for it. The last entry has no name. */

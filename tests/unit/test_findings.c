@@ -1,5 +1,6 @@
 #include "analyzer/findings.h"
 #include "common/units.h"
+#include "preload/versions.h"
 #include "tests/unit/unit.h"
 
 #define SEED 11
@@ -149,6 +150,72 @@ TEST(the_remedy_is_for_the_servers_version)
     }
 }
 
+TEST(every_risky_action_comes_with_its_caution)
+{
+    static const struct {
+        const char *action, *caution; /* regular expressions */
+    } risks[] = {
+        {"max_locks_per_transaction", "every standby first"},
+        {"restart", "restart ends every session"},
+        {"drop", "idx_scan on every standby.*unique.*DROP INDEX CONCURRENTLY"},
+        {"BRIN|lead with", "gives up the uniqueness"},
+        {"BRIN|replace it|index the queries", "CREATE INDEX CONCURRENTLY"},
+        {"with a B-tree", "rejects rows"},
+        {"ALTER (INDEX|SEQUENCE)", "open transaction.*blocks.*lock_timeout"},
+        {"CACHE [0-9]", "values are lost"},
+        {"rewrite|bloat|unlogged", "blocks its reads and writes"},
+        {"unlogged", "crash empties.*standbys"},
+        {"partition by|partition,|merge small", "must include the partition key"},
+        {"synchronous_commit", "lose commits.*standby"},
+        {"put pg_wal", "server is stopped"},
+        {"max_wal_size", "disk space.*crash recovery"},
+        {"shared_buffers", "may not start"},
+        {"(End|finish) [a-z ]*transaction", "rolls back.*prepared"},
+        {"VACUUM", "TRUNCATE false"},
+        {"FOR SHARE", "can change"},
+        {"savepoint", "aborts the whole"},
+        {"pool ", "breaks SET"},
+        {"in batches|more work in each", "holds its locks longer"},
+        {"REPEATABLE READ", "no serial order"},
+        {"Listen in one", "are lost"},
+        {"statements.track", "missing from"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(risks); i++) {
+        unsigned uses = 0;
+        for (const struct rule *rule = rules; rule->name; rule++) {
+            assert_non_null(rule->caution);
+            for (int version = OLDEST_MAJOR; version <= NEWEST_MAJOR + 1; version++) {
+                g_autofree char *remedy = finding_remedy(rule, version);
+                g_autofree char *caution = finding_caution(rule, version);
+                if (!g_regex_match_simple(risks[i].action, remedy, G_REGEX_CASELESS, 0))
+                    continue;
+                uses++;
+                if (!g_regex_match_simple(risks[i].caution, caution, 0, 0))
+                    fail_msg("%s on %d lacks \"%s\"", rule->name, version, risks[i].caution);
+            }
+        }
+        assert_int_not_equal(uses, 0);
+    }
+}
+
+TEST(text_and_json_have_the_caution)
+{
+    g_autoptr(Profile) profile = server("18.1", 10);
+    add(profile, planning, 5000);
+    json_t *findings = findings_json(profile);
+    const char *caution =
+        json_string_value(json_object_get(json_array_get(findings, 0), "caution"));
+    assert_non_null(strstr(caution, "every standby first"));
+    json_decref(findings);
+
+    g_autofree char *text = NULL;
+    size_t length;
+    FILE *out = open_memstream(&text, &length);
+    findings_write_text(out, profile);
+    fclose(out);
+    assert_non_null(strstr(text, "\n  Caution   Before dropping"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -158,6 +225,8 @@ int main(void)
         cmocka_unit_test(waits_all_over_a_table_are_not_a_hot_page),
         cmocka_unit_test(only_the_three_heaviest_are_given),
         cmocka_unit_test(the_remedy_is_for_the_servers_version),
+        cmocka_unit_test(every_risky_action_comes_with_its_caution),
+        cmocka_unit_test(text_and_json_have_the_caution),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
