@@ -77,19 +77,19 @@ struct definitions *definitions_new(const struct grouping *keys)
     }
     struct transient_needs needs = grouping_needs(keys);
     struct definitions all = {
-        .locks = {"lock", g_ptr_array_new_with_free_func(g_free)},
-        .modules = {"module", g_ptr_array_new()},
-        .frames = {"frame", g_ptr_array_new()},
+        .locks = {"lock", g_ptr_array_new_with_free_func(g_free), false},
+        .modules = {"module", g_ptr_array_new(), false},
+        .frames = {"frame", g_ptr_array_new(), false},
         .stacks = {"stack", g_ptr_array_new_with_free_func(recent_free),
                    !needs.stack && !needs.holder_stack},
-        .frame_modules = {"frame", g_ptr_array_new()},
-        .stack_extensions = {"stack", g_ptr_array_new()},
-        .debug_names = {"module", g_ptr_array_new()},
-        .source_frames = {"frame", g_ptr_array_new()},
+        .frame_modules = {"frame", g_ptr_array_new(), false},
+        .stack_extensions = {"stack", g_ptr_array_new(), false},
+        .debug_names = {"module", g_ptr_array_new(), false},
+        .source_frames = {"frame", g_ptr_array_new(), false},
         .queries = {"query", g_ptr_array_new_with_free_func(recent_free),
                     !needs.query && !needs.holder_query},
-        .targets = {"target", g_ptr_array_new_with_free_func(target_free)},
-        .parties = {"context", g_ptr_array_new_with_free_func(party_release)},
+        .targets = {"target", g_ptr_array_new_with_free_func(target_free), false},
+        .parties = {"context", g_ptr_array_new_with_free_func(party_release), false},
         .unknown_party = party_new(&(struct context){0}),
     };
     return g_memdup2(&all, sizeof all);
