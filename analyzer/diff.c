@@ -51,6 +51,21 @@ struct difference comparison_total(const struct comparison *comparison)
     return total;
 }
 
+/* Whether some row's relation has only its number, or else whether some row's has a name. */
+static bool has_relation(const struct profile *profile, bool by_number)
+{
+    if (!grouping_has(&profile->grouping, "relation") &&
+        !grouping_has(&profile->grouping, "instance"))
+        return false;
+    g_autoptr(GPtrArray) rows = profile_ranking(profile);
+    for (guint i = 0; i < rows->len; i++) {
+        const char *relation = ((const struct row *)rows->pdata[i])->context.target.relation;
+        if (relation && !relation[strspn(relation, G_CSET_DIGITS)] == by_number)
+            return true;
+    }
+    return false;
+}
+
 GStrv comparison_caveats(const struct comparison *comparison)
 {
     g_autoptr(GStrvBuilder) all = g_strv_builder_new();
@@ -67,5 +82,10 @@ GStrv comparison_caveats(const struct comparison *comparison)
     if (before->overview.server_version != after->overview.server_version)
         g_strv_builder_add(all, "The versions differ. A lock or function that was renamed shows as "
                                 "one row that is gone and one that is new.");
+    if ((has_relation(before, true) && has_relation(after, false)) ||
+        (has_relation(before, false) && has_relation(after, true)))
+        g_strv_builder_add(all,
+                           "Some relations have only a number. If the other trace names one of "
+                           "them, it shows as one row that is gone and one that is new.");
     return g_strv_builder_end(all);
 }

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "analyzer/overview.h"
 #include "common/fail.h"
 #include "common/interrupt.h"
 #include "common/units.h"
@@ -88,6 +89,12 @@ static bool visit_variant(struct comparison *comparison, size_t variant, unsigne
         if (!visit_run(comparison, point, site, error))
             return false;
     }
+    g_auto(GStrv) caveats = overview_caveats(
+        &(struct overview){.complete = true,
+                           .untracked_processes = live_unseen_processes(site->live),
+                           .blind_spots = live_blind_spots(site->live)});
+    for (char **caveat = caveats; *caveat; caveat++)
+        comparison_note(comparison, "%s", *caveat);
     return !interrupt_has_come();
 }
 

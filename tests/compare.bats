@@ -53,13 +53,13 @@ END
     assert_json "$result" '[.rows[] | [.clients, .spin, .lwlock]] == [(1, 8) |
         [., "stock", "stock"], [., "stock", "hint"], [., "tas", "hint"]]'
     assert_within 25 "$(jq '[.rows[].tps] | add / length' <<<"$result")" 1000
-    assert_json "$result" 'all(.rows[]; .cpu_ns > 1000 and .cpu_ns < 1e7 and .blocks >= 3)'
+    assert_json "$result" '.rows != [] and all(.rows[]; .cpu_ns > 1000 and .cpu_ns < 1e7 and .blocks >= 3)'
     (($(cat mine.* | wc -l) > 2000))
 
     result=$(compare_json --spin ttas --duration 1s -- "${ONE[@]}")
     assert_json "$result" '.rows[1] | .result == "not exercised" and .spin_runs == 0'
     result=$(compare_json --spin ttas -- "${PGBENCH[@]}" -c 8 -T 2 -f "$(hot_script spinlock 20000)")
-    assert_json "$result" '.complete and all(.rows[]; .spin_runs > 0 and .wait_ns > 0)'
+    assert_json "$result" '.complete and .rows != [] and all(.rows[]; .spin_runs > 0 and .wait_ns > 0)'
 }
 
 @test "pgbench's -d is a database from version 17 on, and a flag before" {
@@ -75,7 +75,7 @@ END
         else
             load+=("-d$( ((version == 17)) && echo inventory || echo test)")
             assert_json "$(compare_json --duration 1s -- "${load[@]}")" \
-                '.complete and all(.rows[]; .transactions > 0)'
+                '.complete and .rows != [] and all(.rows[]; .transactions > 0)'
         fi
     done
 }
@@ -86,7 +86,7 @@ END
     background pgbench -n -f table.sql -c 4 -R 300 -T 100 >/dev/null
     local result
     result=$(PGHOST='' compare_json --spin stock,stock --duration 15s)
-    assert_json "$result" '.throughput_source == "server" and all(.rows[]; .p99_ns == null)'
+    assert_json "$result" '.throughput_source == "server" and .rows != [] and all(.rows[]; .p99_ns == null)'
     assert_within 25 "$(jq '.rows[0].tps' <<<"$result")" 300
     assert_within 25 "$(jq '.rows[1].tps' <<<"$result")" 300
 }
@@ -132,7 +132,7 @@ END
     assert_json "$(compare_json --duration 3s -- "${ONE[@]}" -T 1)" '.notes | any(test("ended early"))'
     echo 'SELECT pg_sleep(0.005)' >nap.sql
     assert_json "$(compare_json --duration 1s -- pgbench -n -f nap.sql -R 2000 -L 10)" \
-        'all(.rows[]; .skipped > .transactions and .tps < 250)'
+        '.rows != [] and all(.rows[]; .skipped > .transactions and .tps < 250)'
 }
 
 @test "settings are compared over restarts of a cluster that then is gone" {

@@ -44,7 +44,7 @@ two_builds() {
     assert_match "$report" '\+200 ms +\+200% +100 ms +300 ms .* WALWrite.*-50.0 ms +gone.* new '
     assert_match "$report" 'grew most.*XLogFlush <- postgres\+\?.*shrank most.*ProcArray'
     refute grep -E '.{101}| $' <<<"$report"
-    refute grep -q most <(pg_lockscope diff before before)
+    refute_output most pg_lockscope diff before before
 }
 
 @test "csv and folded have the same rates, and filters apply to both sides" {
@@ -63,7 +63,7 @@ two_builds() {
     assert_page '[...document.querySelectorAll("td:first-child")].map(cell => cell.textContent)' \
         '["WALWrite","ProcArray","=<b>x</b>","Reserve (xlog.c)"]'
     # shellcheck disable=SC2016 # JavaScript
-    wait_until page_has '["WALWrite", "ProcArray"].map(name => getComputedStyle(
+    assert_drawn '["WALWrite", "ProcArray"].map(name => getComputedStyle(
         document.querySelector(`.flame g[name=${name}] rect`)).fill.match(/\d+/g))
         .map(([red, , blue]) => Math.sign(red - blue)).join() == "1,-1"'
     assert_equal "$(<console)" ''

@@ -38,6 +38,8 @@ one_line() {
     assert_match "$text" "BLOCKED .* whose holder cannot be seen"
     refute grep "free" <<<"$text"
 
+    echo "SELECT 1;" >one.sql
+    assert_match "$(one_line pg_lockscope compare --lwlock ttas --slice 100ms -- "${PGBENCH[@]}" -f one.sql -T 2)" "$caveat"
     pg_lockscope record -o trace -- true 2>trace.log
     for format in text json csv folded html pprof perfetto; do
         one_line pg_lockscope report trace --format "$format" -o out >told
@@ -90,7 +92,7 @@ one_line() {
     assert_json "$report" '.gaps and any(.caveats[]; test("gaps")) and (.unrecorded | length) == 1
         and (.unrecorded[0] | .to_ns - .from_ns) == .span_ns - .duration_ns'
     assert_match "$(pg_lockscope report first trace --timeline)" " - not recorded"
-    assert_json "$(pg_lockscope report first trace --until 10ms --format json)" '.gaps | not'
+    assert_json "$(pg_lockscope report first trace --until 10ms --format json)" '.gaps == false'
     assert_match "$(pg_lockscope report first trace --format html)" '"gaps":\[\{"from_ns"'
 }
 
@@ -157,4 +159,16 @@ wait_with_secret() {
     sleep 2.1
     wait_with_secret unwanted
     refute segment_has unwanted
+}
+
+@test "diff says when only one side has the names of its relations" {
+    cluster_create
+    workload_configure hot_sequence
+    cluster_start
+    workload_prepare hot_sequence
+    pg_lockscope record -o named -- "${PGBENCH[@]}" -c 32 -T 1 -f "$WORKLOADS/hot_sequence/load.sql" >pgbench.log 2>&1
+    cp -r named unnamed
+    find unnamed -name names.json -delete
+    assert_match "$(one_line pg_lockscope diff named unnamed --by relation)" "only a number"
+    refute_output "only a number" one_line pg_lockscope diff named named --by relation
 }

@@ -51,7 +51,7 @@ sum_over() {
     ((${#chunks[@]} > 1 && $(du -sb trace/archives | cut -f 1) < 1500000))
     assert_wait_reported trace '.lock == "lock_probe"'
     whole=$(report_json trace lock)
-    assert_json "$whole" '.complete and .lacks_earlier_parts and (.gaps or .damage | not)'
+    assert_json "$whole" '.complete and .lacks_earlier_parts and .gaps == false and .damage == null'
     assert_match "$(pg_lockscope report trace)" 'began earlier'
     for field in waits wait_ns exact_waits duration_ns; do
         assert_equal "$(sum_over $field "${chunks[@]}")" "$(jq ".$field" <<<"$whole")"
@@ -279,7 +279,7 @@ merged() {
     section parts/a 1 0 east 10 1000
     section parts/b 1 1 east 12 1002
     truncate -s 50 "parts/a/${CTF#trace/}/metadata"
-    assert_json "$(merged parts)" '.waits == 1 and (.damage | test("parts/a")) and (.complete | not)'
+    assert_json "$(merged parts)" '.waits == 1 and (.damage | test("parts/a")) and .complete == false'
     assert_match "$(pg_lockscope report parts)" 'is damaged'
     assert_match "$(pg_lockscope report parts --format csv 2>&1 >/dev/null)" 'is damaged.*parts/a'
     assert_refused damaged pg_lockscope report parts/a
@@ -303,6 +303,6 @@ merged() {
     done
     ((waits > 0))
     : >"$file"
-    refute grep '"complete": true' <(report_json trace lock)
+    assert_json "$(report_json trace lock)" '.complete == false'
     rmdir temporary
 }
