@@ -89,6 +89,11 @@ GStrv overview_caveats(const struct overview *overview)
             caveats,
             g_strdup_printf("The recording lost %s, so some holders are unknown.",
                             count_of(overview->lost_releases, "release", "releases").text));
+    if (overview->has_folded_stacks)
+        g_ptr_array_add(
+            caveats,
+            g_strdup("There are too many stacks to keep apart, so " OTHERS_NAME
+                     " stands for the lightest, and a finding may be missing. Totals are exact."));
     if (overview->has_damaged_names)
         g_ptr_array_add(caveats,
                         g_strdup("The trace's " SCHEMA_NAMES_FILE

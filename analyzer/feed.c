@@ -139,8 +139,11 @@ static void forget_cached_rows(struct feed *feed, bool behind_holders_too)
 static void thin_outlets(struct feed *feed)
 {
     for (struct outlet *outlet = feed->outlets; outlet < feed->outlets + feed->count; outlet++)
-        if (profile_thin(outlet->profile))
+        if (profile_thin(outlet->profile)) {
             forget_cached_rows(feed, outlet->splits);
+            feed->outlets[0].profile->overview.has_folded_stacks |=
+                outlet->profile->overview.has_folded_stacks;
+        }
 }
 
 static void refresh_party(const struct feed *feed, struct party *party)

@@ -234,12 +234,8 @@ static json_t *stacks_json(struct page_data *page, const struct profile *profile
         else
             timeline_merge(&others[lock], row->timeline);
     }
-    if (profile->thinning.has_folded_stacks)
-        json_array_append_new(page->notes,
-                              json_sprintf("There are too many %s to keep apart, so " OTHERS_NAME
-                                           " stands for the lightest. Totals are exact.",
-                                           plural));
-    else
+    /* Otherwise they cannot be counted, and a caveat has said so. */
+    if (!profile->overview.has_folded_stacks)
         note_folded(page, rows->len - json_array_size(stacks), singular, plural);
     for (size_t lock = 0; lock <= page->lock_count; lock++) {
         if (others[lock])

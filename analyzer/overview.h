@@ -35,7 +35,7 @@ struct overview {
     bool has_exact;
     uint64_t exact_waits, exact_wait_ns; /* the server's own counters */
     uint64_t cache_line_bytes;           /* 0 if unknown */
-    bool has_raw_queries, has_damaged_names;
+    bool has_raw_queries, has_damaged_names, has_folded_stacks;
     uint64_t lost_releases;
     uint64_t activity_ns[SCHEMA_DOINGS]; /* how active processes spent their time, as sampled */
 };

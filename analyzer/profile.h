@@ -79,7 +79,6 @@ struct profile {
     struct thinning {
         guint most_rows; /* 0 until the first time */
         uint64_t head_start_ns;
-        bool has_folded_stacks;
     } thinning;
     struct transient_needs needs; /* rows have no other stacks or queries */
     struct listener *listener;    /* see listener.h; may be NULL */

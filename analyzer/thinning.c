@@ -115,7 +115,7 @@ static void fold_light_stacks(struct profile *profile, const struct key *key)
         if (move_row(profile, rows->pdata[i], &context))
             raise_head_start(profile, sum->wait_ns + sum->head_start_ns);
     }
-    profile->thinning.has_folded_stacks = true;
+    profile->overview.has_folded_stacks = true;
 }
 
 static void blur_instance_and_query(struct context *context)
@@ -183,7 +183,7 @@ bool profile_thin(struct profile *profile)
         blur_light_rows(profile, blur_instance_and_query);
     if (g_hash_table_size(profile->rows) > usual_rows) {
         blur_light_rows(profile, blur_stacks);
-        profile->thinning.has_folded_stacks = true;
+        profile->overview.has_folded_stacks = true;
     }
     if (g_hash_table_size(profile->rows) > usual_rows)
         blur_light_rows(profile, blur_site_and_relation);

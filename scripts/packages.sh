@@ -16,7 +16,7 @@ declare -A PACKAGE_GROUPS=(
     [fresh]="debootstrap git"
     [test]="golang-go libdevel-nytprof-perl debuginfod dwz dpkg-dev bzip2
             bats libcmocka-dev jq babeltrace2 g++ binutils libxml2-utils procps bpftrace spin tmux
-            iproute2 groff-base libseccomp-dev systemd git $(browser_package)"
+            iproute2 groff-base libseccomp-dev systemd git time $(browser_package)"
     [fuzz]="clang libclang-rt-dev"
     [lint]="clang-format clang-tidy shellcheck libcmocka-dev libseccomp-dev g++ node-typescript"
     [cpus]="qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross gcc-powerpc64le-linux-gnu

@@ -24,8 +24,8 @@ record_secrets() {
 # secrets_in TRACE: those in its files, and then those in its reports.
 secrets_in() {
     grep -rhao 'hush_[a-z]*' "$1" | sort -u | xargs
-    { pg_lockscope report "$1" && report_json "$1" query,holder_query; } | grep -o 'hush_[a-z]*' |
-        sort -u | xargs
+    { pg_lockscope report "$1" && report_json "$1" query,holder_query || echo hush_report_failed; } |
+        grep -o 'hush_[a-z]*' | sort -u | xargs
 }
 
 assert_scrubbed() {

@@ -112,6 +112,7 @@ function findingElement(finding, rank) {
             ...definition("Pattern", finding.pattern),
             ...definition("Evidence", ...finding.evidence.map(paragraph)),
             ...definition("Remedy", finding.remedy),
+            ...definition("Caution", finding.caution),
             ...definition("Confirm", confirm),
         ),
     );

@@ -27,6 +27,7 @@
  * @property {string} confirm
  * @property {string} expect
  * @property {string} remedy
+ * @property {string} caution
  *
  * @typedef {object} ReportData
  * @property {string} host

@@ -224,8 +224,12 @@ static void define_context(uint32_t id, const struct wait_context *context)
         wanted_names_add((struct relation_key){.database = context->database});
 }
 
-uint32_t dictionary_context(const struct wait_context *context)
+uint32_t dictionary_context(const struct wait_context *given)
 {
+    /* The id must not depend on the hash of a raw query that was left out. */
+    struct wait_context known = *given, *context = &known;
+    if (known.query && !keeps_raw_queries && !find_entry(QUERY_KEY(known.query)))
+        known.query = 0;
     uint32_t place = hash_bytes(0, context, sizeof *context) % CONTEXT_CACHE_SIZE;
     if (context->pid == 0)
         return 0;
