@@ -53,7 +53,7 @@ assert_summary() {
     assert_json "$data" ".names as \$names | all(.waiters, .holders;
         ([.[].ns[1:][]] | add) == $WAITS * 1000 and
         [.[] | select(\$names[.frames[0]] | startswith(\"heavy\")) | .ns[1:] | add] == [$WAITS * 100])"
-    assert_json "$data" '[.notes[] | select(test("too many stacks.*\\[others\\]"))] | length == 2'
+    assert_json "$data" '[.notes[] | select(test("too many stacks.*\\[others\\]"))] | length == 1'
 }
 
 @test "distinct stacks do not hide the statement and the object that they share" {
