@@ -29,11 +29,13 @@ TOOL_FLAGS = $(BASE_FLAGS) -isystem $(BUILD)/obj $(call package_flags,$(TOOL_PAC
 LIBRARY_FLAGS = $(BASE_FLAGS) -fPIC -fvisibility=hidden -fno-plt -fasynchronous-unwind-tables \
 	$(ARCH_FLAGS_$(ARCH))
 
+sources_in = $(sort $(shell find $(1) -name '*.c'))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
-LIBRARY_OBJECTS := $(call objects,preload/*.c common/clock.c $(ARCH_SOURCES))
-CORE_OBJECTS := $(call objects,common/*.c tracer/*.c analyzer/*.c compare/*.c top/*.c preload/scrub.c \
-	$(INJECT_SOURCE))
-CORE_OBJECTS += $(BUILD)/obj/analyzer/pprof.pb-c.o
+LIBRARY_SOURCES := $(call sources_in,preload) common/clock.c common/scrub.c
+LIBRARY_OBJECTS := $(call objects,$(LIBRARY_SOURCES) $(ARCH_SOURCES))
+CORE_OBJECTS := $(call objects,$(filter-out tracer/lttng/%,$(call sources_in,common tracer analyzer)) \
+	cli/*/*.c $(INJECT_SOURCE))
+CORE_OBJECTS += $(BUILD)/obj/analyzer/formats/pprof.pb-c.o
 CLI_OBJECTS := $(call objects,cli/*.c)
 TRACER_OBJECTS := $(call objects,tracer/lttng/*.c)
 
@@ -47,7 +49,7 @@ CORE := $(BUILD)/obj/core.a
 all: $(LIBRARY) $(if $(CROSS),,$(TOOL) $(TRACER) $(BUILD)/workloads $(MANUAL))
 
 # Inlining across files shortens a wait by its calls, and by the frames that it must unwind.
-$(call objects,preload/*.c) $(LIBRARY): private WHOLE_PROGRAM := -flto=auto
+$(call objects,$(call sources_in,preload)) $(LIBRARY): private WHOLE_PROGRAM := -flto=auto
 
 $(LIBRARY_OBJECTS): $(BUILD)/obj/%.o: %.c Makefile
 	@mkdir -p $(@D)
@@ -58,17 +60,17 @@ $(BUILD)/obj/%.o: %.c Makefile
 	$(CC) $(TOOL_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
 # The compiler does not report the files that these embed.
-PAGE_SOURCES = $(shell grep -l PAGE_EMBED analyzer/*.c cli/*.c)
-$(call objects,$(PAGE_SOURCES)): $(wildcard analyzer/page/* third_party/*/*)
+PAGE_SOURCES = $(shell grep -l PAGE_EMBED $(call sources_in,analyzer cli))
+$(call objects,$(PAGE_SOURCES)): $(wildcard analyzer/formats/page/* third_party/*/*)
 
 $(BUILD)/obj/%.pb-c.c $(BUILD)/obj/%.pb-c.h: %.proto
 	@mkdir -p $(@D)
 	protoc-c --c_out=$(BUILD)/obj $<
 
-$(BUILD)/obj/analyzer/pprof.pb-c.o: $(BUILD)/obj/analyzer/pprof.pb-c.c
+$(BUILD)/obj/analyzer/formats/pprof.pb-c.o: $(BUILD)/obj/analyzer/formats/pprof.pb-c.c
 	$(CC) $(TOOL_FLAGS) $(CPPFLAGS) $(CFLAGS) -c $< -o $@
 
-$(BUILD)/obj/analyzer/format_pprof.o lint-tidy/analyzer/format_pprof.c: $(BUILD)/obj/analyzer/pprof.pb-c.h
+$(BUILD)/obj/analyzer/formats/pprof.o lint-tidy/analyzer/format_pprof.c: $(BUILD)/obj/analyzer/formats/pprof.pb-c.h
 
 # Bound at load, so that no hook ever enters the dynamic linker.
 $(LIBRARY): $(LIBRARY_OBJECTS)
@@ -99,4 +101,4 @@ clean:
 
 include packaging/install.mk
 -include tests/tests.mk tests/bench/bench.mk tests/fuzz/fuzz.mk
--include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -2,11 +2,11 @@
 
 #include <unistd.h>
 
-#include "analyzer/debug_files.h"
-#include "analyzer/trace.h"
-#include "analyzer/words.h"
+#include "analyzer/read/trace.h"
+#include "analyzer/symbols/debug_files.h"
 #include "cli/output.h"
 #include "common/units.h"
+#include "common/words.h"
 
 #define QUIET_START_US 500000
 #define ERASE_LINE "\r\033[K"

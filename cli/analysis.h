@@ -1,8 +1,8 @@
 /* What `report` and `diff` share: their options, and the reading of traces. */
 #pragma once
 
-#include "analyzer/filter.h"
-#include "analyzer/format.h"
+#include "analyzer/filter/filter.h"
+#include "analyzer/formats/format.h"
 
 /* As typed; NULL if not given. */
 struct analysis_options {

@@ -1,14 +1,14 @@
-#include "tracer/attach.h"
+#include "tracer/attach/attach.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "analyzer/words.h"
 #include "cli/cli.h"
 #include "common/fail.h"
 #include "common/text.h"
 #include "common/units.h"
-#include "tracer/proc.h"
+#include "common/words.h"
+#include "tracer/server/proc.h"
 
 #define DEFAULT_TIMEOUT "10s"
 

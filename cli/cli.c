@@ -6,8 +6,8 @@
 
 #include "common/fail.h"
 #include "common/text.h"
-#include "preload/versions.h"
-#include "tracer/integrity.h"
+#include "preload/abi/versions.h"
+#include "tracer/server/integrity.h"
 
 /* The manual page and the completion are made from this text: see packaging/. */
 static G_NORETURN void print_help(GOptionContext *context)

@@ -4,7 +4,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
-#include "tracer/live.h"
+#include "tracer/server/live.h"
 
 /* argv[0] is the verb. A verb returns the exit status; if it sets *error, main prints that. */
 typedef int verb_function(int argc, char **argv, GError **error);

@@ -2,11 +2,11 @@
 #include <string.h>
 
 #include "cli/cli.h"
-#include "cli/compare_plan.h"
+#include "cli/cluster/load.h"
+#include "cli/compare/plan.h"
+#include "cli/compare/results.h"
 #include "cli/output.h"
 #include "common/text.h"
-#include "compare/load.h"
-#include "compare/results.h"
 
 static results_writer *choose_writer(const char *format, const char *output, GError **error)
 {

@@ -5,12 +5,12 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "cli/cluster/throwaway.h"
 #include "cli/output.h"
 #include "common/fail.h"
 #include "common/interrupt.h"
 #include "common/units.h"
-#include "compare/throwaway.h"
-#include "tracer/recording.h"
+#include "tracer/record/recorder.h"
 
 #define CLIENTS 64
 #define DEFAULT_DURATION "8s"

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "cli/cli.h"
-#include "tracer/attach.h"
+#include "tracer/attach/attach.h"
 
 int verb_detach(int argc, char **argv, GError **error)
 {

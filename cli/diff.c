@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
-#include "analyzer/debug_files.h"
-#include "analyzer/diff.h"
+#include "analyzer/diff/diff.h"
+#include "analyzer/symbols/debug_files.h"
 #include "cli/analysis.h"
 #include "cli/cli.h"
 #include "cli/output.h"

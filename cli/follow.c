@@ -7,7 +7,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "analyzer/stream.h"
+#include "analyzer/read/stream.h"
 #include "common/text.h"
 
 #define REDRAW_INTERVAL_US G_USEC_PER_SEC

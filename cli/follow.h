@@ -1,7 +1,7 @@
 /* `report --follow`: a report that grows with a live stream. */
 #pragma once
 
-#include "analyzer/format.h"
+#include "analyzer/formats/format.h"
 
 /*
  * Fills the profile until the stream ends or the user stops it. Meanwhile `writer`, unless it is

@@ -1,9 +1,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/child.h"
 #include "cli/cli.h"
 #include "cli/record_run.h"
+#include "common/child.h"
 #include "common/fail.h"
 #include "common/units.h"
 

@@ -8,15 +8,15 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/child.h"
 #include "cli/cli.h"
+#include "common/child.h"
 #include "common/fail.h"
 #include "common/text.h"
 #include "common/units.h"
-#include "tracer/ending.h"
-#include "tracer/recording.h"
+#include "tracer/record/ending.h"
+#include "tracer/record/recorder.h"
+#include "tracer/record/trace_directory.h"
 #include "tracer/schema.h"
-#include "tracer/trace_directory.h"
 
 #define LOGGED_PROGRESS_INTERVAL_NS (10 * NS_PER_S)
 #define OVERDUE_NS (10 * NS_PER_S)

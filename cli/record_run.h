@@ -1,7 +1,7 @@
 /* Seeing a recording through: its destination, its progress, its command and its end. */
 #pragma once
 
-#include "tracer/recording.h"
+#include "tracer/record/recorder.h"
 
 struct record_plan {
     struct recording_request request;

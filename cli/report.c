@@ -2,15 +2,15 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "analyzer/debug_files.h"
-#include "analyzer/format.h"
-#include "analyzer/words.h"
+#include "analyzer/formats/format.h"
+#include "analyzer/symbols/debug_files.h"
 #include "cli/analysis.h"
 #include "cli/cli.h"
 #include "cli/follow.h"
 #include "cli/output.h"
 #include "common/fail.h"
 #include "common/links.h"
+#include "common/words.h"
 
 static bool is_key_list(const char *text)
 {

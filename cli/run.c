@@ -5,7 +5,7 @@
 
 #include "cli/cli.h"
 #include "common/fail.h"
-#include "preload/versions.h"
+#include "preload/abi/versions.h"
 
 static bool is_one_of(const char *name, const char *const names[])
 {

@@ -5,7 +5,7 @@
 #include "common/fail.h"
 #include "common/text.h"
 #include "common/units.h"
-#include "tracer/control.h"
+#include "tracer/server/control.h"
 
 struct options {
     char *strategies[KIND_COUNT], *lock, *duration;

@@ -3,13 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyzer/json.h"
+#include "analyzer/formats/json.h"
 #include "cli/cli.h"
 #include "common/fail.h"
 #include "common/text.h"
 #include "common/units.h"
-#include "tracer/control.h"
-#include "tracer/integrity.h"
+#include "tracer/server/control.h"
+#include "tracer/server/integrity.h"
 
 #define LOCKS_SHOWN 5
 

@@ -2,9 +2,9 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "cli/top/screen.h"
+#include "cli/top/views.h"
 #include "common/fail.h"
-#include "top/screen.h"
-#include "top/views.h"
 
 #define SHORTEST_INTERVAL_NS (100 * NS_PER_MS)
 #define LONGEST_INTERVAL_NS (600 * NS_PER_S)

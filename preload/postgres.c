@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "preload/executable.h"
+#include "preload/abi/versions.h"
+#include "preload/patch/executable.h"
 #include "preload/reason.h"
-#include "preload/versions.h"
 
 #define WAIT_CLASS_LWLOCK 0x01000000
 #define WAIT_EVENT_IN_PROC_13 684

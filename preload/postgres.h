@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 #include "cpu.h"
-#include "preload/segment.h"
+#include "preload/abi/segment.h"
 
 #pragma GCC visibility push(hidden)
 

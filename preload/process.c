@@ -8,10 +8,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "preload/held.h"
-#include "preload/memfd.h"
+#include "preload/abi/ring.h"
+#include "preload/patch/memfd.h"
 #include "preload/reason.h"
-#include "preload/ring.h"
+#include "preload/waits/held.h"
 
 /* Where address space is limited, we take one part in this many. */
 #define ADDRESS_SPACE_SHARE 32

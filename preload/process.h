@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <sys/types.h>
 
-#include "preload/settings.h"
+#include "preload/abi/settings.h"
 
 #pragma GCC visibility push(hidden)
 

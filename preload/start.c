@@ -8,23 +8,23 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#include "preload/checkpoints.h"
-#include "preload/children.h"
-#include "preload/dry_run.h"
-#include "preload/handover.h"
-#include "preload/lwlock.h"
-#include "preload/memfd.h"
-#include "preload/names.h"
-#include "preload/own_attempt.h"
+#include "preload/hooks/checkpoints.h"
+#include "preload/hooks/children.h"
+#include "preload/hooks/lwlock.h"
+#include "preload/hooks/spinlock.h"
+#include "preload/hooks/statement.h"
+#include "preload/hooks/system_calls.h"
+#include "preload/hooks/wakeups.h"
+#include "preload/patch/dry_run.h"
+#include "preload/patch/handover.h"
+#include "preload/patch/memfd.h"
+#include "preload/patch/version_check.h"
 #include "preload/process.h"
 #include "preload/reason.h"
-#include "preload/shmem_index.h"
-#include "preload/spinlock.h"
-#include "preload/statement.h"
-#include "preload/system_calls.h"
-#include "preload/target.h"
-#include "preload/trial.h"
-#include "preload/wakeups.h"
+#include "preload/strategies/own_attempt.h"
+#include "preload/waits/lock_object.h"
+#include "preload/waits/names.h"
+#include "preload/waits/shmem_index.h"
 
 static enum role role;
 

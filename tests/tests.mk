@@ -42,7 +42,7 @@ $(TEST_PROGRAMS): $(BUILD)/tests/%: $(BUILD)/obj/tests/programs/%.o $(CORE)
 	$(CC) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(CORE) \
 		$(call package_libs,glib-2.0 lttng-ust) $(LDLIBS) -o $@
 
-TESTS ?= $(UNIT_SOURCES) $(wildcard tests/*.bats tests/*/*.bats)
+TESTS ?= $(UNIT_SOURCES) $(wildcard tests/*/*.bats)
 TEST_FILES = $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(TESTS))
 
 TESTS_OTHER_CPUS = $(and $(filter tests/cpus/%,$(TESTS)),$(call servers,other_cpus))
@@ -51,12 +51,12 @@ TESTS_OTHER_CPUS = $(and $(filter tests/cpus/%,$(TESTS)),$(call servers,other_cp
 test:
 	@scripts/setup.sh build test fuzz $(if $(TESTS_OTHER_CPUS),cpus)
 	@$(if $(TESTS_OTHER_CPUS),scripts/emulation.sh)
-	@$(if $(filter tests/suites.bats,$(TESTS)),scripts/suites.sh)
+	@$(if $(filter tests/library/suites.bats,$(TESTS)),scripts/suites.sh)
 	@$(MAKE) -s $(SUBMAKE_FLAGS) test-build
 	@BUILD=$(BUILD) tests/run.sh $(TEST_FILES)
 
 test-build: all $(TEST_PROGRAMS) $(filter $(UNIT_TESTS),$(TEST_FILES)) \
-	$(if $(filter tests/fuzz.bats,$(TESTS)),fuzz-build)
+	$(if $(filter tests/fuzz/fuzz.bats,$(TESTS)),fuzz-build)
 	@$(MAKE) $(foreach version,$(call servers,testable_versions), \
 		$(TEST_EXTENSIONS:%=$(BUILD)/extensions/$(version)/%.so))
 	@for triplet in $(if $(TESTS_OTHER_CPUS),$(call servers,testable_cpus)); do \
@@ -72,7 +72,7 @@ $(BUILD)/relocate: tests/cpus/relocate.c tests/cpus/examples_$(ARCH).c $(call ob
 # Outside CI: the tests that it runs smaller, at their full size.
 .PHONY: test-long
 test-long:
-	@$(MAKE) --no-print-directory test LONG=1 TESTS="$(shell grep -lw LONG tests/*.bats)"
+	@$(MAKE) --no-print-directory test LONG=1 TESTS="$(shell grep -lw LONG tests/*/*.bats)"
 
 # Outside CI: it compiles PostgreSQL three times.
 .PHONY: test-builds
@@ -127,7 +127,7 @@ lint-shell:
 	@shellcheck --external-sources $(SHELL_FILES)
 
 lint-page:
-	@tsc --project analyzer/page
+	@tsc --project analyzer/formats/page
 
 lint-tidy:
 	@$(MAKE) $(addprefix lint-tidy/,$(TIDY_FILES))
@@ -137,6 +137,5 @@ lint-tidy/%:
 	@output=$$(clang-tidy --quiet $* -- $(call tidy_target,$*) $(filter-out -m%,$(call tidy_flags,$*)) 2>&1) || { echo "$$output"; false; }
 
 $(BUILD)/tests/test_patch_x86_64: $(call objects,$(ARCH_SOURCES))
-$(BUILD)/tests/test_scrub: $(BUILD)/obj/preload/scrub.o
 $(BUILD)/tests/finding_queries: LDLIBS += $(call package_libs,jansson)
 $(BUILD)/tests/filter_calls: LDLIBS += -lseccomp

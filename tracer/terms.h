@@ -1,7 +1,7 @@
 /* The segment's kinds and modes, as a trace has them. */
 #pragma once
 
-#include "preload/segment.h"
+#include "preload/abi/segment.h"
 #include "tracer/schema.h"
 
 static inline enum schema_kind schema_kind(enum lock_kind kind)

@@ -23,24 +23,25 @@ $(FUZZ_TARGETS): $(FUZZ)/obj/tests/fuzz/fuzz.o $(CORE)
 	clang $(FUZZ_FLAGS) -fsanitize=fuzzer $(filter %.o,$^) $(CORE) $(FUZZ_WRAPPED:%=-Wl,--wrap=%) \
 		$(call package_libs,$(TOOL_PACKAGES)) -o $@
 
-FUZZ_PROFILES := $(call fuzz_objects,common/text.c common/units.c \
-	$(addprefix analyzer/,context.c histogram.c keys.c layout.c profile.c target.c words.c))
-$(FUZZ)/scrub: $(call fuzz_objects,tests/fuzz/scrub.c preload/scrub.c)
-$(FUZZ)/salvage: $(call fuzz_objects,tests/fuzz/salvage.c analyzer/salvage.c analyzer/locate.c analyzer/target.c)
+FUZZ_PROFILES := $(call fuzz_objects,common/text.c common/units.c common/words.c analyzer/model/*.c \
+	analyzer/formats/text/layout.c)
+$(FUZZ)/scrub: $(call fuzz_objects,tests/fuzz/scrub.c common/scrub.c)
+$(FUZZ)/salvage: $(call fuzz_objects,tests/fuzz/salvage.c analyzer/read/salvage.c analyzer/read/locate.c analyzer/model/target.c)
 $(FUZZ)/report: $(FUZZ_PROFILES) $(call fuzz_objects,tests/fuzz/report.c \
-	$(filter-out $(addprefix analyzer/,ctf.c debug_% decoder.c locate.c salvage.c stream.c trace.c),$(wildcard analyzer/*.c))) \
-	$(call objects,$(addprefix cli/,analysis.c cli.c diff.c follow.c output.c report.c))
-$(FUZZ)/obj/analyzer/format_pprof.o: $(BUILD)/obj/analyzer/pprof.pb-c.h
+	$(filter-out analyzer/symbols/% $(addprefix analyzer/read/,ctf.c decoder.c locate.c salvage.c stream.c trace.c),$(call sources_in,analyzer))) \
+	$(filter-out %/main.o,$(CLI_OBJECTS))
+$(FUZZ)/obj/analyzer/formats/pprof.o: $(BUILD)/obj/analyzer/formats/pprof.pb-c.h
 
 FUZZ_LIBRARY := $(call fuzz_objects,tests/fuzz/segment_server.c \
-	$(addprefix preload/,hold_time.c memfd.c names.c outbox.c process.c reason.c statement.c wait.c))
+	$(addprefix preload/,process.c reason.c patch/memfd.c hooks/statement.c) \
+	$(addprefix preload/waits/,hold_time.c names.c ring_writer.c wait.c))
 # The analyzer has a function of this name too.
 $(FUZZ_LIBRARY): FUZZ_OWN := -Dname_intern=library_name_intern
 $(FUZZ)/segment: FUZZ_WRAPPED := clock_gettime g_usleep getpid live_open memfd_make server_find
 $(FUZZ)/segment: $(FUZZ_LIBRARY) $(FUZZ_PROFILES) $(call objects,cli/cli.c tracer/lttng/wanted_names.c) \
-	$(call fuzz_objects,tests/fuzz/segment.c preload/scrub.c cli/status.c $(filter-out top/screen.c,$(wildcard top/*.c)) \
-		$(addprefix tracer/,activity.c control.c holders.c live.c modules.c target.c) \
-		$(addprefix tracer/lttng/,dictionary.c drain.c present.c section.c strategy_marks.c))
+	$(call fuzz_objects,tests/fuzz/segment.c common/scrub.c cli/status.c $(filter-out %/screen.c,$(wildcard cli/top/*.c)) \
+		analyzer/findings/alerts.c tracer/snapshot/*.c $(addprefix tracer/server/,control.c live.c) \
+		$(addprefix tracer/lttng/,drain.c unfinished.c section.c strategy_marks.c))
 
 $(foreach cpu,$(FUZZ_CPUS),$(eval $(FUZZ)/patch_$(cpu): $(FUZZ)/obj/patch_$(cpu).o \
 	$(call fuzz_objects,arch/$(cpu)/patch.c $(if $(filter x86_64,$(cpu)),arch/x86_64/gate_code.c,arch/words.c))))
@@ -58,4 +59,4 @@ fuzz:
 		tests/fuzz/run.sh $$target $$target.work -max_total_time=$(FUZZ_SECONDS) || exit; \
 	done
 
--include $(wildcard $(FUZZ)/obj/*.d $(FUZZ)/obj/*/*.d $(FUZZ)/obj/*/*/*.d)
+-include $(shell find $(FUZZ)/obj -name '*.d' 2>/dev/null)

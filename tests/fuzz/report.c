@@ -1,8 +1,8 @@
 /* Events and options into `report` and `diff`, and so through every format. */
 #include <string.h>
 
-#include "analyzer/sections.h"
-#include "analyzer/trace.h"
+#include "analyzer/read/sections.h"
+#include "analyzer/read/trace.h"
 #include "cli/cli.h"
 #include "common/units.h"
 #include "tests/fuzz/fuzz.h"
@@ -95,7 +95,7 @@ static bool give_section(struct sections *sections, GError **error)
            give_event(sections, EVENT_END, 0, error);
 }
 
-/* In the place of analyzer/trace.c, and so of libbabeltrace2. */
+/* In the place of analyzer/read/trace.c, and so of libbabeltrace2. */
 bool traces_read(G_GNUC_UNUSED const char *const *paths, struct profile *profile,
                  G_GNUC_UNUSED trace_progress *progress, G_GNUC_UNUSED void *data, GError **error)
 {

@@ -1,12 +1,12 @@
 /* A trace's files into what reads them before libbabeltrace2. A mended copy must be whole. */
-#include "analyzer/salvage.h"
+#include "analyzer/read/salvage.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "analyzer/locate.h"
-#include "analyzer/target.h"
+#include "analyzer/model/target.h"
+#include "analyzer/read/locate.h"
 #include "tests/fuzz/fuzz.h"
 #include "tracer/schema.h"
 

@@ -2,7 +2,7 @@
  * Statements into the scrubber. Nothing that PostgreSQL would read as a literal may come out, nor
  * any value of a statement that it has rejected.
  */
-#include "preload/scrub.h"
+#include "common/scrub.h"
 
 #include <string.h>
 

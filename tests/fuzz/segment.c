@@ -5,12 +5,12 @@
 #include <string.h>
 
 #include "cli/cli.h"
+#include "cli/top/views.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/segment_server.h"
-#include "top/views.h"
-#include "tracer/control.h"
 #include "tracer/lttng/drain.h"
 #include "tracer/lttng/section.h"
+#include "tracer/server/control.h"
 
 #define STEPS 40
 

@@ -3,14 +3,14 @@
 #include <unistd.h>
 
 #include "common/units.h"
-#include "preload/held.h"
-#include "preload/hold_time.h"
-#include "preload/memfd.h"
-#include "preload/names.h"
-#include "preload/outbox.h"
-#include "preload/statement.h"
-#include "preload/target.h"
-#include "preload/wait.h"
+#include "preload/hooks/statement.h"
+#include "preload/patch/memfd.h"
+#include "preload/waits/held.h"
+#include "preload/waits/hold_time.h"
+#include "preload/waits/lock_object.h"
+#include "preload/waits/names.h"
+#include "preload/waits/ring_writer.h"
+#include "preload/waits/wait.h"
 #include "tests/fuzz/fuzz.h"
 
 #define LOCKS 3

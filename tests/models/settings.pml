@@ -1,5 +1,5 @@
 /*
- * preload/settings.h: two commands change a setting while a server process, whose deadline has
+ * preload/abi/settings.h: two commands change a setting while a server process, whose deadline has
  * come, works out what is in force. Checked: in the end, the last setting is in force everywhere.
  */
 #define LOCKS 2

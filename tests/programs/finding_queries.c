@@ -1,7 +1,7 @@
 /* finding_queries VERSION SUBJECT: writes each rule's confirming query to RULE.sql. */
 #include <stdlib.h>
 
-#include "analyzer/findings.h"
+#include "analyzer/findings/findings.h"
 
 int main(int argc, char **argv)
 {

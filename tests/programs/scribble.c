@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "common/fail.h"
-#include "tracer/live.h"
+#include "tracer/server/live.h"
 
 #define STROKES 400
 #define LONGEST_STROKE_BYTES 8192

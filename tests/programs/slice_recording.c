@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 #include "common/fail.h"
-#include "tracer/live.h"
+#include "tracer/server/live.h"
 
 /* What the slice before has left in queues and rings. */
 #define SETTLING_SHARE 5

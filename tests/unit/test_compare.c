@@ -1,10 +1,10 @@
 #include <glib/gstdio.h>
 #include <math.h>
 
+#include "cli/cluster/pgbench.h"
+#include "cli/compare/results.h"
+#include "cli/compare/visit.h"
 #include "common/units.h"
-#include "compare/pgbench.h"
-#include "compare/results.h"
-#include "compare/visit.h"
 #include "tests/unit/unit.h"
 
 #define SEED 3

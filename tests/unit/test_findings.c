@@ -1,6 +1,6 @@
-#include "analyzer/findings.h"
+#include "analyzer/findings/findings.h"
 #include "common/units.h"
-#include "preload/versions.h"
+#include "preload/abi/versions.h"
 #include "tests/unit/unit.h"
 
 #define SEED 11

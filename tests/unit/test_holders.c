@@ -1,5 +1,5 @@
-#include "analyzer/feed.h"
-#include "analyzer/releases.h"
+#include "analyzer/count/feed.h"
+#include "analyzer/count/releases.h"
 #include "tests/unit/unit.h"
 
 #define SEED 11

@@ -1,4 +1,4 @@
-#include "analyzer/thinning.h"
+#include "analyzer/model/thinning.h"
 #include "tests/unit/unit.h"
 
 #define SEED 7

@@ -6,7 +6,7 @@
 #include <cmocka.h>
 #include <glib.h>
 
-#include "preload/ring.h"
+#include "preload/abi/ring.h"
 
 #define SEED 20270102
 

@@ -1,8 +1,8 @@
 #include <glib.h>
 #include <string.h>
 
-#include "preload/scrub.h"
-#include "preload/scrub_keywords.h"
+#include "common/scrub.h"
+#include "common/scrub_keywords.h"
 #include "tests/unit/unit.h"
 
 #define SECRET "77hush77"

@@ -1,11 +1,11 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "analyzer/layout.h"
+#include "analyzer/findings/alerts.h"
+#include "analyzer/formats/text/layout.h"
+#include "cli/top/page.h"
 #include "tests/unit/unit.h"
-#include "top/ledger.h"
-#include "top/page.h"
-#include "top/troubles.h"
+#include "tracer/snapshot/ledger.h"
 
 #define SEED 4
 #define PROCESSES 6

@@ -1,8 +1,8 @@
 #include "tracer/lttng/drain.h"
 
-#include "tracer/integrity.h"
-#include "tracer/lttng/dictionary.h"
 #include "tracer/lttng/events.h"
+#include "tracer/server/integrity.h"
+#include "tracer/snapshot/dictionary.h"
 
 struct drained drained;
 

@@ -1,8 +1,8 @@
 /* Emptying a server's rings into LTTng. */
 #pragma once
 
-#include "preload/ring.h"
-#include "tracer/live.h"
+#include "preload/abi/ring.h"
+#include "tracer/server/live.h"
 
 /* For a process that saw the recording on just before it went off. */
 #define LAST_RECORDS_US 5000

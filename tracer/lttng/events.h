@@ -28,7 +28,7 @@ struct context_fields {
 #include <lttng/tracepoint.h>
 #include <stdint.h>
 
-#include "tracer/target.h"
+#include "tracer/snapshot/describe_target.h"
 
 #define FIELD(type, name) lttng_ust_field_integer(type, name, name)
 #define TEXT(name) lttng_ust_field_string(name, name)
@@ -71,7 +71,7 @@ LTTNG_UST_TRACEPOINT_EVENT(pg_lockscope, progress,
                         FIELD(uint64_t, untracked_processes) FIELD(uint64_t, settled_ns)
                         FIELD(uint64_t, open_since_ns) FIELD(uint8_t, final)))
 
-/* After `begin` and before each `progress`, if there are any: bits of common/blind_spots.h. */
+/* After `begin` and before each `progress`, if there are any: bits of preload/abi/blind_spots.h. */
 LTTNG_UST_TRACEPOINT_EVENT(pg_lockscope, blind_spots,
     LTTNG_UST_TP_ARGS(uint32_t, bits),
     LTTNG_UST_TP_FIELDS(FIELD(uint32_t, bits)))

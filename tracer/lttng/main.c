@@ -7,14 +7,14 @@
 
 #include "common/fail.h"
 #include "common/units.h"
-#include "tracer/integrity.h"
 #include "tracer/lttng/drain.h"
-#include "tracer/lttng/keeping.h"
+#include "tracer/lttng/retention.h"
 #include "tracer/lttng/session.h"
 #include "tracer/lttng/wanted_names.h"
-#include "tracer/proc.h"
-#include "tracer/recording.h"
-#include "tracer/trace_directory.h"
+#include "tracer/record/recorder.h"
+#include "tracer/record/trace_directory.h"
+#include "tracer/server/integrity.h"
+#include "tracer/server/proc.h"
 
 /* Each wake-up may preempt a lock holder, so we sleep as long as the rings allow. */
 #define LONGEST_SLEEP_US 10000

@@ -3,13 +3,13 @@
 #include <unistd.h>
 
 #include "common/units.h"
-#include "tracer/activity.h"
-#include "tracer/integrity.h"
-#include "tracer/lttng/dictionary.h"
 #include "tracer/lttng/drain.h"
 #include "tracer/lttng/events.h"
-#include "tracer/lttng/present.h"
 #include "tracer/lttng/strategy_marks.h"
+#include "tracer/lttng/unfinished.h"
+#include "tracer/server/integrity.h"
+#include "tracer/snapshot/activity.h"
+#include "tracer/snapshot/dictionary.h"
 
 /* How long the reader is kept waiting for a releaser that is not running. */
 #define LONGEST_RELEASE_NS (2 * NS_PER_S)

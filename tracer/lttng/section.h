@@ -1,7 +1,7 @@
 /* A recording, as a run of sections that can each be read alone; see ../schema.h. */
 #pragma once
 
-#include "tracer/recording.h"
+#include "tracer/record/recorder.h"
 
 struct progress {
     uint64_t time_ns;

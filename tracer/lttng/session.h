@@ -1,7 +1,7 @@
 /* Our tracing session in the private session daemon that LTTNG_HOME names. */
 #pragma once
 
-#include "tracer/recording.h"
+#include "tracer/record/recorder.h"
 
 bool session_start(const struct recording_request *request, GError **error);
 

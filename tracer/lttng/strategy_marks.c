@@ -1,8 +1,8 @@
 #include "tracer/lttng/strategy_marks.h"
 
-#include "tracer/control.h"
-#include "tracer/lttng/dictionary.h"
 #include "tracer/lttng/events.h"
+#include "tracer/server/control.h"
+#include "tracer/snapshot/dictionary.h"
 
 /* What the trace says so far. Lock 0 is the default; for others, NO_STRATEGY means as that. */
 static enum strategy marked[KIND_COUNT][NAME_LIMIT];

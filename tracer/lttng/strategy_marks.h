@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tracer/live.h"
+#include "tracer/server/live.h"
 
 /* Marks all that is in force, for a new section. */
 void strategy_marks_begin(const struct live *live, uint64_t now);

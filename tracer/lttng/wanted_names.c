@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "preload/hash.h"
-#include "tracer/recording.h"
+#include "preload/abi/hash.h"
+#include "tracer/record/recorder.h"
 
 static GHashTable *seen;
 static struct relation_key keys[RELATION_KEY_LIMIT];

@@ -1,7 +1,7 @@
 /* Telling the caller which names to look up: it has the user's means to connect, and the time. */
 #pragma once
 
-#include "tracer/relation_names.h"
+#include "tracer/server/relation_names.h"
 
 void wanted_names_add(struct relation_key key);
 

@@ -1,0 +1,301 @@
+#include "analyzer/count/releases.h"
+
+#include <glib.h>
+#include <stdlib.h>
+
+#define MOST_GAPS 1024
+#define RELEASES_PER_TRACK 8 /* what a track takes in memory, empty */
+#define STILL_OPEN UINT64_MAX
+
+/* The releases of one lock. */
+struct track {
+    GArray *releases;
+    guint sorted;           /* so many at the start are in order */
+    uint64_t known_from_ns; /* earlier releases were dropped */
+};
+
+struct gap {
+    uint64_t from_ns, to_ns;
+};
+
+struct releases {
+    uint64_t uncounted_from_ns; /* 0 for never */
+    GHashTable *tracks;         /* by address */
+    size_t count, limit;
+    uint64_t known_from_ns;
+    GArray *gaps; /* in order, and apart */
+
+    GArray *stretches;
+    GArray *places; /* by holder: where its stretch is, if that stretch agrees */
+};
+
+static void track_free(void *data)
+{
+    struct track *track = data;
+    g_array_unref(track->releases);
+    g_free(track);
+}
+
+struct releases *releases_new(size_t limit)
+{
+    struct releases all = {
+        .tracks = g_hash_table_new_full(NULL, NULL, NULL, track_free),
+        .limit = limit,
+        .gaps = g_array_new(FALSE, FALSE, sizeof(struct gap)),
+        .stretches = g_array_new(FALSE, TRUE, sizeof(struct stretch)),
+        .places = g_array_new(FALSE, TRUE, sizeof(uint32_t)),
+    };
+    g_array_set_size(all.stretches, 1);
+    g_array_set_size(all.places, 1);
+    return g_memdup2(&all, sizeof all);
+}
+
+void releases_free(struct releases *all)
+{
+    g_hash_table_unref(all->tracks);
+    g_array_unref(all->gaps);
+    g_array_unref(all->stretches);
+    g_array_unref(all->places);
+    g_free(all);
+}
+
+static struct release *release_at(const struct track *track, guint place)
+{
+    return &g_array_index(track->releases, struct release, place);
+}
+
+/* Among the sorted ones. */
+static guint first_from(const struct track *track, uint64_t time_ns)
+{
+    guint low = 0, high = track->sorted;
+    while (low < high) {
+        guint middle = low + (high - low) / 2;
+        if (release_at(track, middle)->time_ns < time_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static int by_time(const void *left_release, const void *right_release)
+{
+    const struct release *left = left_release, *right = right_release;
+    return (left->time_ns > right->time_ns) - (left->time_ns < right->time_ns);
+}
+
+static void track_sort(struct track *track)
+{
+    guint count = track->releases->len;
+    if (track->sorted == count)
+        return;
+    uint64_t earliest_ns = UINT64_MAX;
+    for (guint i = track->sorted; i < count; i++)
+        earliest_ns = MIN(earliest_ns, release_at(track, i)->time_ns);
+    guint start = first_from(track, earliest_ns);
+    qsort(release_at(track, start), count - start, sizeof(struct release), by_time);
+    track->sorted = count;
+}
+
+/* A copy, as an array that was once long would keep its memory. */
+static void track_drop(struct releases *all, struct track *track, guint count)
+{
+    if (count == 0)
+        return;
+    track->known_from_ns = MAX(track->known_from_ns, release_at(track, count - 1)->time_ns);
+    track->sorted -= count;
+    all->count -= count;
+    g_autoptr(GArray) old = track->releases;
+    track->releases = g_array_new(FALSE, FALSE, sizeof(struct release));
+    g_array_append_vals(track->releases, (struct release *)old->data + count, track->sorted);
+}
+
+static gboolean forget_in_track(G_GNUC_UNUSED void *address, void *data, void *owner)
+{
+    struct track *track = data;
+    struct releases *all = owner;
+    track_sort(track);
+    track_drop(all, track, first_from(track, all->known_from_ns));
+    return track->sorted == 0;
+}
+
+void releases_forget(struct releases *all, uint64_t before_ns)
+{
+    if (before_ns <= all->known_from_ns)
+        return;
+    all->known_from_ns = before_ns;
+    g_hash_table_foreach_remove(all->tracks, forget_in_track, all);
+}
+
+static bool is_within(const struct releases *all, size_t limit)
+{
+    return all->count + (size_t)g_hash_table_size(all->tracks) * RELEASES_PER_TRACK <= limit;
+}
+
+/*
+ * A wait that is stuck keeps everything since its start from being forgotten. Its own lock has few
+ * releases then, so halving each track spares it. Only if there are too many locks does all go.
+ */
+static void make_room(struct releases *all)
+{
+    GHashTableIter tracks;
+    g_hash_table_iter_init(&tracks, all->tracks);
+    for (void *next; g_hash_table_iter_next(&tracks, NULL, &next);) {
+        struct track *track = next;
+        track_sort(track);
+        track_drop(all, track, track->sorted / 2);
+    }
+    if (is_within(all, all->limit - all->limit / 8))
+        return;
+    g_hash_table_iter_init(&tracks, all->tracks);
+    for (void *next; g_hash_table_iter_next(&tracks, NULL, &next);) {
+        const struct track *track = next;
+        all->known_from_ns = MAX(all->known_from_ns, release_at(track, track->sorted - 1)->time_ns);
+    }
+    all->count = 0;
+    g_hash_table_remove_all(all->tracks);
+}
+
+static void make_place(struct releases *all, uint32_t holder)
+{
+    if (holder >= all->places->len) {
+        g_array_set_size(all->places, holder + 1);
+        g_array_set_size(all->stretches, holder + 1);
+    }
+}
+
+void releases_add(struct releases *all, uint64_t address, struct release release)
+{
+    if (!is_within(all, all->limit))
+        make_room(all);
+    struct track *track = g_hash_table_lookup(all->tracks, GSIZE_TO_POINTER(address));
+    if (!track) {
+        track = g_new0(struct track, 1);
+        track->releases = g_array_new(FALSE, FALSE, sizeof release);
+        g_hash_table_insert(all->tracks, GSIZE_TO_POINTER(address), track);
+    }
+    g_array_append_val(track->releases, release);
+    all->count++;
+    make_place(all, release.holder);
+}
+
+void releases_visit(struct releases *all, release_visitor *visit, void *data)
+{
+    GHashTableIter tracks;
+    g_hash_table_iter_init(&tracks, all->tracks);
+    for (void *next; g_hash_table_iter_next(&tracks, NULL, &next);) {
+        struct track *track = next;
+        track_sort(track);
+        uint64_t before_ns = MAX(all->known_from_ns, track->known_from_ns);
+        for (guint i = 0; i < track->sorted; i++) {
+            struct release *release = release_at(track, i);
+            visit(release, release->time_ns - MIN(release->time_ns, before_ns), data);
+            make_place(all, release->holder);
+            before_ns = release->time_ns;
+        }
+    }
+}
+
+static struct gap *gap_at(const struct releases *all, guint place)
+{
+    return &g_array_index(all->gaps, struct gap, place);
+}
+
+void releases_interrupt(struct releases *all, uint64_t from_ns)
+{
+    guint count = all->gaps->len;
+    for (; count && gap_at(all, count - 1)->to_ns >= from_ns; count--)
+        from_ns = MIN(from_ns, gap_at(all, count - 1)->from_ns);
+    g_array_set_size(all->gaps, count + 1);
+    *gap_at(all, count) = (struct gap){from_ns, STILL_OPEN};
+    if (count == MOST_GAPS) {
+        gap_at(all, 1)->from_ns = gap_at(all, 0)->from_ns;
+        g_array_remove_index(all->gaps, 0);
+    }
+}
+
+void releases_resume(struct releases *all, uint64_t to_ns)
+{
+    struct gap *last = all->gaps->len ? gap_at(all, all->gaps->len - 1) : NULL;
+    if (last && last->to_ns == STILL_OPEN)
+        last->to_ns = MAX(to_ns, last->from_ns);
+}
+
+void releases_count_until(struct releases *all, uint64_t until_ns)
+{
+    all->uncounted_from_ns = until_ns;
+}
+
+/* One wait on its way through a track. */
+struct walk {
+    const struct track *track;
+    uint64_t at_ns, longest_ns, uncounted_from_ns;
+    struct stretch *stretches;
+    uint32_t *places;
+    struct stretches result;
+};
+
+static void walk_charge(struct walk *walk, uint32_t holder, uint64_t until_ns)
+{
+    if (until_ns <= walk->at_ns)
+        return;
+    uint32_t *place = &walk->places[holder];
+    if (*place >= walk->result.count || walk->stretches[*place].holder != holder) {
+        *place = walk->result.count++;
+        walk->stretches[*place] = (struct stretch){.holder = holder};
+    }
+    walk->stretches[*place].ns +=
+        MIN(until_ns, walk->uncounted_from_ns) - MIN(walk->at_ns, walk->uncounted_from_ns);
+    walk->at_ns = until_ns;
+}
+
+/* Goes as far as the last release up to until_ns, and returns it if there is one. */
+static const struct release *walk_releases(struct walk *walk, uint64_t until_ns)
+{
+    const struct track *track = walk->track;
+    const struct release *last = NULL;
+    for (guint i = first_from(track, walk->at_ns); i < track->sorted; i++) {
+        const struct release *release = release_at(track, i);
+        if (release->time_ns > until_ns)
+            break;
+        if (last && release->time_ns == last->time_ns)
+            continue;
+        if (release->time_ns - walk->at_ns > walk->longest_ns) {
+            walk->longest_ns = release->time_ns - walk->at_ns;
+            walk->result.longest = *release;
+        }
+        walk_charge(walk, release->holder, release->time_ns);
+        last = release;
+    }
+    return last;
+}
+
+struct stretches releases_split(struct releases *all, uint64_t address, uint64_t from_ns,
+                                uint64_t to_ns, bool ends_in_wakeup)
+{
+    struct track empty = {.releases = &(GArray){0}};
+    struct track *track = g_hash_table_lookup(all->tracks, GSIZE_TO_POINTER(address)) ?: &empty;
+    track_sort(track);
+    struct walk walk = {.track = track,
+                        .at_ns = from_ns,
+                        .uncounted_from_ns = all->uncounted_from_ns ?: UINT64_MAX,
+                        .stretches = (struct stretch *)all->stretches->data,
+                        .places = (uint32_t *)all->places->data};
+    walk_charge(&walk, NO_HOLDER, MIN(to_ns, MAX(all->known_from_ns, track->known_from_ns)));
+
+    /* A release that is missing in a gap would have ended the stretch that runs into the gap. */
+    guint next_gap = all->gaps->len;
+    while (next_gap && gap_at(all, next_gap - 1)->to_ns > walk.at_ns)
+        next_gap--;
+    for (; next_gap < all->gaps->len && gap_at(all, next_gap)->from_ns < to_ns; next_gap++) {
+        walk_releases(&walk, gap_at(all, next_gap)->from_ns);
+        walk_charge(&walk, NO_HOLDER, MIN(to_ns, gap_at(all, next_gap)->to_ns));
+    }
+
+    const struct release *last = walk.at_ns < to_ns ? walk_releases(&walk, to_ns) : NULL;
+    if (last && (ends_in_wakeup || last->time_ns == to_ns))
+        walk.result.last = *last;
+    walk_charge(&walk, walk.result.last.holder, to_ns);
+    walk.result.each = walk.stretches;
+    return walk.result;
+}

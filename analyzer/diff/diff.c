@@ -1,0 +1,91 @@
+#include "analyzer/diff/diff.h"
+
+#include <math.h>
+
+#include "common/units.h"
+#include "common/words.h"
+
+const char *const side_names[SIDES] = {"before", "after"};
+
+static struct rates rates_of(const struct profile *profile, uint64_t wait_ns, uint64_t waits)
+{
+    double seconds = (double)profile->overview.duration_ns / NS_PER_S;
+    return (struct rates){.wait_ns = (double)wait_ns / seconds, .waits = (double)waits / seconds};
+}
+
+static int by_falling_change(const void *left_change, const void *right_change)
+{
+    double left = fabs(change_growth(left_change)), right = fabs(change_growth(right_change));
+    return (left < right) - (left > right);
+}
+
+GArray *comparison_changes(const struct comparison *comparison)
+{
+    GArray *changes = g_array_new(FALSE, TRUE, sizeof(struct difference));
+    /* Numbers each distinct row in the order in which it first comes. */
+    g_autoptr(Profile) both = profile_new(&comparison->profiles[BEFORE]->grouping);
+    for (enum side side = 0; side < SIDES; side++) {
+        const struct profile *profile = comparison->profiles[side];
+        g_autoptr(GPtrArray) rows = profile_ranking(profile);
+        for (guint i = 0; i < rows->len; i++) {
+            const struct row *row = rows->pdata[i];
+            size_t place = profile_row(both, &row->context)->number;
+            g_array_set_size(changes, both->rows_made);
+            struct difference *change = &g_array_index(changes, struct difference, place);
+            change->context = &row->context;
+            change->sides[side] = rates_of(profile, row->wait_ns, row->lengths.count);
+            change->sides[side].p99_ns = histogram_percentile(&row->lengths, 99);
+        }
+    }
+    g_array_sort(changes, by_falling_change);
+    return changes;
+}
+
+struct difference comparison_total(const struct comparison *comparison)
+{
+    struct difference total = {0};
+    for (enum side side = 0; side < SIDES; side++) {
+        const struct profile *profile = comparison->profiles[side];
+        total.sides[side] = rates_of(profile, profile->wait_ns, profile->waits);
+    }
+    return total;
+}
+
+/* Whether some row's relation has only its number, or else whether some row's has a name. */
+static bool has_relation(const struct profile *profile, bool by_number)
+{
+    if (!grouping_has(&profile->grouping, "relation") &&
+        !grouping_has(&profile->grouping, "instance"))
+        return false;
+    g_autoptr(GPtrArray) rows = profile_ranking(profile);
+    for (guint i = 0; i < rows->len; i++) {
+        const char *relation = ((const struct row *)rows->pdata[i])->context.target.relation;
+        if (relation && !relation[strspn(relation, G_CSET_DIGITS)] == by_number)
+            return true;
+    }
+    return false;
+}
+
+GStrv comparison_caveats(const struct comparison *comparison)
+{
+    g_autoptr(GStrvBuilder) all = g_strv_builder_new();
+    for (enum side side = 0; side < SIDES; side++) {
+        g_auto(GStrv) caveats = overview_caveats(&comparison->profiles[side]->overview);
+        for (char **caveat = caveats; *caveat; caveat++) {
+            g_autofree char *text =
+                g_strconcat(side == BEFORE ? "Before: " : "After: ", *caveat, NULL);
+            g_strv_builder_add(all, text);
+        }
+    }
+    const struct profile *before = comparison->profiles[BEFORE],
+                         *after = comparison->profiles[AFTER];
+    if (before->overview.server_version != after->overview.server_version)
+        g_strv_builder_add(all, "The versions differ. A lock or function that was renamed shows as "
+                                "one row that is gone and one that is new.");
+    if ((has_relation(before, true) && has_relation(after, false)) ||
+        (has_relation(before, false) && has_relation(after, true)))
+        g_strv_builder_add(all,
+                           "Some relations have only a number. If the other trace names one of "
+                           "them, it shows as one row that is gone and one that is new.");
+    return g_strv_builder_end(all);
+}

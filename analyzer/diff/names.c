@@ -1,0 +1,78 @@
+#include <string.h>
+
+#include "analyzer/diff/diff.h"
+
+#define NO_SYMBOL "+?"
+
+/* "postgres+0x1a" becomes "postgres+?", and "heap_fetch.part.0" becomes "heap_fetch". */
+static const char *portable_frame(const char *frame)
+{
+    static const char *const suffixes[] = {".part.",     ".isra.", ".constprop.",
+                                           ".lto_priv.", ".llvm.", ".cold"};
+    const char *offset = g_strrstr(frame, OFFSET_MARK);
+    g_autoptr(GString) name = g_string_new(frame);
+    if (offset)
+        return name_intern(
+            g_string_append(g_string_truncate(name, offset - frame), NO_SYMBOL)->str);
+    for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++) {
+        const char *suffix = strstr(frame + 1, suffixes[i]);
+        if (suffix)
+            g_string_truncate(name, suffix - frame);
+    }
+    return name_intern(name->str);
+}
+
+/* Builds inline differently, so a run of frames without symbols is one. */
+static const struct call_stack *portable_stack(const struct call_stack *stack)
+{
+    if (!stack)
+        return NULL;
+    g_autofree const char **frames = g_new(const char *, stack->depth);
+    size_t depth = 0;
+    for (size_t i = 0; i < stack->depth; i++) {
+        const char *frame = portable_frame(stack->frames[i]);
+        bool was_renamed = frame != stack->frames[i] || (i && frame != stack->frames[i - 1]);
+        if (depth < 2 || frame != frames[depth - 1] || !was_renamed)
+            frames[depth++] = frame;
+        /* Beyond PostgresMain and its like is only the postmaster's way to fork. */
+        if (i > 0 && g_str_has_suffix(frame, "Main"))
+            break;
+    }
+    return stack_intern(frames, depth);
+}
+
+/* "XLogWrite (xlog.c:2342)" becomes "XLogWrite (xlog.c)". */
+static const char *portable_lock(const struct context *context)
+{
+    const char *colon = context->lock ? strrchr(context->lock, ':') : NULL;
+    if (!colon || g_strcmp0(context->kind, kind_name(SCHEMA_SPINLOCK)) != 0)
+        return context->lock;
+    g_autofree char *name = g_strdup_printf("%.*s)", (int)(colon - context->lock), context->lock);
+    return name_intern(name);
+}
+
+static const struct call_stack *remembered_stack(GHashTable *known, const struct call_stack *stack)
+{
+    if (!g_hash_table_contains(known, stack))
+        g_hash_table_insert(known, (void *)stack, (void *)portable_stack(stack));
+    return g_hash_table_lookup(known, stack);
+}
+
+struct profile *profile_portable(const struct profile *profile)
+{
+    struct profile *portable = profile_new(&profile->grouping);
+    portable->overview = profile->overview;
+    portable->waits = profile->waits;
+    portable->wait_ns = profile->wait_ns;
+    g_autoptr(GHashTable) stacks = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) rows = profile_ranking(profile);
+    for (guint i = 0; i < rows->len; i++) {
+        const struct row *row = rows->pdata[i];
+        struct context context = row->context;
+        context.lock = portable_lock(&context);
+        context.stack = remembered_stack(stacks, context.stack);
+        context.holder_stack = remembered_stack(stacks, context.holder_stack);
+        row_merge(profile_row(portable, &context), row);
+    }
+    return portable;
+}

@@ -1,0 +1,201 @@
+#include "analyzer/filter/filter.h"
+
+#include "common/fail.h"
+#include "common/units.h"
+#include "common/words.h"
+
+static const struct range whole_recording = {0, RANGE_OPEN};
+
+static bool parse_range(struct filter *filter, uint64_t unix_time_ns, GError **error)
+{
+    const char *since = filter->options->since, *until = filter->options->until;
+    filter->range = whole_recording;
+    return (!since || moment_parse(since, unix_time_ns, &filter->range.since_ns, error)) &&
+           (!until || moment_parse(until, unix_time_ns, &filter->range.until_ns, error));
+}
+
+/* For a moment "1000" is plainly seconds, but here it could as well be meant in any unit. */
+static bool parse_min_wait(const char *text, uint64_t *ns, GError **error)
+{
+    if (!duration_parse(text, ns, error))
+        return false;
+    return !*ns || text[strspn(text, "0123456789. ")] ||
+           fail(error, "--min-wait %.60s has no unit" HINT "write it like 500us or 10ms", text);
+}
+
+struct filter *filter_new(const struct filter_options *options, GError **error)
+{
+    struct filter filter = {.options = options};
+    if (!parse_range(&filter, 0, error) ||
+        (options->min_wait && !parse_min_wait(options->min_wait, &filter.min_wait_ns, error)))
+        return NULL;
+    /* A clock time has its place only once the trace tells when it began. */
+    if (options->until && !strchr(options->until, ':') && !strchr(options->since ?: "", ':') &&
+        filter.range.since_ns >= filter.range.until_ns) {
+        fail(error,
+             "--until %.60s leaves no time" HINT
+             "it counts from the start of the recording, and must be later than --since",
+             options->until);
+        return NULL;
+    }
+    filter.conditions = conditions_parse(options->where, error);
+    return filter.conditions ? g_memdup2(&filter, sizeof filter) : NULL;
+}
+
+void filter_free(struct filter *filter)
+{
+    conditions_free(filter->conditions);
+    g_free(filter);
+}
+
+void filter_begin(struct filter *filter, uint64_t unix_time_ns)
+{
+    parse_range(filter, unix_time_ns, NULL);
+}
+
+void filter_cover(struct filter *filter, uint64_t from_ns, uint64_t to_ns)
+{
+    filter->covered_ns += range_overlap(filter->range, from_ns, to_ns);
+}
+
+static bool has_range(const struct filter *filter)
+{
+    return filter->options->since || filter->options->until;
+}
+
+bool filter_picks_waits(const struct filter *filter)
+{
+    return filter && (filter->min_wait_ns || conditions_keys(filter->conditions)->count);
+}
+
+bool filter_keeps_whole_locks(const struct filter *filter)
+{
+    if (!filter)
+        return true;
+    const struct grouping *keys = conditions_keys(filter->conditions);
+    size_t lock_keys = grouping_has(keys, "lock") + grouping_has(keys, "kind");
+    return keys->count == lock_keys && !filter->min_wait_ns;
+}
+
+bool filter_is_on(const struct filter *filter)
+{
+    return filter_picks_waits(filter) || (filter && has_range(filter));
+}
+
+struct range filter_range(const struct filter *filter)
+{
+    return filter ? filter->range : whole_recording;
+}
+
+struct grouping filter_add_keys(const struct filter *filter, struct grouping grouping)
+{
+    const struct grouping *keys = filter ? conditions_keys(filter->conditions) : NULL;
+    for (size_t i = 0; keys && i < keys->count; i++)
+        grouping_add(&grouping, keys->keys[i]->name, NULL);
+    return grouping;
+}
+
+/* Of the changes before the range, the last for each lock is in force from its start. */
+static void crop_strategies(GArray *marks, struct range range)
+{
+    struct strategy_mark *all = (struct strategy_mark *)marks->data;
+    guint kept = 0;
+    for (guint i = 0; i < marks->len; i++) {
+        struct strategy_mark mark = all[i];
+        if (mark.after_ns >= range.until_ns)
+            continue;
+        mark.after_ns = range_overlap(range, 0, mark.after_ns);
+        guint place = mark.after_ns ? kept : 0;
+        while (place < kept && (all[place].lock != mark.lock || all[place].kind != mark.kind))
+            place++;
+        all[place] = mark;
+        kept = MAX(kept, place + 1);
+    }
+    g_array_set_size(marks, kept);
+}
+
+static void crop_checkpoints(GArray *marks, struct range range)
+{
+    struct checkpoint_mark *all = (struct checkpoint_mark *)marks->data;
+    guint kept = 0;
+    for (guint i = 0; i < marks->len; i++) {
+        struct checkpoint_mark mark = all[i];
+        if (mark.from_ns < range.until_ns && mark.to_ns >= range.since_ns)
+            all[kept++] = (struct checkpoint_mark){
+                range_overlap(range, 0, mark.from_ns),
+                mark.to_ns >= range.until_ns ? STILL_RUNNING : mark.to_ns - range.since_ns};
+    }
+    g_array_set_size(marks, kept);
+}
+
+/* The server's counters are for whole locks and the whole recording. */
+static void crop_exact_totals(struct profile *profile, struct filter *filter)
+{
+    struct overview *overview = &profile->overview;
+    overview->has_exact &= filter_keeps_whole_locks(filter) && !has_range(filter) && profile->waits;
+    overview->exact_waits = overview->exact_wait_ns = 0;
+    struct exact_totals *all = (struct exact_totals *)profile->exact_totals->data;
+    guint kept = 0;
+    for (guint i = 0; overview->has_exact && i < profile->exact_totals->len; i++) {
+        struct context lock = {.lock = all[i].lock, .kind = all[i].kind};
+        if (!conditions_hold(filter->conditions, &lock, false))
+            continue;
+        overview->exact_waits += all[i].waits;
+        overview->exact_wait_ns += all[i].wait_ns;
+        all[kept++] = all[i];
+    }
+    g_array_set_size(profile->exact_totals, kept);
+}
+
+static bool fail_empty_range(const struct overview *overview, GError **error)
+{
+    g_autoptr(GDateTime) start =
+        g_date_time_new_from_unix_local((gint64)(overview->unix_time_ns / NS_PER_S));
+    g_autofree char *when = g_date_time_format(start, "%F %T %Z");
+    return fail(error,
+                "nothing was recorded between --since and --until" HINT
+                "the recording began at %s and took %s; a time such as 10s counts from its start",
+                when, duration_format(overview->span_ns).text);
+}
+
+bool filter_finish(struct profile *profile, GError **error)
+{
+    struct overview *overview = &profile->overview;
+    struct filter *filter = overview->filter;
+    if (!filter_is_on(filter))
+        return true;
+    if (!filter->covered_ns && has_range(filter))
+        return fail_empty_range(overview, error);
+    filter->recording_ns = overview->span_ns;
+    overview->span_ns = range_overlap(filter->range, 0, overview->span_ns);
+    overview->duration_ns = filter->covered_ns;
+    overview->unix_time_ns = MIN(overview->unix_time_ns + filter->range.since_ns, INT64_MAX);
+    crop_strategies(profile->strategy_marks, filter->range);
+    crop_checkpoints(profile->checkpoints, filter->range);
+    crop_exact_totals(profile, filter);
+    return true;
+}
+
+void filter_tell(const struct filter *filter, GPtrArray *sentences)
+{
+    if (filter && has_range(filter))
+        g_ptr_array_add(
+            sentences,
+            g_strdup_printf("Only the time from %s to %s counts, of a recording of %s.",
+                            duration_format(filter->range.since_ns).text,
+                            duration_format(MIN(filter->range.until_ns, filter->recording_ns)).text,
+                            duration_format(filter->recording_ns).text));
+    if (!filter_picks_waits(filter))
+        return;
+    g_autofree char *conditions = conditions_text(filter->conditions);
+    g_ptr_array_add(
+        sentences,
+        g_strdup_printf("Only waits%s%s%s%s count: %s of the %s lost in all. Shares are of these "
+                        "waits, and findings are left out.",
+                        filter->min_wait_ns ? " of at least " : "",
+                        filter->min_wait_ns ? duration_format(filter->min_wait_ns).text : "",
+                        *conditions ? " with " : "", conditions,
+                        share_format(filter->chosen_wait_ns, filter->range_wait_ns, 1).text,
+                        duration_format(filter->range_wait_ns).text));
+    conditions_tell_misses(filter->conditions, sentences);
+}

@@ -1,0 +1,55 @@
+/* Which waits a report counts. The feed applies the filter that its profile's overview has. */
+#pragma once
+
+#include "analyzer/filter/conditions.h"
+#include "analyzer/filter/range.h"
+#include "analyzer/model/profile.h"
+
+/* As typed; NULL if not given. */
+struct filter_options {
+    char **where;
+    char *since, *until, *min_wait;
+};
+
+/* One serves one profile. */
+struct filter {
+    const struct filter_options *options;
+    struct conditions *conditions;
+    uint64_t min_wait_ns;
+    struct range range; /* known from filter_begin on */
+    uint64_t range_wait_ns,
+        chosen_wait_ns;    /* of all the waits in the range, and of those counted */
+    uint64_t covered_ns;   /* of the range: the time that was recorded */
+    uint64_t recording_ns; /* known from filter_finish on */
+};
+
+/* The options must outlive it. */
+struct filter *filter_new(const struct filter_options *options, GError **error);
+void filter_free(struct filter *filter);
+typedef struct filter Filter;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Filter, filter_free)
+
+void filter_begin(struct filter *filter, uint64_t unix_time_ns);
+
+/* Notes a stretch that was recorded, from the start of the recording. They must not overlap. */
+void filter_cover(struct filter *filter, uint64_t from_ns, uint64_t to_ns);
+
+/*
+ * Once the trace is read, makes the profile that of a recording of just the range, and drops the
+ * counters that know nothing of the filter. Fails if the range is not in the recording.
+ */
+bool filter_finish(struct profile *profile, GError **error);
+
+/* These take NULL for no filter. */
+
+/* Whether waits are left out for anything but their time, so that shares are not the server's. */
+bool filter_picks_waits(const struct filter *filter);
+bool filter_keeps_whole_locks(const struct filter *filter);
+bool filter_is_on(const struct filter *filter);
+struct range filter_range(const struct filter *filter);
+
+/* The grouping, and the keys that the filter looks at. */
+struct grouping filter_add_keys(const struct filter *filter, struct grouping grouping);
+
+/* Adds sentences on what was chosen, and on what matched nothing. */
+void filter_tell(const struct filter *filter, GPtrArray *sentences);

@@ -1,0 +1,294 @@
+#include "analyzer/formats/json.h"
+#include "analyzer/filter/filter.h"
+#include "analyzer/findings/findings.h"
+#include "analyzer/findings/summary.h"
+#include "analyzer/formats/format.h"
+
+#define MOST_LISTED 10
+
+static json_t *number(uint64_t value)
+{
+    return json_integer((json_int_t)value);
+}
+
+json_t *number_or_null(uint64_t value)
+{
+    return value ? number(value) : json_null();
+}
+
+static json_t *value_json(const struct key *key, const struct context *context)
+{
+    union value value = key->of(context);
+    if (!value.bits)
+        return json_null();
+    if (key_is_numeric(key))
+        return json_integer(value.number - (key->type == VALUE_BLOCK));
+    if (key->type != VALUE_STACK) {
+        g_autofree char *text = key_text(key, context);
+        return json_string(text);
+    }
+    json_t *frames = json_array();
+    for (size_t i = 0; i < value.stack->depth; i++)
+        json_array_append_new(frames, json_string(value.stack->frames[i]));
+    return frames;
+}
+
+static json_t *histogram_json(const struct histogram *histogram)
+{
+    json_t *bands = json_array();
+    for (struct band band = {0}; histogram_next_band(histogram, &band);)
+        json_array_append_new(bands, json_pack("{so so so}", "from_ns", number(band.from_ns),
+                                               "to_ns", number(MIN(band.to_ns, INT64_MAX)), "count",
+                                               number(band.count)));
+    return bands;
+}
+
+json_t *keys_json(const struct grouping *grouping, const struct context *context)
+{
+    json_t *object = json_object();
+    for (size_t i = 0; i < grouping->count; i++)
+        json_object_set_new(object, grouping->keys[i]->name,
+                            value_json(grouping->keys[i], context));
+    return object;
+}
+
+static json_t *timed_json(const char *keys, const struct context *context, uint64_t wait_ns)
+{
+    struct grouping grouping = {0};
+    grouping_add(&grouping, keys, NULL);
+    json_t *object = keys_json(&grouping, context);
+    json_object_set_new(object, "wait_ns", number(wait_ns));
+    return object;
+}
+
+static json_t *heaviest_json(const char *keys, const GPtrArray *rows)
+{
+    json_t *list = json_array();
+    for (guint i = 0; i < MIN(rows->len, MOST_LISTED); i++) {
+        const struct row *row = rows->pdata[i];
+        json_array_append_new(list, timed_json(keys, &row->context, row->wait_ns));
+    }
+    return list;
+}
+
+static json_t *states_json(const struct lock_summary *lock)
+{
+    return json_pack("{so so so so so}", "held_ns", number(lock->held_ns), "woken_ns",
+                     number(lock->all.woken_ns), "unknown_holder_ns",
+                     number(summary_unknown_ns(lock)), "beaten", number(lock->all.beaten),
+                     "unfinished", number(lock->all.unfinished));
+}
+
+static json_t *lock_json(const struct lock_summary *lock)
+{
+    static const char *const spreads[] = {
+        [SPREAD_ONE_HOT] = "one_hot", [SPREAD_SOME_HOT] = "some_hot", [SPREAD_EVEN] = "even"};
+    const struct exact_totals *exact = &lock->exact;
+    json_t *object = timed_json(LOCK_KEYS, &lock->all.context, lock->all.wait_ns);
+    json_t *share = lock->requests
+                        ? json_real((double)summary_contended(lock) / (double)lock->requests)
+                        : json_null();
+    json_object_update_new(
+        object, json_pack("{so so so so so ss?}", "waits", number(lock->all.lengths.count),
+                          "acquisitions", number_or_null(exact->acquisitions), "contended_share",
+                          share, "hold_ns", number_or_null(exact->hold_ns), "partitions",
+                          number_or_null(lock->partitions), "spread", spreads[lock->spread]));
+    json_object_update_new(object, states_json(lock));
+    for (size_t i = 0; i < ASPECTS; i++)
+        json_object_set_new(object, aspect_layouts[i].name,
+                            heaviest_json(aspect_layouts[i].keys, lock->rows[i]));
+    return object;
+}
+
+json_t *activity_json(const struct overview *overview)
+{
+    static const char *const names[SCHEMA_DOINGS] = {
+        [SCHEMA_ON_CPU] = "cpu_ns",
+        [SCHEMA_IN_LWLOCK] = "lwlock_ns",
+        [SCHEMA_IN_SPINLOCK] = "spinlock_ns",
+        [SCHEMA_IN_LOCK] = "lock_ns",
+        [SCHEMA_IN_IO] = "io_ns",
+        [SCHEMA_IN_OTHER] = "other_ns",
+    };
+    json_t *activity = json_pack("{so}", "active_ns", number(overview_active_ns(overview)));
+    for (size_t i = 0; i < SCHEMA_DOINGS; i++)
+        json_object_set_new(activity, names[i], number(overview->activity_ns[i]));
+    return activity;
+}
+
+static json_t *single_wait_json(const struct single_wait *wait)
+{
+    return timed_json(LOCK_KEYS ",instance,pid,site,query,holder,holder_site", &wait->context,
+                      wait->wait_ns);
+}
+
+static json_t *details_json(const struct profile *profile)
+{
+    g_autoptr(Summary) summary = summary_new(profile);
+    json_t *locks = json_array(), *lines = json_array(), *unfinished = json_array();
+    for (guint i = 0; i < summary->locks->len; i++)
+        json_array_append_new(locks, lock_json(summary->locks->pdata[i]));
+    for (guint i = 0; i < MIN(summary->cache_lines->len, MOST_LISTED); i++)
+        json_array_append_new(
+            lines, heaviest_json(LOCK_KEYS ",instance,address", summary->cache_lines->pdata[i]));
+    for (guint i = 0; i < profile->unfinished_waits->len; i++)
+        json_array_append_new(unfinished, single_wait_json(&g_array_index(profile->unfinished_waits,
+                                                                          struct single_wait, i)));
+    json_t *activity = activity_json(&profile->overview);
+    json_object_set_new(activity, "not_a_lock_problem",
+                        json_boolean(profile_acquits_locks(profile)));
+    json_t *details = states_json(&summary->total);
+    json_object_update_new(
+        details,
+        json_pack("{so so so so so}", "activity", activity, "longest_wait",
+                  profile->longest_wait.wait_ns ? single_wait_json(&profile->longest_wait)
+                                                : json_null(),
+                  "unfinished_waits", unfinished, "locks", locks, "shared_cache_lines", lines));
+    return details;
+}
+
+static json_t *timeline_json(const struct timeline *timeline, struct buckets buckets)
+{
+    json_t *times = json_array();
+    for (size_t i = 0; i < buckets.count; i++)
+        json_array_append_new(times, number(timeline_at(timeline, buckets, i)));
+    return json_pack("{so so}", "bucket_ns", number(buckets.width_ns), "wait_ns", times);
+}
+
+static json_t *row_json(const struct profile *profile, const struct row *row)
+{
+    json_t *object = keys_json(row->grouping, &row->context);
+    g_autofree char *source =
+        grouping_has(row->grouping, "stack") ? stack_site_source(row->context.stack) : NULL;
+    if (source)
+        json_object_set_new(object, "site_source", json_string(source));
+    struct measures measures = row_measures(row);
+    for (size_t i = 0; i < ROW_MEASURES; i++)
+        json_object_set_new(object, measures.each[i].name, number(measures.each[i].value));
+    json_object_set_new(object, "histogram", histogram_json(&row->lengths));
+    if (profile->has_timeline)
+        json_object_set_new(object, "timeline",
+                            timeline_json(row->timeline, timeline_buckets(profile->overview.span_ns,
+                                                                          TIMELINE_BUCKETS)));
+    return object;
+}
+
+json_t *checkpoints_json(const struct profile *profile)
+{
+    json_t *marks = json_array();
+    for (guint i = 0; i < profile->checkpoints->len; i++) {
+        const struct checkpoint_mark *mark =
+            &g_array_index(profile->checkpoints, struct checkpoint_mark, i);
+        json_t *end = mark->to_ns == STILL_RUNNING ? json_null() : number(mark->to_ns);
+        json_array_append_new(marks,
+                              json_pack("{so so}", "from_ns", number(mark->from_ns), "to_ns", end));
+    }
+    return marks;
+}
+
+json_t *gaps_json(const struct overview *overview)
+{
+    json_t *gaps = json_array();
+    for (const struct range *gap = overview->gaps; gap < overview->gaps + overview->gap_count;
+         gap++)
+        json_array_append_new(gaps, json_pack("{so so}", "from_ns", number(gap->since_ns), "to_ns",
+                                              number(gap->until_ns)));
+    return gaps;
+}
+
+json_t *filter_json(const struct filter *filter)
+{
+    if (!filter_is_on(filter))
+        return json_null();
+    g_autoptr(GPtrArray) sentences = g_ptr_array_new_with_free_func(g_free);
+    filter_tell(filter, sentences);
+    json_t *notes = json_array();
+    for (guint i = 0; i < sentences->len; i++)
+        json_array_append_new(notes, json_string(sentences->pdata[i]));
+    g_autofree char *where = conditions_text(filter->conditions);
+    return json_pack("{ss? so so so so}", "where", *where ? where : NULL, "min_wait_ns",
+                     number(filter->min_wait_ns), "since_ns", number(filter->range.since_ns),
+                     "recording_ns", number(filter->recording_ns), "notes", notes);
+}
+
+static json_t *summary_json(const struct profile *profile)
+{
+    const struct overview *overview = &profile->overview;
+    json_t *summary =
+        json_pack("{ss? ss? sb sb sb}", "host", overview->host, "server_version",
+                  overview->server_version, "complete", overview->complete, "raw_queries",
+                  overview->has_raw_queries, "damaged_names", overview->has_damaged_names);
+    json_object_update_new(summary,
+                           json_pack("{ss? ss? ss? sb sb}", "damage", overview->damage,
+                                     "ended_because", overview->ended_because, "saved_after",
+                                     overview->saved_after, "lacks_earlier_parts",
+                                     overview->lacks_earlier_parts, "gaps", overview->has_gaps));
+    json_object_set_new(summary, "blind_spots", blind_spots_json(overview->blind_spots));
+    json_object_set_new(summary, "caveats", caveats_json(overview_caveats(overview)));
+    json_object_set_new(summary, "unrecorded", gaps_json(overview));
+    const struct {
+        const char *name;
+        uint64_t value;
+        bool known;
+    } numbers[] = {
+        {"cpus", overview->cpus, overview->cpus > 0},
+        {"unix_time_ns", overview->unix_time_ns, true},
+        {"duration_ns", overview->duration_ns, true},
+        {"span_ns", overview->span_ns, true},
+        {"recordings", overview->recordings, true},
+        {"threshold_ns", overview->threshold_ns, true},
+        {"waits", profile->waits, true},
+        {"wait_ns", profile->wait_ns, true},
+        {"exact_waits", overview->exact_waits, overview->has_exact},
+        {"exact_wait_ns", overview->exact_wait_ns, overview->has_exact},
+        {"lost_waits", overview->lost_waits, true},
+        {"lost_wait_ns", overview->lost_wait_ns, true},
+        {"lost_releases", overview->lost_releases, true},
+        {"lttng_losses", overview->lttng_losses, true},
+        {"untracked_processes", overview->untracked_processes, true},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
+        json_object_set_new(summary, numbers[i].name,
+                            numbers[i].known ? number(numbers[i].value) : json_null());
+    json_t *marks = json_array();
+    for (guint i = 0; i < profile->strategy_marks->len; i++) {
+        const struct strategy_mark *mark =
+            &g_array_index(profile->strategy_marks, struct strategy_mark, i);
+        json_array_append_new(marks, json_pack("{so ss ss? ss}", "after_ns", number(mark->after_ns),
+                                               "kind", mark->kind, "lock", mark->lock, "strategy",
+                                               mark->strategy));
+    }
+    json_object_set_new(summary, "filter", filter_json(overview->filter));
+    json_object_set_new(summary, "strategies", marks);
+    json_object_set_new(summary, "checkpoints", checkpoints_json(profile));
+    json_object_set_new(summary, "findings", findings_json(profile));
+    return summary;
+}
+
+void json_write_and_free(FILE *out, const char *before, json_t *json, size_t flags)
+{
+    fputs(before, out);
+    json_dumpf(json, out, flags);
+    json_decref(json);
+}
+
+/* Row by row: as one tree, a large report would take many times the memory of its profile. */
+static void write_json(FILE *out, const struct profile *profile)
+{
+    json_write_and_free(out, "{", summary_json(profile), JSON_EMBED);
+    json_write_and_free(out, ",\n", details_json(profile), JSON_EMBED);
+    fputs(", \"rows\": [", out);
+    g_autoptr(GPtrArray) rows = profile_ranking(profile);
+    for (guint i = 0; i < rows->len; i++)
+        json_write_and_free(out, i ? ",\n" : "\n", row_json(profile, rows->pdata[i]), 0);
+    fputs("\n]}\n", out);
+}
+
+const struct format format_json = {
+    .name = "json",
+    .extension = "json",
+    .default_keys = "lock,kind",
+    .write = write_json,
+    .tells_caveats = true,
+    .needs_details = true,
+};

@@ -1,0 +1,266 @@
+#include "analyzer/model/profile.h"
+
+#include <string.h>
+
+#include "analyzer/count/listener.h"
+
+static guint row_hash(const void *key)
+{
+    const struct row *row = key;
+    uint64_t hash = 0;
+    for (size_t i = 0; i < row->grouping->count; i++)
+        hash = (hash + row->grouping->keys[i]->of(&row->context).bits) * 0x9e3779b97f4a7c15;
+    return (guint)(hash >> 32);
+}
+
+/* The first key that tells two rows apart, or NULL. */
+static const struct key *first_difference(const struct row *left, const struct row *right)
+{
+    for (size_t i = 0; i < left->grouping->count; i++) {
+        const struct key *key = left->grouping->keys[i];
+        if (key->of(&left->context).bits != key->of(&right->context).bits)
+            return key;
+    }
+    return NULL;
+}
+
+static gboolean row_equal(const void *left, const void *right)
+{
+    return !first_difference(left, right);
+}
+
+static void row_free(void *data)
+{
+    struct row *row = data;
+    context_release(&row->context);
+    histogram_clear(&row->lengths);
+    g_free(row->timeline);
+    band_timelines_free(row->bands);
+    g_free(row);
+}
+
+static void single_wait_clear(void *wait)
+{
+    context_release(&((struct single_wait *)wait)->context);
+}
+
+struct profile *profile_new(const struct grouping *grouping)
+{
+    struct profile *profile = g_new0(struct profile, 1);
+    profile->grouping = *grouping;
+    profile->needs = grouping_needs(grouping);
+    profile->rows = g_hash_table_new_full(row_hash, row_equal, row_free, NULL);
+    profile->strategy_marks = g_array_new(FALSE, FALSE, sizeof(struct strategy_mark));
+    profile->checkpoints = g_array_new(FALSE, FALSE, sizeof(struct checkpoint_mark));
+    profile->exact_totals = g_array_new(FALSE, TRUE, sizeof(struct exact_totals));
+    profile->unfinished_waits = g_array_new(FALSE, FALSE, sizeof(struct single_wait));
+    g_array_set_clear_func(profile->unfinished_waits, single_wait_clear);
+    return profile;
+}
+
+static struct grouping grouping_of(const char *keys)
+{
+    struct grouping grouping = {0};
+    grouping_add(&grouping, keys, NULL);
+    return grouping;
+}
+
+void profile_add_details(struct profile *profile)
+{
+    static const char *const keys[DETAILS] = {
+        [DETAIL_TARGETS] =
+            "lock,kind,mode,stack,extension,instance,address,object,database,relation",
+        [DETAIL_QUERIES] = "lock,kind,query,query_id",
+        [DETAIL_HOLDERS] = "lock,kind,site,state,holder_stack,holder_query",
+    };
+    for (size_t i = 0; i < DETAILS && keys[i]; i++) {
+        struct grouping grouping = grouping_of(keys[i]);
+        profile->details[i] = profile_new(&grouping);
+        profile->details[i]->is_detail = true;
+    }
+}
+
+void profile_add_timed_details(struct profile *with_details)
+{
+    struct grouping holder_keys = grouping_of("lock,kind,state,holder_stack");
+    struct grouping lock_keys = grouping_of("lock,kind");
+    struct profile *holders = profile_new(&holder_keys), *lengths = profile_new(&lock_keys);
+    holders->is_detail = holders->has_timeline = lengths->has_bands = true;
+    with_details->details[DETAIL_HOLDER_TIMES] = holders;
+    with_details->details[DETAIL_LENGTH_TIMES] = lengths;
+}
+
+void profile_free(struct profile *profile)
+{
+    if (profile->listener)
+        profile->listener->free(profile->listener);
+    g_hash_table_unref(profile->rows);
+    g_array_unref(profile->strategy_marks);
+    g_array_unref(profile->checkpoints);
+    g_array_unref(profile->exact_totals);
+    g_array_unref(profile->unfinished_waits);
+    single_wait_clear(&profile->longest_wait);
+    for (size_t i = 0; i < DETAILS; i++)
+        g_clear_pointer(&profile->details[i], profile_free);
+    g_free(profile);
+}
+
+/* A row would otherwise hold on to the memory of its first wait's stacks and queries. */
+static void drop_unneeded(struct context *context, struct transient_needs needs)
+{
+    context->stack = needs.stack ? context->stack : NULL;
+    context->query = needs.query ? context->query : NULL;
+    context->holder_stack = needs.holder_stack ? context->holder_stack : NULL;
+    context->holder_query = needs.holder_query ? context->holder_query : NULL;
+}
+
+struct row *profile_row(struct profile *profile, const struct context *context)
+{
+    struct row wanted = {.grouping = &profile->grouping, .context = *context};
+    struct row *row = g_hash_table_lookup(profile->rows, &wanted);
+    if (!row) {
+        row = g_memdup2(&wanted, sizeof wanted);
+        drop_unneeded(&row->context, profile->needs);
+        context_keep(&row->context);
+        row->number = profile->rows_made++;
+        row->head_start_ns = profile->thinning.head_start_ns;
+        g_hash_table_add(profile->rows, row);
+    }
+    return row;
+}
+
+bool profile_count(struct profile *profile, const struct amount *amount)
+{
+    if (amount->count > HISTOGRAM_MAX_COUNT - profile->waits ||
+        amount->wait_ns > INT64_MAX - profile->wait_ns)
+        return false;
+    profile->waits += amount->count;
+    profile->wait_ns += amount->wait_ns;
+    return true;
+}
+
+void profile_charge(const struct profile *profile, struct row *row, const struct amount *amount)
+{
+    row->wait_ns += amount->wait_ns;
+    row->sleep_ns += amount->sleep_ns;
+    row->woken_ns += amount->woken_ns;
+    row->beaten += amount->beaten;
+    row->unfinished += amount->unfinished;
+    if (profile->has_timeline)
+        timeline_add(&row->timeline, amount->from_ns, amount->to_ns, amount->wait_ns);
+    /* Rounded down, the mean is never longer than the longest of the waits. */
+    uint64_t mean_ns = amount->count == 1 ? amount->wait_ns + amount->uncounted_ns
+                                          : amount->wait_ns / amount->count;
+    if (profile->has_bands)
+        band_timelines_add(&row->bands, mean_ns, amount);
+    if (profile->is_detail)
+        histogram_count(&row->lengths, mean_ns, amount->count);
+    else
+        histogram_add(&row->lengths, mean_ns, amount->count);
+}
+
+bool profile_add(struct profile *profile, struct row *row, uint64_t count, uint64_t wait_ns,
+                 uint64_t sleep_ns)
+{
+    struct amount amount = {.count = count, .wait_ns = wait_ns, .sleep_ns = MIN(sleep_ns, wait_ns)};
+    if (!profile_count(profile, &amount))
+        return false;
+    profile_charge(profile, row, &amount);
+    return true;
+}
+
+void row_merge(struct row *into, const struct row *from)
+{
+    into->wait_ns += from->wait_ns;
+    into->sleep_ns += from->sleep_ns;
+    into->woken_ns += from->woken_ns;
+    into->beaten += from->beaten;
+    into->unfinished += from->unfinished;
+    histogram_merge(&into->lengths, &from->lengths);
+}
+
+void profile_note_wait(struct profile *profile, const struct single_wait *wait, bool is_unfinished)
+{
+    context_keep(&wait->context);
+    if (is_unfinished) {
+        g_array_append_vals(profile->unfinished_waits, wait, 1);
+    } else {
+        context_release(&profile->longest_wait.context);
+        profile->longest_wait = *wait;
+    }
+}
+
+static void append_all(GArray *to, const GArray *from)
+{
+    g_array_append_vals(to, from->data, from->len);
+}
+
+struct profile *profile_regroup(const struct profile *profile, const struct grouping *grouping)
+{
+    struct profile *coarser = profile_new(grouping);
+    coarser->overview = profile->overview;
+    append_all(coarser->strategy_marks, profile->strategy_marks);
+    append_all(coarser->checkpoints, profile->checkpoints);
+    coarser->has_timeline = profile->has_timeline;
+    append_all(coarser->exact_totals, profile->exact_totals);
+    for (guint i = 0; i < profile->unfinished_waits->len; i++)
+        profile_note_wait(coarser, &g_array_index(profile->unfinished_waits, struct single_wait, i),
+                          true);
+    profile_note_wait(coarser, &profile->longest_wait, false);
+    coarser->waits = profile->waits;
+    coarser->wait_ns = profile->wait_ns;
+    GHashTableIter rows;
+    g_hash_table_iter_init(&rows, profile->rows);
+    for (void *next; g_hash_table_iter_next(&rows, &next, NULL);) {
+        const struct row *from = next;
+        struct row *into = profile_row(coarser, &from->context);
+        row_merge(into, from);
+        timeline_merge(&into->timeline, from->timeline);
+    }
+    return coarser;
+}
+
+struct profile *profile_regroup_by(const struct profile *profile, const char *keys)
+{
+    struct grouping grouping = grouping_of(keys);
+    return profile_regroup(profile, &grouping);
+}
+
+/* Ties go by name, so that a trace always gives the same report. */
+static int by_falling_time(const void *left_place, const void *right_place)
+{
+    const struct row *left = *(struct row *const *)left_place;
+    const struct row *right = *(struct row *const *)right_place;
+    if (left->wait_ns != right->wait_ns)
+        return left->wait_ns > right->wait_ns ? -1 : 1;
+    const struct key *key = first_difference(left, right);
+    return key ? key_compare(key, &left->context, &right->context) : 0;
+}
+
+GPtrArray *profile_ranking(const struct profile *profile)
+{
+    GPtrArray *ranking = g_ptr_array_new();
+    GHashTableIter rows;
+    g_hash_table_iter_init(&rows, profile->rows);
+    for (void *row; g_hash_table_iter_next(&rows, &row, NULL);)
+        if (((struct row *)row)->lengths.count)
+            g_ptr_array_add(ranking, row);
+    g_ptr_array_sort(ranking, by_falling_time);
+    return ranking;
+}
+
+struct measures row_measures(const struct row *row)
+{
+    return (struct measures){{
+        {"count", row->lengths.count},
+        {"wait_ns", row->wait_ns},
+        {"spin_ns", row->wait_ns - row->sleep_ns},
+        {"sleep_ns", row->sleep_ns},
+        {"p50_ns", histogram_percentile(&row->lengths, 50)},
+        {"p99_ns", histogram_percentile(&row->lengths, 99)},
+        {"max_ns", row->lengths.max_ns},
+        {"woken_ns", row->woken_ns},
+        {"beaten", row->beaten},
+        {"unfinished", row->unfinished},
+    }};
+}

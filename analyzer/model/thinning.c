@@ -1,0 +1,192 @@
+/*
+ * A row that was merged away starts from zero when its next wait comes. A stack or query with many
+ * short waits could then lose to the same old rows every time, however much it adds up to. So, as
+ * in the Space-Saving algorithm, a new row gets a head start: the greatest weight that was merged
+ * away so far, which is the most that it can have lost. That counts only in choosing what stays.
+ */
+#include "analyzer/model/thinning.h"
+
+#define MOST_ROWS (1u << 14)
+
+static uint64_t weight_of(const struct row *row)
+{
+    return row->wait_ns + row->head_start_ns;
+}
+
+static int by_falling_weight(const void *left_place, const void *right_place)
+{
+    const struct row *left = *(struct row *const *)left_place;
+    const struct row *right = *(struct row *const *)right_place;
+    if (weight_of(left) != weight_of(right))
+        return weight_of(left) > weight_of(right) ? -1 : 1;
+    return (left->number > right->number) - (left->number < right->number);
+}
+
+static GPtrArray *rows_of(const struct profile *profile)
+{
+    GPtrArray *rows = g_ptr_array_sized_new(g_hash_table_size(profile->rows));
+    GHashTableIter all;
+    g_hash_table_iter_init(&all, profile->rows);
+    for (void *row; g_hash_table_iter_next(&all, &row, NULL);)
+        g_ptr_array_add(rows, row);
+    return rows;
+}
+
+/* Returns false if the row is the context's own. Otherwise the row is gone. */
+static bool move_row(struct profile *profile, struct row *row, const struct context *context)
+{
+    struct row *into = profile_row(profile, context);
+    if (into == row)
+        return false;
+    if (!into->lengths.count)
+        into->head_start_ns = row->head_start_ns;
+    row_merge(into, row);
+    timeline_merge(&into->timeline, row->timeline);
+    g_hash_table_remove(profile->rows, row);
+    return true;
+}
+
+static void raise_head_start(struct profile *profile, uint64_t lost_ns)
+{
+    profile->thinning.head_start_ns = MAX(profile->thinning.head_start_ns, lost_ns);
+}
+
+/* A stack, and the rows that have it. */
+struct stack_rows {
+    const struct call_stack *stack;
+    uint64_t wait_ns, head_start_ns;
+    size_t first_number;
+    bool is_light;
+};
+
+static int by_falling_stack_weight(const void *left_place, const void *right_place)
+{
+    const struct stack_rows *left = *(struct stack_rows *const *)left_place;
+    const struct stack_rows *right = *(struct stack_rows *const *)right_place;
+    uint64_t left_ns = left->wait_ns + left->head_start_ns;
+    uint64_t right_ns = right->wait_ns + right->head_start_ns;
+    if (left_ns != right_ns)
+        return left_ns > right_ns ? -1 : 1;
+    return (left->first_number > right->first_number) - (left->first_number < right->first_number);
+}
+
+/*
+ * If it is the stacks that are many, folds the lighter half of them. They are weighed over all
+ * their rows, and those keep the rest: one hot block or query may be behind them all. A detail
+ * also keeps their sites, which the summary of a lock lists.
+ */
+static void fold_light_stacks(struct profile *profile, const struct key *key)
+{
+    g_autoptr(GPtrArray) rows = rows_of(profile);
+    g_autofree struct stack_rows *each = g_new(struct stack_rows, rows->len);
+    g_autofree struct stack_rows **of_row = g_new(struct stack_rows *, rows->len);
+    g_autoptr(GPtrArray) stacks = g_ptr_array_new();
+    g_autoptr(GHashTable) index = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < rows->len; i++) {
+        const struct row *row = rows->pdata[i];
+        const struct call_stack *stack = key->of(&row->context).stack;
+        struct stack_rows *sum = g_hash_table_lookup(index, stack);
+        if (!sum) {
+            sum = &each[stacks->len];
+            *sum = (struct stack_rows){.stack = stack, .first_number = SIZE_MAX};
+            g_ptr_array_add(stacks, sum);
+            g_hash_table_insert(index, (void *)stack, sum);
+        }
+        sum->wait_ns += row->wait_ns;
+        if (row->number < sum->first_number) {
+            sum->first_number = row->number;
+            sum->head_start_ns = row->head_start_ns;
+        }
+        of_row[i] = sum;
+    }
+    if (stacks->len <= rows->len / 4)
+        return;
+
+    g_ptr_array_sort(stacks, by_falling_stack_weight);
+    for (guint i = stacks->len / 2; i < stacks->len; i++)
+        ((struct stack_rows *)stacks->pdata[i])->is_light = true;
+    for (guint i = 0; i < rows->len; i++) {
+        const struct stack_rows *sum = of_row[i];
+        if (!sum->is_light)
+            continue;
+        struct context context = ((struct row *)rows->pdata[i])->context;
+        *(key->splits_waits ? &context.holder_stack : &context.stack) =
+            stack_folded(sum->stack, profile->is_detail ? SITE_DEPTH : 0);
+        if (move_row(profile, rows->pdata[i], &context))
+            raise_head_start(profile, sum->wait_ns + sum->head_start_ns);
+    }
+    profile->overview.has_folded_stacks = true;
+}
+
+static void blur_instance_and_query(struct context *context)
+{
+    const char *others = name_intern(OTHERS_NAME);
+    struct target *target = &context->target;
+    /* Partitions are few. */
+    if (!target->partitions) {
+        target->address = 0;
+        target->instance =
+            (struct instance){target->instance.name ? g_quark_from_string(others) : 0, 0};
+    }
+    target->object = name_first_word(target->object);
+    context->query = context->query ? others : NULL;
+    context->query_id = 0;
+    context->holder_query = context->holder_query ? others : NULL;
+}
+
+static void blur_stacks(struct context *context)
+{
+    blur_instance_and_query(context);
+    context->stack = stack_folded(context->stack, SITE_DEPTH);
+    context->holder_stack = stack_folded(context->holder_stack, SITE_DEPTH);
+}
+
+/* The first frame stays, as it tells whether a wait ends with the lock. */
+static void blur_site_and_relation(struct context *context)
+{
+    blur_instance_and_query(context);
+    context->stack = stack_folded(context->stack, 1);
+    context->holder_stack = stack_folded(context->holder_stack, 1);
+    context->target.relation = context->target.relation ? name_intern(OTHERS_NAME) : NULL;
+}
+
+static void blur_light_rows(struct profile *profile, void (*blur)(struct context *))
+{
+    g_autoptr(GPtrArray) rows = rows_of(profile);
+    g_ptr_array_sort(rows, by_falling_weight);
+    for (guint i = rows->len / 2; i < rows->len; i++) {
+        struct row *row = rows->pdata[i];
+        struct context context = row->context;
+        /* Thousands of blocks can be warm at once, and head starts would make them take turns. */
+        bool is_block =
+            context.target.instance.block_plus_one && grouping_has(row->grouping, "instance");
+        uint64_t lost_ns = is_block ? 0 : weight_of(row);
+        blur(&context);
+        if (move_row(profile, row, &context))
+            raise_head_start(profile, lost_ns);
+    }
+}
+
+bool profile_thin(struct profile *profile)
+{
+    /* A timeline makes a row eight times as large. */
+    guint usual_rows = profile->has_timeline ? MOST_ROWS / 2 : MOST_ROWS;
+    guint rows = g_hash_table_size(profile->rows);
+    if (rows < MAX(usual_rows, profile->thinning.most_rows) ||
+        !(profile->is_detail || profile->is_bounded))
+        return false;
+
+    for (size_t i = 0; i < profile->grouping.count; i++)
+        if (profile->grouping.keys[i]->type == VALUE_STACK)
+            fold_light_stacks(profile, profile->grouping.keys[i]);
+    if (g_hash_table_size(profile->rows) > rows / 3 * 2)
+        blur_light_rows(profile, blur_instance_and_query);
+    if (g_hash_table_size(profile->rows) > usual_rows) {
+        blur_light_rows(profile, blur_stacks);
+        profile->overview.has_folded_stacks = true;
+    }
+    if (g_hash_table_size(profile->rows) > usual_rows)
+        blur_light_rows(profile, blur_site_and_relation);
+    profile->thinning.most_rows = g_hash_table_size(profile->rows) * 3 / 2;
+    return true;
+}

@@ -1,0 +1,207 @@
+#include "analyzer/read/locate.h"
+
+#include <errno.h>
+#include <fts.h>
+#include <jansson.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "analyzer/model/context.h"
+#include "analyzer/read/events.h"
+#include "common/fail.h"
+#include "common/links.h"
+
+#define DEEPEST_LEVEL 12
+#define LARGEST_NOTE_BYTES 4096
+#define METADATA_PACKET_MAGIC 0x75d11d57
+#define JSON_RECORD_SEPARATOR '\x1e'
+#define NAME_A_TRACE HINT "name the directory that `pg_lockscope record` made"
+
+static bool fail_to_open(GError **error, const char *path, int cause)
+{
+    if (cause == EACCES)
+        return fail(error,
+                    "no permission to read %s" HINT
+                    "run as its owner or as root, or have its owner share it",
+                    path);
+    return fail(error, "%s" NAME_A_TRACE, g_strerror(cause));
+}
+
+static char *metadata_in(const char *directory)
+{
+    return g_build_filename(directory, "metadata", NULL);
+}
+
+static bool holds_metadata(const char *directory)
+{
+    g_autofree char *metadata = metadata_in(directory);
+    return g_file_test(metadata, G_FILE_TEST_IS_REGULAR);
+}
+
+static int by_name(const FTSENT **left, const FTSENT **right)
+{
+    return strcmp((*left)->fts_name, (*right)->fts_name);
+}
+
+/* Calls `visit` on what lies at and below `path`, without following links, until it fails. */
+static bool walk(const char *path, bool (*visit)(const FTSENT *, GPtrArray *found, GError **error),
+                 GPtrArray *found, GError **error)
+{
+    FTS *tree = fts_open((char *[]){(char *)path, NULL}, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR,
+                         by_name);
+    if (!tree)
+        return fail_to_open(error, path, errno);
+    bool ok = true;
+    for (FTSENT *entry; ok && (entry = fts_read(tree));) {
+        if (entry->fts_level == DEEPEST_LEVEL)
+            fts_set(tree, entry, FTS_SKIP);
+        ok = entry->fts_errno ? fail_to_open(error, entry->fts_path, entry->fts_errno)
+                              : visit(entry, found, error);
+    }
+    fts_close(tree);
+    return ok;
+}
+
+/* The nearest directory that has the file, from the entry up to where the walk began. */
+static char *directory_with(const FTSENT *entry, const char *name)
+{
+    for (const FTSENT *above = entry; above->fts_level >= 0; above = above->fts_parent) {
+        g_autofree char *directory = g_strndup(entry->fts_path, above->fts_pathlen);
+        g_autofree char *path = g_build_filename(directory, name, NULL);
+        if (g_file_test(path, G_FILE_TEST_EXISTS))
+            return g_steal_pointer(&directory);
+    }
+    return NULL;
+}
+
+static json_t *load_note(const char *directory, const char *name)
+{
+    g_autofree char *path = g_build_filename(directory, name, NULL);
+    struct stat file;
+    bool is_fit =
+        stat(path, &file) == 0 && S_ISREG(file.st_mode) && file.st_size <= LARGEST_NOTE_BYTES;
+    return is_fit ? json_load_file(path, 0, NULL) : NULL;
+}
+
+static struct ending read_ending(const char *directory)
+{
+    json_auto_t *json = load_note(directory, SCHEMA_ENDING_FILE);
+    const char *reason;
+    json_int_t waits = 0, wait_ns = 0;
+    if (json_unpack(json, "{ss s?I s?I}", "reason", &reason, "waits", &waits, "wait_ns",
+                    &wait_ns) ||
+        waits < 0 || wait_ns < 0)
+        return (struct ending){
+            .reason = name_intern("of something that cannot be read from its " SCHEMA_ENDING_FILE)};
+    return (struct ending){name_intern(reason), waits, wait_ns};
+}
+
+static bool read_snapshot_file(const char *directory, struct trace_part *part)
+{
+    json_t *json = load_note(directory, SCHEMA_SNAPSHOT_FILE);
+    json_int_t since_ns;
+    const char *reason;
+    bool ok =
+        !json_unpack(json, "{sI ss}", "since_ns", &since_ns, "reason", &reason) && since_ns >= 0;
+    if (ok) {
+        part->since_ns = since_ns;
+        part->reason = name_intern(reason);
+    }
+    json_decref(json);
+    return ok;
+}
+
+static bool note_part(const FTSENT *entry, GPtrArray *found, GError **error)
+{
+    if (entry->fts_level == 0 && !S_ISDIR(entry->fts_statp->st_mode))
+        return fail(error, "it is not a directory" NAME_A_TRACE);
+    if (entry->fts_info == FTS_SL && link_is_misleading(entry->fts_path))
+        return fail(error,
+                    "%s is another user's link, to a file that is not theirs" HINT "remove it",
+                    entry->fts_path);
+    if (entry->fts_info != FTS_D || !holds_metadata(entry->fts_path))
+        return true;
+    struct trace_part *part = g_new0(struct trace_part, 1);
+    part->directory = g_strdup(entry->fts_path);
+    part->names_directory = directory_with(entry, SCHEMA_NAMES_FILE);
+    g_autofree char *snapshot = directory_with(entry, SCHEMA_SNAPSHOT_FILE);
+    part->has_damaged_snapshot_file = snapshot && !read_snapshot_file(snapshot, part);
+    g_autofree char *ended = directory_with(entry, SCHEMA_ENDING_FILE);
+    if (ended)
+        part->ending = read_ending(ended);
+    g_ptr_array_add(found, part);
+    return true;
+}
+
+/* libbabeltrace2 would call an unreadable file damaged, and wait for ever on a named pipe. */
+static bool check_file(const FTSENT *entry, G_GNUC_UNUSED GPtrArray *found, GError **error)
+{
+    struct stat status;
+    if (stat(entry->fts_path, &status) != 0 ||
+        !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)))
+        return fail_damaged(error, "%s is not a file", entry->fts_path);
+    return access(entry->fts_path, R_OK) == 0 || fail_to_open(error, entry->fts_path, errno);
+}
+
+/* LTTng writes metadata in packets, in its host's byte order. Each starts with this. */
+struct __attribute__((packed)) metadata_header {
+    uint32_t magic, uuid[4], checksum, content_bits, packet_bits;
+    uint8_t compression, encryption, checksum_scheme, ctf_major, ctf_minor;
+};
+
+/* CTF 2 metadata is a series of JSON records, either bare or in packets. */
+static bool is_ctf_2(const char *metadata, size_t size)
+{
+    struct metadata_header header = {0};
+    if (size < sizeof header)
+        return false;
+    memcpy(&header, metadata, sizeof header);
+    return header.magic == METADATA_PACKET_MAGIC ? header.ctf_major == 2
+                                                 : *metadata == JSON_RECORD_SEPARATOR;
+}
+
+/* libbabeltrace2 2.0 never returns from a metadata packet that is cut short. */
+static bool check_metadata(const char *directory, GError **error)
+{
+    struct metadata_header header;
+    g_autofree char *path = metadata_in(directory);
+    g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, error);
+    if (!file)
+        return false;
+    size_t size = g_mapped_file_get_length(file);
+    if (is_ctf_2(g_mapped_file_get_contents(file), size))
+        return fail(error, "it is in the format CTF 2, and pg_lockscope reads only CTF 1.8" HINT
+                           "name a directory that `pg_lockscope record` made, "
+                           "or read this one with babeltrace2 2.1 or later");
+    size_t sizes_end = offsetof(struct metadata_header, compression);
+    for (size_t at = 0; at + sizes_end <= size; at += header.packet_bits / 8) {
+        memcpy(&header, g_mapped_file_get_contents(file) + at, sizes_end);
+        if (header.magic != METADATA_PACKET_MAGIC)
+            break;
+        if (header.packet_bits / 8 < sizeof header || header.content_bits / 8 > size - at)
+            return fail_damaged(error, "its metadata is cut short");
+    }
+    return true;
+}
+
+static void part_free(void *data)
+{
+    struct trace_part *part = data;
+    g_free(part->directory);
+    g_free(part->names_directory);
+    g_free(part);
+}
+
+GPtrArray *locate_parts(const char *path, GError **error)
+{
+    g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(part_free);
+    bool ok = walk(path, note_part, found, error) &&
+              (found->len || fail(error, "it holds no trace (no CTF metadata file)" NAME_A_TRACE));
+    return ok ? g_steal_pointer(&found) : NULL;
+}
+
+bool locate_check(const struct trace_part *part, GError **error)
+{
+    return walk(part->directory, check_file, NULL, error) && check_metadata(part->directory, error);
+}

@@ -1,0 +1,105 @@
+#include "cli/cluster/load.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "common/fail.h"
+#include "common/interrupt.h"
+#include "common/units.h"
+
+/* We end pgbench ourselves, so its limit only has to outlast connecting and warming up. */
+#define SPARE_SECONDS 600
+
+#define LAST_TRANSACTIONS_NS (30 * NS_PER_S)
+#define HURRIED_NS (3 * NS_PER_S)
+
+bool load_lists_transactions(const struct pgbench_options *pgbench)
+{
+    return pgbench->program >= 0 && !pgbench->aggregates;
+}
+
+static void add_pgbench_options(GStrvBuilder *command, const struct pgbench_options *pgbench,
+                                const char *prefix, uint64_t needed_ns)
+{
+    g_autofree char *seconds = g_strdup_printf("%" PRIu64, needed_ns / NS_PER_S + SPARE_SECONDS);
+    if (!pgbench->seconds && !pgbench->counts_transactions)
+        g_strv_builder_add_many(command, "-T", seconds, NULL);
+    if (load_lists_transactions(pgbench))
+        g_strv_builder_add_many(command, "--log", "--log-prefix", prefix, NULL);
+}
+
+static char **with_clients(char **command, unsigned clients)
+{
+    g_autofree char *number = g_strdup_printf("%u", clients);
+    char **words = g_strdupv(command);
+    for (char **word = words; *word; word++) {
+        GString *text = g_string_new(*word);
+        g_string_replace(text, CLIENTS_PLACEHOLDER, number, 0);
+        g_free(*word);
+        *word = g_string_free(text, FALSE);
+    }
+    return words;
+}
+
+bool load_start(struct load *load, struct scratch *scratch, char **command, unsigned clients,
+                uint64_t needed_ns, GError **error)
+{
+    g_auto(GStrv) words = with_clients(command, clients);
+    struct pgbench_options pgbench = pgbench_options(words);
+    g_autofree char *logs = g_build_filename(scratch->path, "logs", NULL);
+    g_autofree char *own_prefix = g_build_filename(logs, "pgbench", NULL);
+    const char *prefix = pgbench.log_prefix ? pgbench.log_prefix : own_prefix;
+    mkdir(logs, S_IRWXU);
+
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    for (int i = 0; words[i]; i++) {
+        g_strv_builder_add(builder, words[i]);
+        if (i == pgbench.program)
+            add_pgbench_options(builder, &pgbench, prefix, needed_ns);
+    }
+    g_auto(GStrv) whole = g_strv_builder_end(builder);
+    *load = (struct load){
+        .job = job_start(scratch, &(struct job_request){.command = whole, .end_signal = SIGTERM},
+                         error),
+        .has_timer = pgbench.program >= 0 && !pgbench.counts_transactions,
+        .weight = pgbench.sampling_rate > 0 ? 1 / pgbench.sampling_rate : 1,
+    };
+    if (load->job && load_lists_transactions(&pgbench))
+        load->log = pgbench_log_new(prefix, load->job->pid, !pgbench.log_prefix);
+    return load->job;
+}
+
+/* pgbench takes SIGALRM for the end of its -T, and so writes out its log and reports its errors. */
+static bool ring_timer(struct job *job)
+{
+    kill(job->pid, SIGALRM);
+    for (uint64_t waited_ns = 0; waited_ns < LAST_TRANSACTIONS_NS; waited_ns += HURRIED_NS) {
+        if (job_await(job, HURRIED_NS))
+            return WIFEXITED(job->wait_status);
+        if (interrupt_has_come())
+            break;
+    }
+    return false;
+}
+
+bool load_finish(struct load *load, transaction_taker *take, void *data, GError **error)
+{
+    bool had_ended = !job_is_running(load->job);
+    bool ended_on_cue = !had_ended && load->has_timer && ring_timer(load->job);
+    job_end(load->job);
+
+    load->logged_until_unix_ns = UINT64_MAX;
+    if (load->log) {
+        pgbench_log_read(load->log, take, data);
+        if (!ended_on_cue || load->job->wait_status != 0)
+            load->logged_until_unix_ns = pgbench_log_complete_until(load->log);
+        g_clear_pointer(&load->log, pgbench_log_free);
+    }
+    if (load->job->wait_status == 0 || !(had_ended || ended_on_cue))
+        return true;
+    g_autofree char *epitaph = job_epitaph(load->job);
+    return fail(error, "the load failed, with %s" HINT "check that the command works by itself",
+                epitaph);
+}

@@ -1,0 +1,171 @@
+#include "cli/compare/comparison.h"
+
+#include <stdio.h>
+
+#include "analyzer/model/overview.h"
+#include "cli/compare/results.h"
+#include "cli/compare/visit.h"
+#include "common/fail.h"
+#include "common/interrupt.h"
+#include "common/units.h"
+#include "tracer/server/connection.h"
+
+struct point *comparison_point(const struct comparison *comparison, size_t variant, size_t clients)
+{
+    return &g_array_index(comparison->points, struct point,
+                          variant * comparison->plan.clients->len + clients);
+}
+
+void comparison_note(struct comparison *comparison, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *note = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    if (!g_ptr_array_find_with_equal_func(comparison->notes, note, g_str_equal, NULL))
+        g_ptr_array_add(comparison->notes, g_steal_pointer(&note));
+}
+
+static void make_points(struct comparison *comparison)
+{
+    const struct plan *plan = &comparison->plan;
+    comparison->notes = g_ptr_array_new_with_free_func(g_free);
+    comparison->points = g_array_new(FALSE, TRUE, sizeof(struct point));
+    g_array_set_size(comparison->points, plan->variants->len * plan->clients->len);
+    for (guint variant = 0; variant < plan->variants->len; variant++) {
+        for (guint clients = 0; clients < plan->clients->len; clients++) {
+            struct point *point = comparison_point(comparison, variant, clients);
+            point->variant = &g_array_index(plan->variants, struct variant, variant);
+            point->clients = g_array_index(plan->clients, unsigned, clients);
+            for (size_t arm = 0; arm < plan->arm_count; arm++) {
+                point->series[arm].blocks = g_array_new(FALSE, FALSE, sizeof(struct tally));
+                point->series[arm].rounds = g_array_new(FALSE, FALSE, sizeof(struct tally));
+            }
+        }
+    }
+}
+
+static bool take_over(struct comparison *comparison, const struct live *live, GError **error)
+{
+    const struct plan *plan = &comparison->plan;
+    for (enum lock_kind kind = 0; kind < KIND_COUNT; kind++) {
+        for (size_t arm = 0; arm < plan->arm_count; arm++)
+            if (!control_check(live, kind, plan->arms[arm].strategies[kind], error))
+                return false;
+        enum strategy standing = control_in_force(live, kind, 0);
+        if (plan->arms[0].strategies[kind] == NO_STRATEGY && standing != STRATEGY_STOCK)
+            comparison_note(comparison, "The server's %ss used %s throughout.",
+                            lock_kinds[kind].noun, strategies[standing].name);
+    }
+    return live_claim(live, JOB_COMPARE) ||
+           fail(error,
+                "another comparison is already running on the server with pid %d" HINT
+                "wait for it, or stop it with Ctrl-C",
+                live->server.pid);
+}
+
+static void announce(const struct comparison *comparison)
+{
+    const struct plan *plan = &comparison->plan;
+    uint64_t all_ns = plan->visit_ns * plan->rounds * comparison->points->len;
+    fprintf(stderr, "Comparing %zu strategies %s%s; Ctrl-C stops and shows what there is.\n",
+            plan->arm_count, plan->is_open_ended ? "until the load ends" : "for about ",
+            plan->is_open_ended ? "" : duration_format(all_ns).text);
+}
+
+static bool visit_variant(struct comparison *comparison, size_t variant, unsigned round,
+                          const struct site *site, GError **error)
+{
+    const struct plan *plan = &comparison->plan;
+    if (!take_over(comparison, site->live, error))
+        return false;
+    for (guint clients = 0; clients < plan->clients->len && !interrupt_has_come(); clients++) {
+        struct point *point = comparison_point(comparison, variant, clients);
+        g_autofree char *name = point_name(point);
+        if (plan->rounds > 1)
+            fprintf(stderr, "  round %u of %u: %s\n", round + 1, plan->rounds, name);
+        else if (comparison->points->len > 1)
+            fprintf(stderr, "  %s\n", name);
+        if (!visit_run(comparison, point, site, error))
+            return false;
+    }
+    g_auto(GStrv) caveats = overview_caveats(
+        &(struct overview){.complete = true,
+                           .untracked_processes = live_unseen_processes(site->live),
+                           .blind_spots = live_blind_spots(site->live)});
+    for (char **caveat = caveats; *caveat; caveat++)
+        comparison_note(comparison, "%s", *caveat);
+    return !interrupt_has_come();
+}
+
+static char **settings_of(const struct plan *plan, size_t variant)
+{
+    return g_array_index(plan->variants, struct variant, variant).settings;
+}
+
+static bool prepare(const struct plan *plan, struct throwaway *cluster, GError **error)
+{
+    if (!throwaway_create(cluster, plan->recipe, error))
+        return false;
+    for (guint variant = 0; variant < plan->variants->len; variant++)
+        if (!throwaway_check(cluster, settings_of(plan, variant), error))
+            return false;
+    fprintf(stderr, "Filling a throwaway cluster of %s in %s.\n", cluster->bindir,
+            cluster->scratch.path);
+    return throwaway_start(cluster, settings_of(plan, 0), error) && throwaway_fill(cluster, error);
+}
+
+/* Each round restarts into every variant, in random order, so that drift favours none. */
+static bool run_on_throwaway(struct comparison *comparison, struct site site, GError **error)
+{
+    const struct plan *plan = &comparison->plan;
+    struct throwaway cluster;
+    site.live = &cluster.live;
+    g_autofree size_t *order = g_new(size_t, plan->variants->len);
+    bool goes_on = prepare(plan, &cluster, error);
+    if (goes_on)
+        announce(comparison);
+    for (unsigned round = 0; goes_on && round < plan->rounds; round++) {
+        shuffle(site.random, order, plan->variants->len);
+        for (guint i = 0; goes_on && i < plan->variants->len; i++)
+            goes_on = throwaway_start(&cluster, settings_of(plan, order[i]), error) &&
+                      visit_variant(comparison, order[i], round, &site, error);
+    }
+    throwaway_remove(&cluster);
+    return goes_on;
+}
+
+static bool run_on_live(struct comparison *comparison, const struct site *site, GError **error)
+{
+    if (!connection_set_defaults(&site->live->server, error) ||
+        !take_over(comparison, site->live, error))
+        return false;
+    announce(comparison);
+    return visit_variant(comparison, 0, 0, site, error);
+}
+
+bool comparison_run(struct comparison *comparison, const struct live *live, GError **error)
+{
+    make_points(comparison);
+    interrupt_catch();
+    struct scratch scratch = {0};
+    g_autoptr(GRand) random = g_rand_new();
+    g_autoptr(GError) cause = NULL;
+    const struct site site = {live, &scratch, random};
+    if (!*comparison->plan.command || scratch_open(&scratch, &cause))
+        comparison->is_complete = comparison->plan.recipe
+                                      ? run_on_throwaway(comparison, site, &cause)
+                                      : run_on_live(comparison, &site, &cause);
+    scratch_close(&scratch);
+
+    if (!comparison->is_complete)
+        comparison_note(comparison, "The comparison %s; this is what it had measured.",
+                        interrupt_has_come() ? "was interrupted" : "failed");
+    results_work_out(comparison);
+    if (interrupt_has_come())
+        return results_exist(comparison) ||
+               fail(error, "interrupted before anything was measured" HINT "let it run for longer");
+    if (cause)
+        g_propagate_error(error, g_steal_pointer(&cause));
+    return comparison->is_complete;
+}

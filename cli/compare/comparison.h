@@ -1,0 +1,70 @@
+/*
+ * What to compare, and what came of it.
+ *
+ * An arm is a choice of strategies. A block gives each arm one slice of time, in random order. A
+ * visit is one run of the load: a warm-up, and then blocks. A point is a number of clients under
+ * one variant of the server's settings; it gets one visit, or one for each round of restarts.
+ */
+#pragma once
+
+#include "cli/cluster/throwaway.h"
+#include "cli/compare/tally.h"
+#include "tracer/server/control.h"
+
+#define ARM_LIMIT 40
+
+struct arm {
+    enum strategy strategies[KIND_COUNT]; /* NO_STRATEGY leaves that kind as it is */
+    char *name;
+};
+
+struct variant {
+    char **settings; /* each "name=value" */
+    char *name;      /* printable; NULL if it is the only variant */
+};
+
+struct plan {
+    struct arm arms[ARM_LIMIT]; /* the first is stock */
+    size_t arm_count;
+    GArray *variants; /* of struct variant; at least one */
+    GArray *clients;  /* of unsigned; a lone 0 if the number is not known */
+    unsigned rounds;
+
+    char **command; /* empty to use the traffic that is there */
+    bool load_lists_transactions;
+    bool load_sets_length;       /* so it is no surprise when it ends */
+    bool is_open_ended;          /* then visit_ns is only a guess */
+    uint64_t visit_ns, slice_ns; /* a slice of 0 is fitted to the load */
+
+    const struct throwaway_recipe *recipe; /* NULL for the user's server */
+};
+
+/* One arm at one point. */
+struct series {
+    GArray *blocks, *rounds; /* of struct tally */
+    struct tally total;
+    struct ratio to_stock[MEASURE_COUNT];
+    struct ratio to_first_variant; /* of throughput */
+};
+
+struct point {
+    const struct variant *variant;
+    unsigned clients;
+    uint64_t slice_ns, settle_ns;
+    struct series series[ARM_LIMIT];
+};
+
+struct comparison {
+    struct plan plan;
+    GArray *points;   /* of struct point, by variant and then by clients */
+    GPtrArray *notes; /* sentences on why the figures are not the whole truth */
+    bool is_complete;
+};
+
+/* `live` is not used if the plan has a recipe. What was measured before a failure is kept. */
+bool comparison_run(struct comparison *comparison, const struct live *live, GError **error);
+
+struct point *comparison_point(const struct comparison *comparison, size_t variant, size_t clients);
+
+/* Says a thing once, however often it is called. */
+void comparison_note(struct comparison *comparison, const char *format, ...) G_GNUC_PRINTF(2, 3);

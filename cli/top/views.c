@@ -1,0 +1,371 @@
+#include "cli/top/views.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "analyzer/formats/text/layout.h"
+#include "cli/top/phrases.h"
+#include "common/words.h"
+
+#define LEAST_ROW_PERCENT 1
+#define MOST_HOLDERS 10
+#define MOST_QUEUES 3
+#define MOST_PIDS 20
+#define SHARE_COLUMNS 6
+
+/* What a printed view goes into detail about. */
+#define MOST_PRINTED_WAITS 5
+#define MOST_PRINTED_LOCKS 3
+#define LEAST_PRINTED_PERCENT 10
+
+#define FACT(page, label, ...) page_add(page, STYLE_PLAIN, LABEL_COLUMNS, label, __VA_ARGS__)
+#define NOTE(page, ...) page_add(page, STYLE_PLAIN, 2, "", __VA_ARGS__)
+#define TITLE(page, ...) (page_add_blank(page), page_add(page, STYLE_TITLE, 0, "", __VA_ARGS__))
+
+static void view_activity(struct page *page, const struct overview *overview)
+{
+    static const char *const doings[SCHEMA_DOINGS] = {
+        [SCHEMA_ON_CPU] = "CPU",
+        [SCHEMA_IN_LWLOCK] = "LWLock",
+        [SCHEMA_IN_SPINLOCK] = "spinlock",
+        [SCHEMA_IN_LOCK] = "heavyweight",
+        [SCHEMA_IN_IO] = "I/O",
+        [SCHEMA_IN_OTHER] = "other",
+    };
+    uint64_t active_ns = overview_active_ns(overview);
+    g_autoptr(GString) shares = g_string_new(NULL);
+    for (size_t i = 0; i < SCHEMA_DOINGS; i++)
+        g_string_append_printf(shares, "%s%s %s", i ? ", " : "", doings[i],
+                               share_format(overview->activity_ns[i], active_ns, 0).text);
+    FACT(page, "Activity", "%s", active_ns ? shares->str : "none");
+}
+
+void view_server(struct page *page, const struct snapshot *snapshot)
+{
+    const struct overview *overview = &snapshot->overview;
+    g_autoptr(GDateTime) time =
+        g_date_time_new_from_unix_local((gint64)(overview->unix_time_ns / NS_PER_S));
+    g_autofree char *when = g_date_time_format(time, page->is_screen ? "%T" : "%F %T %Z");
+    struct words own = words_printf(
+        ", %s another strategy", count_of(snapshot->own_strategies, "lock has", "locks have").text);
+    FACT(page, "Server", "PostgreSQL %s, pid %d; LWLocks %s, spinlocks %s%s",
+         or_unknown(name_first_word(overview->server_version)), snapshot->pid,
+         snapshot->strategies[KIND_LWLOCK], snapshot->strategies[KIND_SPINLOCK],
+         snapshot->own_strategies ? own.text : "");
+    bool has_activity = !(overview->blind_spots & BLIND_UNKNOWN_VERSION);
+    struct words active =
+        words_printf(", with %.1f processes active",
+                     (double)overview_active_ns(overview) / (double)overview->duration_ns);
+    FACT(page, "Interval", "%s to %s%s%s", duration_format(overview->duration_ns).text, when,
+         has_activity ? active.text : "", snapshot->is_recording ? "; being recorded" : "");
+    if (has_activity)
+        view_activity(page, overview);
+    g_auto(GStrv) caveats = overview_caveats(overview);
+    for (char **caveat = caveats; *caveat; caveat++)
+        page_add(page, STYLE_WARNING, LABEL_COLUMNS, "Note", "%s", *caveat);
+}
+
+const char *view_calm(const struct snapshot *snapshot, const char *calm)
+{
+    return overview_misses_waits(&snapshot->overview)
+               ? "No wait was seen, but not all can be: see the note above."
+               : calm;
+}
+
+void view_troubles(struct page *page, const struct snapshot *snapshot)
+{
+    for (guint i = 0; i < snapshot->troubles->len; i++) {
+        const struct trouble *trouble = &g_array_index(snapshot->troubles, struct trouble, i);
+        g_autofree char *label = g_ascii_strup(trouble_name(trouble->type), -1);
+        g_autofree char *text = phrase_trouble(trouble);
+        page_add(page, trouble->type <= TROUBLE_SPINLOCK ? STYLE_ALARM : STYLE_WARNING,
+                 LABEL_COLUMNS, label, "%s", text);
+    }
+}
+
+static void add_cell(GPtrArray *cells, const char *text)
+{
+    g_ptr_array_add(cells, g_strdup(text && *text ? text : "-"));
+}
+
+static uint64_t per_second(const struct snapshot *snapshot, uint64_t amount)
+{
+    double rate = (double)amount * NS_PER_S / (double)snapshot->overview.duration_ns;
+    return (uint64_t)MIN(rate + 0.5, 0x1p63);
+}
+
+/* Here and below, spaces in a heading keep a column from changing its width at each refresh. */
+static void add_lock_table(struct page *page, const struct snapshot *snapshot,
+                           const struct lock_row *rows, guint count)
+{
+    static const struct column columns[] = {
+        {"LOCK              ", false, 0},
+        {"KIND", false, 7},
+        {" LOST/S", true, 0},
+        {" SHARE", true, 6},
+        {"NOW", true, 2},
+        {"WAITS/S", true, 1},
+        {"  TAKEN/S", true, 5},
+        {"CONTENDED", true, 3},
+        {"MEAN HOLD", true, 4},
+    };
+    g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
+    for (const struct lock_row *row = rows; row < rows + count; row++) {
+        struct wait_totals totals = row->totals;
+        uint64_t taken = totals.acquisitions, hold_ns = wait_totals_mean_hold_ns(totals);
+        add_cell(cells, or_unknown(row->context.lock));
+        add_cell(cells, row->context.kind);
+        add_cell(cells,
+                 totals.wait_ns ? duration_format(per_second(snapshot, totals.wait_ns)).text : "");
+        add_cell(cells,
+                 totals.wait_ns ? share_format(totals.wait_ns, snapshot->wait_ns, 1).text : "");
+        add_cell(cells, count_format(row->waiting).text);
+        add_cell(cells, count_format(per_second(snapshot, totals.waits)).text);
+        add_cell(cells, taken ? count_format(per_second(snapshot, taken)).text : "");
+        add_cell(cells, taken ? contention_format(totals.waits + row->waiting, taken).text : "");
+        add_cell(cells, hold_ns ? duration_format(hold_ns).text : "");
+    }
+    page_add_table(page, columns, G_N_ELEMENTS(columns), cells);
+}
+
+void view_locks(struct page *page, const struct snapshot *snapshot)
+{
+    add_lock_table(page, snapshot, (const struct lock_row *)snapshot->locks->data,
+                   snapshot->locks->len);
+}
+
+void view_waits(struct page *page, const struct snapshot *snapshot)
+{
+    static const struct column columns[] = {
+        {"    PID", true, 0},
+        {"    AGE", true, 0},
+        {"WAITS FOR", false, 0},
+        {"MODE", false, 4},
+        {"INSTANCE", false, 1},
+        {"IN", false, 2},
+        {"HELD BY           ", false, 0},
+        {"QUERY", false, 3},
+    };
+    g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < snapshot->present->waits->len; i++) {
+        const struct open_wait *wait = wait_at(snapshot->present, i);
+        g_autofree char *target = phrase_target(&wait->context.target);
+        add_cell(cells, words_printf("%u", wait->raw.pid).text);
+        add_cell(cells, duration_format(wait->age_ns).text);
+        add_cell(cells, or_unknown(wait->context.lock));
+        add_cell(cells, wait->context.mode);
+        add_cell(cells, target);
+        add_cell(cells, stack_site(wait->context.stack));
+        g_ptr_array_add(cells, phrase_holders(wait));
+        add_cell(cells, wait->context.query);
+    }
+    page_add_table(page, columns, G_N_ELEMENTS(columns), cells);
+}
+
+static void add_holders(struct page *page, int indent, const char *label,
+                        const struct open_wait *wait)
+{
+    for (guint i = 0; i < MIN(wait->holds->len, MOST_HOLDERS); i++) {
+        const struct context *holder = &g_array_index(wait->holds, struct hold, i).context;
+        g_autofree char *process = phrase_process(holder);
+        page_add(page, STYLE_PLAIN, indent, i ? "" : label, "%s, %s, taken in %s", process,
+                 holder->mode, or_unknown(stack_site(holder->stack)));
+    }
+    if (wait->holds->len > MOST_HOLDERS)
+        page_add(page, STYLE_PLAIN, indent, "", "and %u more", wait->holds->len - MOST_HOLDERS);
+    if (!wait->holds->len)
+        page_add(page, STYLE_PLAIN, indent, label, "%s",
+                 wait->is_spin ? "unknown: a spinlock does not tell"
+                 : wait->may_have_unseen_holder
+                     ? "unknown: not every holder can be seen on this server"
+                     : "nobody seen: it is free, or changing hands");
+}
+
+static char *stack_text(const struct context *context)
+{
+    struct grouping grouping = {0};
+    grouping_add(&grouping, "stack", NULL);
+    return key_text(grouping.keys[0], context);
+}
+
+void view_wait(struct page *page, const struct open_wait *wait)
+{
+    const struct context *context = &wait->context;
+    g_autofree char *process = phrase_process(context), *stack = stack_text(context);
+    g_autofree char *target = phrase_target(&context->target);
+    TITLE(page, "%s has waited %s", process, duration_format(wait->age_ns).text);
+    FACT(page, "For", "%s, %s", or_unknown(context->lock), context->mode ?: context->kind);
+    FACT(page, "Instance", "%s", target);
+    FACT(page, "Database", "%s%s", context->target.database ? "OID " : "",
+         context->target.database ?: "");
+    add_holders(page, LABEL_COLUMNS, "Held by", wait);
+    if (wait->next) {
+        g_autoptr(GPtrArray) chain = chain_from(wait->next);
+        g_autofree char *text = phrase_chain(chain);
+        FACT(page, "Chain", "%s", text);
+    }
+    FACT(page, "Query", "%s", context->query ?: "");
+    FACT(page, "Stack", "%s", stack);
+}
+
+/* The oldest wait for each instance of the lock stands for its queue. */
+static void add_queues(struct page *page, const struct present *present, const struct context *lock)
+{
+    g_autoptr(GHashTable) lengths = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) oldest = g_ptr_array_new();
+    for (guint i = 0; i < present->waits->len; i++) {
+        struct open_wait *wait = wait_at(present, i);
+        void *address = GSIZE_TO_POINTER(wait->raw.target.address);
+        size_t length = GPOINTER_TO_SIZE(g_hash_table_lookup(lengths, address));
+        if (same_lock(&wait->context, lock) &&
+            g_hash_table_insert(lengths, address, GSIZE_TO_POINTER(length + 1)))
+            g_ptr_array_add(oldest, wait);
+    }
+    TITLE(page, "Now");
+    for (guint i = 0; i < MIN(oldest->len, MOST_QUEUES); i++) {
+        const struct open_wait *wait = oldest->pdata[i];
+        g_autofree char *target =
+            phrase_target(&(struct target){.instance = wait->context.target.instance});
+        void *length = g_hash_table_lookup(lengths, GSIZE_TO_POINTER(wait->raw.target.address));
+        NOTE(page, "%s%s%zu waiting, pid %u the longest, for %s", target, *target ? ": " : "",
+             GPOINTER_TO_SIZE(length), wait->raw.pid, duration_format(wait->age_ns).text);
+        add_holders(page, 12, "    held by", wait);
+    }
+    if (oldest->len > MOST_QUEUES)
+        NOTE(page, "and %s",
+             count_of(oldest->len - MOST_QUEUES, "more instance", "more instances").text);
+    if (!oldest->len)
+        NOTE(page, "Nobody is waiting for it.");
+}
+
+/* NULL if the row does not say. */
+static char *sample_text(const struct row *row)
+{
+    const struct key *key = row->grouping->keys[0];
+    if (!key->of(&row->context).bits)
+        return NULL;
+    return grouping_has(row->grouping, "relation") ? phrase_relation(&row->context.target)
+                                                   : key_text(key, &row->context);
+}
+
+static void add_share(struct page *page, const char *title, uint64_t part, uint64_t whole,
+                      const char *text)
+{
+    struct words label =
+        words_printf("%-*s%4s", LABEL_COLUMNS, title, share_format(part, whole, 0).text);
+    page_add(page, STYLE_PLAIN, LABEL_COLUMNS + SHARE_COLUMNS, label.text, "%s", text);
+}
+
+static void add_breakdown(struct page *page, const struct profile *profile,
+                          const struct breakdown *breakdown, const char *unknown)
+{
+    g_autoptr(GPtrArray) rows = profile_ranking(profile);
+    uint64_t all_ns = profile->wait_ns, rest_ns = all_ns;
+    guint shown = 0;
+    for (; shown < MIN(rows->len, breakdown->most_rows); shown++) {
+        const struct row *row = rows->pdata[shown];
+        g_autofree char *text = sample_text(row);
+        if ((!text && rows->len == 1) || (shown && row->wait_ns < all_ns / 100 * LEAST_ROW_PERCENT))
+            break;
+        add_share(page, shown ? "" : breakdown->title, row->wait_ns, all_ns, text ?: unknown);
+        rest_ns -= row->wait_ns;
+    }
+    if (shown && shown < rows->len)
+        add_share(page, "", rest_ns, all_ns, words_printf("%u more", rows->len - shown).text);
+}
+
+static void add_samples(struct page *page, const struct snapshot *snapshot,
+                        const struct context *lock)
+{
+    struct short_text span = duration_format(snapshot->samples->overview.duration_ns);
+    for (size_t i = 0; i < BREAKDOWNS; i++) {
+        g_autoptr(Profile) profile = snapshot_break_down(snapshot, lock, &breakdowns[i]);
+        if (i == 0)
+            TITLE(page, "%s: %s of its waits in the last %s", or_unknown(lock->lock),
+                  count_of(profile->waits, "sample", "samples").text, span.text);
+        if (!profile->waits) {
+            NOTE(page, "They are too brief or too rare to meet. `pg_lockscope record` sees them.");
+            return;
+        }
+        bool is_in_doubt = strcmp(breakdowns[i].keys, "holder_site") == 0 &&
+                           overview_misses_holders(&snapshot->overview);
+        add_breakdown(page, profile, &breakdowns[i],
+                      is_in_doubt ? UNKNOWN_NAME : breakdowns[i].unknown);
+    }
+}
+
+void view_lock(struct page *page, const struct snapshot *snapshot, const struct context *lock)
+{
+    page_add_blank(page);
+    add_lock_table(page, snapshot,
+                   snapshot_lock(snapshot, lock) ?: &(struct lock_row){.context = *lock}, 1);
+    add_queues(page, snapshot->present, lock);
+    add_samples(page, snapshot, lock);
+}
+
+static bool are_alike(const struct open_wait *left, const struct open_wait *right)
+{
+    return left->raw.target.address == right->raw.target.address &&
+           left->raw.stack == right->raw.stack && left->raw.query == right->raw.query;
+}
+
+/* Takes a list's first wait and those like it off the list. */
+static void add_alike_waits(struct page *page, GPtrArray *waits)
+{
+    const struct open_wait *first = g_ptr_array_remove_index(waits, 0);
+    view_wait(page, first);
+    g_autoptr(GString) pids = g_string_new(NULL);
+    guint alike = 0;
+    for (guint i = 0; i < waits->len;) {
+        const struct open_wait *wait = waits->pdata[i];
+        if (!are_alike(wait, first)) {
+            i++;
+            continue;
+        }
+        if (++alike <= MOST_PIDS)
+            g_string_append_printf(pids, "%s%u", pids->len ? ", " : "pid ", wait->raw.pid);
+        g_ptr_array_remove_index(waits, i);
+    }
+    if (alike > MOST_PIDS)
+        g_string_append_printf(pids, " and %u more", alike - MOST_PIDS);
+    FACT(page, "Likewise", "%s", pids->str);
+}
+
+static void add_printed_waits(struct page *page, const struct snapshot *snapshot)
+{
+    const struct present *present = snapshot->present;
+    g_autoptr(GPtrArray) waits = g_ptr_array_new();
+    for (guint i = 0; i < present->waits->len; i++)
+        g_ptr_array_add(waits, wait_at(present, i));
+    TITLE(page, "%s in progress%s%s", count_of(waits->len, "wait", "waits").text,
+          overview_misses_waits(&snapshot->overview) ? " that can be seen" : "",
+          waits->len > 1 ? ", oldest first" : "");
+    for (int shown = 0; waits->len && shown < MOST_PRINTED_WAITS; shown++)
+        add_alike_waits(page, waits);
+    if (waits->len)
+        TITLE(page, "Not shown: %s. --format json has all.",
+              count_of(waits->len, "more wait", "more waits").text);
+}
+
+void view_print_text(FILE *out, const struct snapshot *snapshot)
+{
+    g_auto(Page) page = page_new(PAGE_COLUMNS, false);
+    view_server(&page, snapshot);
+    view_troubles(&page, snapshot);
+    page_add_blank(&page);
+
+    const struct lock_row *rows = (const struct lock_row *)snapshot->locks->data;
+    guint losing = 0;
+    while (losing < snapshot->locks->len && rows[losing].totals.wait_ns)
+        losing++;
+    if (losing)
+        add_lock_table(&page, snapshot, rows, losing);
+    else
+        page_add(&page, STYLE_PLAIN, 0, "", "%s",
+                 view_calm(snapshot, "No time was lost to a spinlock or an LWLock."));
+    for (guint i = 0; i < MIN(losing, MOST_PRINTED_LOCKS); i++)
+        if (rows[i].totals.wait_ns >= snapshot->wait_ns / 100 * LEAST_PRINTED_PERCENT)
+            add_samples(&page, snapshot, &rows[i].context);
+    add_printed_waits(&page, snapshot);
+    page_print(out, &page);
+}

@@ -1,0 +1,33 @@
+/* The hooks on LWLocks, and the strategies behind them. */
+#pragma once
+
+#include "preload/patch/install.h"
+#include "preload/postgres.h"
+#include "preload/waits/stack.h"
+
+#pragma GCC visibility push(hidden)
+
+extern const struct hook lwlock_hooks[];
+
+/* After the hooks are in place. */
+void lwlock_hooks_start(void);
+
+/* Where the process is about to wait for work: finds out if it has released a lock unseen. */
+void lwlock_check_released(void);
+
+/* Takes the lock. Returns false if it had to wait, as LWLockAcquire does. */
+typedef bool lwlock_strategy(struct lwlock *lock, enum lock_mode mode);
+
+/* The entry for stock is the server's own LWLockAcquire. */
+extern lwlock_strategy *lwlock_strategies[STRATEGY_COUNT];
+
+/* The server's own LWLockConditionalAcquire. */
+extern lwlock_strategy *lwlock_try;
+
+/* A strategy calls this when it finds the lock busy. Opens the wait, unless it is open. */
+void lwlock_wait_begin(void);
+
+/* Whether the parked wait is for an LWLock that has still not been had. */
+bool lwlock_wait_goes_on(void);
+
+#pragma GCC visibility pop

@@ -1,0 +1,26 @@
+/* The statement that this process is running. */
+#pragma once
+
+#include "preload/abi/ring.h"
+#include "preload/patch/install.h"
+
+#pragma GCC visibility push(hidden)
+
+extern const struct hook statement_hooks[];
+
+/* For a process that is attached in the middle of one. */
+void statement_adopt(void);
+
+/* Scrubs it on the first call. Its hash is 0 if there is none. */
+const struct query_record *statement_query(void);
+
+/*
+ * The server's id for it, or 0 if that could depend on text that we hide. A utility statement's id
+ * is an unsalted hash that covers its literals, so a password could be guessed from it.
+ */
+uint64_t statement_query_id(void);
+
+/* What the last call of statement_query gave, which may be an earlier statement. */
+extern struct query_record last_query;
+
+#pragma GCC visibility pop

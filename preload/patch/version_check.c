@@ -1,0 +1,137 @@
+/*
+ * Each lock function that we hook or call is tried on locks of our own, and must do to them what we
+ * expect. One that has changed may crash, hang or raise an error instead, so this is a dry run.
+ */
+#include "preload/patch/version_check.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "preload/patch/dry_run.h"
+#include "preload/postgres.h"
+#include "preload/reason.h"
+
+#define TRIAL_TRANCHE 1
+#define GUARD_BYTES 256
+
+/* Stands for each argument that we know nothing of, in the hope that its use will show. */
+#define POISON ((uintptr_t)-4099)
+
+/* Its result is the bit that an exclusive hold adds to an LWLock's state. */
+static struct dry_run *outcome;
+
+static uintptr_t call_with(const char *name, uintptr_t first, uintptr_t second, uintptr_t third,
+                           uintptr_t fourth)
+{
+    uintptr_t (*function)(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t) =
+        dlsym(RTLD_DEFAULT, name);
+    outcome->step = name;
+    if (!function)
+        _exit(0);
+    return function(first, second, third, fourth, POISON, POISON);
+}
+
+/* CALL(name, argument...) gives the low byte of the result, which is all of a bool. */
+#define CALL_FOUR(name, first, second, third, fourth, ...)                                         \
+    (uint8_t) call_with(name, (uintptr_t)(first), (uintptr_t)(second), (uintptr_t)(third),         \
+                        (uintptr_t)(fourth))
+#define CALL(...) CALL_FOUR(__VA_ARGS__, POISON, POISON, POISON, POISON)
+
+static void expect(bool condition)
+{
+    if (!condition)
+        _exit(0);
+}
+
+static struct {
+    struct lwlock lock;
+    uint8_t room_to_grow[GUARD_BYTES];
+} lwlock;
+static uint32_t free_state;
+
+static void expect_free(void)
+{
+    expect(lwlock.lock.state == free_state && !postgres.holds_lwlock(&lwlock.lock));
+}
+
+static void try_taking(const char *name, enum lock_mode mode)
+{
+    struct lwlock *lock = &lwlock.lock;
+    expect(CALL(name, lock, mode) && postgres.holds_lwlock(lock));
+    uint32_t added = lock->state - free_state;
+    if (mode == MODE_EXCLUSIVE && !outcome->result)
+        outcome->result = added;
+    expect(added == (mode == MODE_SHARED ? 1 : outcome->result));
+    expect(mode == MODE_SHARED ||
+           (added > 1 && __builtin_popcount(added) == 1 && !(free_state & (2 * added - 1))));
+    expect(!CALL("LWLockConditionalAcquire", lock, MODE_EXCLUSIVE));
+    (void)CALL("LWLockRelease", lock);
+    expect_free();
+}
+
+static void try_lwlocks(void)
+{
+    struct lwlock *lock = &lwlock.lock;
+    (void)CALL("LWLockInitialize", lock, TRIAL_TRANCHE);
+    expect(lock->tranche == TRIAL_TRANCHE);
+    free_state = lock->state;
+    outcome->step = "GetLWLockIdentifier";
+    expect(strlen(postgres_tranche_name(TRIAL_TRANCHE)) > 0);
+    for (enum lock_mode mode = MODE_EXCLUSIVE; mode <= MODE_SHARED; mode++) {
+        try_taking("LWLockAcquire", mode);
+        try_taking("LWLockConditionalAcquire", mode);
+        try_taking("LWLockAcquireOrWait", mode);
+    }
+
+    uint64_t variable = 0, seen = 0;
+    (void)CALL("LWLockAcquire", lock, MODE_EXCLUSIVE);
+    (void)CALL("LWLockUpdateVar", lock, &variable, 1);
+    expect(variable == 1);
+    expect(!CALL("LWLockWaitForVar", lock, &variable, 0, &seen) && seen == 1);
+    (void)CALL("LWLockReleaseClearVar", lock, &variable, 2);
+    expect(variable == 2);
+    expect_free();
+
+    (void)CALL("LWLockAcquire", lock, MODE_EXCLUSIVE);
+    (void)CALL("LWLockReleaseAll", POISON);
+    expect_free();
+}
+
+static void try_spinlocks(void)
+{
+    uint64_t word = 0;
+    expect(CALL("s_lock", &word, __FILE__, __LINE__, __func__) == 0 && word == 1);
+
+    static const struct guarded_status {
+        struct spin_status status;
+        uint8_t guard[GUARD_BYTES];
+    } fresh = {.status = {.file = __FILE__, .line = __LINE__, .function = __func__}};
+    struct guarded_status tried = fresh;
+    (void)CALL("perform_spin_delay", &tried);
+    expect(tried.status.spins == 1 && tried.status.delays == 0);
+    tried.status.spins = INT_MAX - 1;
+    (void)CALL("perform_spin_delay", &tried);
+    expect(tried.status.spins == 0 && tried.status.delays == 1 && tried.status.delay_us > 0);
+    (void)CALL("finish_spin_delay", &tried);
+    expect(tried.status.file == fresh.status.file && tried.status.line == fresh.status.line &&
+           tried.status.function == fresh.status.function &&
+           memcmp(tried.guard, fresh.guard, sizeof fresh.guard) == 0);
+}
+
+static void try_all(struct dry_run *run)
+{
+    outcome = run;
+    try_lwlocks();
+    try_spinlocks();
+}
+
+const char *trial_run(void)
+{
+    struct dry_run run = dry_run(try_all);
+    postgres.exclusive_bit = run.result;
+    return run.has_passed ? NULL
+                          : reason("PostgreSQL %s is unknown, and fails the self-check at %s",
+                                   postgres.version, run.step);
+}

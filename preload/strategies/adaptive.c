@@ -1,0 +1,190 @@
+/*
+ * A waiter goes through up to four stages, and each process learns for each lock which of them pay.
+ *
+ * 1. Stand back, if the lock is saturated: we collide again almost as soon as we have it. Two
+ *    processes then only pass its cache line back and forth, and one alone is faster than both.
+ * 2. Spin, unless the lock is usually held across I/O, or spinning has been failing.
+ * 3. Yield, if CPUs are short and we often wait here. A lock that stays busy has a preempted
+ * holder. Sleeping would also give way, but builds a queue that drains at one wake-up per release.
+ * 4. Sleep, in PostgreSQL's own way. The first three are bounded, so that this decides fairness
+ *    and a stuck spinlock still ends in its PANIC.
+ *
+ * All that is learnt is private, and a waiter only reads the lock until it looks free.
+ */
+#include "preload/strategies/adaptive.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <sys/resource.h>
+
+#include "cpu.h"
+#include "preload/waits/held.h"
+#include "preload/waits/hold_time.h"
+#include "preload/waits/wait.h"
+
+/* A few transfers of a cache line. */
+#define SATURATED_GAP_NS 1000
+#define FIRST_BACKOFF_NS 250
+#define LONGEST_BACKOFF_NS 50000
+
+/* Short enough to be worth a try whatever has been learnt. */
+#define TRIAL_SPIN_NS 300
+/* When others could use the CPU: less than a context switch. */
+#define SHORT_SPIN_NS 500
+/* When the CPU is spare, or our sleep would hold up another lock: a sleep and a wake-up or two. */
+#define LONG_SPIN_NS 20000
+#define WIDEST_POLL_TURNS 16
+
+/* A yield gives up our turn, which pays only if a queue would otherwise keep forming. */
+#define FREQUENT_GAP_NS 200000
+/* Enough to outlast a preempted holder: a waiter that sleeps among others that yield loses out. */
+#define YIELDS 64
+#define YIELDING_LIMIT_NS 20000000
+/* A spinlock's sleepers form no queue, so sleeping costs little unless the lock is saturated. */
+#define SPINLOCK_YIELDS 4
+
+/* One preemption in this much CPU time shows that CPUs are short. */
+#define CROWDED_CPU_US 20000
+#define CROWDING_CHECK_INTERVAL_NS 2000000
+
+/* After this many more failures than successes, a stage is only tried now and then. */
+#define HOPELESS 8
+#define RETRY_ONE_IN 8
+
+struct verdict {
+    uint8_t failures, passes;
+};
+
+static struct lesson {
+    uint64_t last_wait_end_ns;
+    uint32_t backoff_ns;
+    struct verdict spinning, yielding;
+} lessons[NAME_LIMIT];
+
+static bool is_worth_trying(struct verdict *verdict)
+{
+    return verdict->failures < HOPELESS || ++verdict->passes % RETRY_ONE_IN == 0;
+}
+
+static bool learn(struct verdict *verdict, bool paid)
+{
+    verdict->failures =
+        paid ? verdict->failures / 2 : verdict->failures + (verdict->failures < HOPELESS);
+    return paid;
+}
+
+/* A yield that lets another run counts as a preemption, so the evidence lasts while it holds. */
+static bool cpus_are_short(void)
+{
+    static uint64_t checked_ns;
+    static long preemptions, cpu_us;
+    static bool are_short;
+    struct rusage usage;
+    if (wait_now.step_ns - checked_ns < CROWDING_CHECK_INTERVAL_NS ||
+        getrusage(RUSAGE_THREAD, &usage) != 0)
+        return are_short;
+    checked_ns = wait_now.step_ns;
+    long total_us = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000000 +
+                    usage.ru_utime.tv_usec + usage.ru_stime.tv_usec;
+    long new_preemptions = usage.ru_nivcsw - preemptions, new_cpu_us = total_us - cpu_us;
+    if (new_preemptions > 0 || new_cpu_us > CROWDED_CPU_US) {
+        are_short = new_preemptions * CROWDED_CPU_US >= new_cpu_us;
+        preemptions = usage.ru_nivcsw;
+        cpu_us = total_us;
+    }
+    return are_short;
+}
+
+static void pause_turns(unsigned turns)
+{
+    while (turns--)
+        cpu_pause();
+    wait_step();
+}
+
+/* Polls ever less often, so that many waiters do not all fall on a release at once. */
+static bool spin(const struct contest *contest, uint64_t duration_ns)
+{
+    uint64_t end_ns = wait_now.step_ns + duration_ns;
+    for (unsigned turns = 1;; turns += turns < WIDEST_POLL_TURNS) {
+        pause_turns(turns);
+        if (contest->attempt(contest->lock, contest->mode))
+            return true;
+        if (wait_now.step_ns >= end_ns)
+            return false;
+    }
+}
+
+static void give_way(void)
+{
+    sched_yield();
+    wait_after_yield();
+}
+
+static bool yield(const struct contest *contest, unsigned times)
+{
+    while (times-- && wait_now.step_ns - wait_now.times.start_ns < YIELDING_LIMIT_NS) {
+        give_way();
+        if (contest->attempt(contest->lock, contest->mode))
+            return true;
+    }
+    return false;
+}
+
+/* Returns whether the lock is saturated. */
+static bool stand_back(struct lesson *lesson, bool is_crowded)
+{
+    /* While we have the lock to ourselves, the others are standing back about as long as we do. */
+    uint64_t gap_ns = wait_now.times.start_ns - lesson->last_wait_end_ns,
+             backoff_ns = lesson->backoff_ns;
+    backoff_ns = gap_ns < SATURATED_GAP_NS + 2 * backoff_ns ? 2 * backoff_ns + FIRST_BACKOFF_NS
+                                                            : backoff_ns / 2;
+    lesson->backoff_ns = backoff_ns < LONGEST_BACKOFF_NS ? backoff_ns : LONGEST_BACKOFF_NS;
+    bool is_saturated = lesson->backoff_ns > 4 * FIRST_BACKOFF_NS;
+    if (is_saturated && is_crowded)
+        give_way();
+    else if (lesson->backoff_ns >= FIRST_BACKOFF_NS)
+        for (uint64_t end_ns = wait_now.step_ns + lesson->backoff_ns; wait_now.step_ns < end_ns;)
+            pause_turns(WIDEST_POLL_TURNS / 2);
+    return is_saturated;
+}
+
+/* The last entry of the held list is the LWLock that is being asked for. */
+static bool holds_exclusive_lwlock(const struct contest *contest)
+{
+    for (int place = (uint8_t)held_top() - (contest->kind == KIND_LWLOCK); place > 0; place--)
+        if (held_entry(place)->site_and_mode % 2 == MODE_EXCLUSIVE)
+            return true;
+    return false;
+}
+
+static bool contend(const struct contest *contest, struct lesson *lesson)
+{
+    bool is_crowded = cpus_are_short(), blocks_others = holds_exclusive_lwlock(contest);
+    bool is_saturated = !blocks_others && stand_back(lesson, is_crowded);
+
+    if (!is_held_across_io(wait_now.context.lock)) {
+        if (spin(contest, TRIAL_SPIN_NS))
+            return true;
+        uint64_t spin_ns = is_crowded && !blocks_others ? SHORT_SPIN_NS : LONG_SPIN_NS;
+        if (!(is_saturated && is_crowded) && is_worth_trying(&lesson->spinning) &&
+            learn(&lesson->spinning, spin(contest, spin_ns)))
+            return true;
+    }
+    bool is_frequent = wait_now.times.start_ns - lesson->last_wait_end_ns < FREQUENT_GAP_NS;
+    if (!is_saturated && !is_frequent && !is_held_across_io(wait_now.context.lock))
+        return false;
+    unsigned yields = is_saturated || contest->kind == KIND_LWLOCK ? YIELDS : SPINLOCK_YIELDS;
+    return is_crowded && is_worth_trying(&lesson->yielding) &&
+           learn(&lesson->yielding, yield(contest, yields));
+}
+
+bool adaptive_acquire(const struct contest *contest)
+{
+    int caller_errno = errno;
+    struct lesson *lesson = &lessons[wait_now.context.lock];
+    bool acquired = contend(contest, lesson);
+    lesson->last_wait_end_ns = wait_now.step_ns;
+    errno = caller_errno;
+    return acquired;
+}

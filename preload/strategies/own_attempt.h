@@ -1,0 +1,53 @@
+/* Taking an LWLock with an atomic of our own, and entering it in PostgreSQL's books. */
+#pragma once
+
+#include "preload/abi/segment.h"
+#include "preload/postgres.h"
+
+#pragma GCC visibility push(hidden)
+
+/* PostgreSQL's MAX_SIMUL_LWLOCKS */
+#define HANDLE_LIMIT 200
+
+extern struct books {
+    struct handle {
+        struct lwlock *lock;
+        int mode;
+    } * handles; /* held_lwlocks; NULL unless the self-check has passed */
+    int *count;  /* num_held_lwlocks */
+    int limit;   /* how many handles there is known to be room for */
+    volatile uint32_t *interrupt_holdoffs;
+} books;
+
+/* Finds the books, before any hook is in place. Returns NULL, or the reason why not. */
+const char *own_attempt_start(void);
+
+static inline uint32_t lwlock_bits_in_the_way(enum lock_mode mode)
+{
+    return mode == MODE_EXCLUSIVE ? 2 * postgres.exclusive_bit - 1 : postgres.exclusive_bit;
+}
+
+static inline bool lwlock_is_busy(const struct lwlock *lock, enum lock_mode mode)
+{
+    return PEEK(lock->state) & lwlock_bits_in_the_way(mode);
+}
+
+/*
+ * Writes nothing to a busy lock. Stock does write, to make sure that a waiter's second attempt is
+ * ordered after its queueing; we never queue, and leave all of that to stock if this fails.
+ */
+static inline bool own_attempt(struct lwlock *lock, enum lock_mode mode, bool hinted)
+{
+    if (!books.handles || *books.count >= books.limit)
+        return false;
+    ++*books.interrupt_holdoffs;
+    if (!cpu_add_unless(&lock->state, lwlock_bits_in_the_way(mode),
+                        mode == MODE_EXCLUSIVE ? postgres.exclusive_bit : 1, hinted)) {
+        --*books.interrupt_holdoffs;
+        return false;
+    }
+    books.handles[(*books.count)++] = (struct handle){lock, (int)mode};
+    return true;
+}
+
+#pragma GCC visibility pop

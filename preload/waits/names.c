@@ -1,0 +1,133 @@
+#include "preload/waits/names.h"
+
+#include "preload/abi/hash.h"
+#include "preload/process.h"
+#include "preload/waits/stack.h"
+
+#define SPIN_SITE_CACHE_SIZE 64
+
+/* What PostgreSQL calls a tranche that this process has not registered, or not yet. */
+static const char unregistered[] = "extension";
+
+/* The names under which locks are counted once the table is full. */
+static uint16_t overflow_ids[KIND_COUNT];
+
+static void (*stock_register_tranche)(int tranche, const char *name);
+
+/* Whoever finds an entry incomplete completes it, with the same bytes: nobody waits. */
+uint16_t name_intern(struct name_table *table, uint64_t tag, const char *text)
+{
+    size_t length = strnlen(text, sizeof table->names[0].text - 1);
+    uint64_t hash = hash_bytes(tag, text, length);
+    for (uint16_t id = 1; id < NAME_LIMIT; id++) {
+        uint64_t found = PEEK(table->hashes[id]);
+        if (found == 0 && atomic_compare_exchange_strong(&table->hashes[id], &found, hash))
+            found = hash;
+        if (found != hash)
+            continue;
+        struct name *name = &table->names[id];
+        if (!atomic_load_explicit(&name->complete, memory_order_acquire)) {
+            name->tag = tag;
+            memcpy(name->text, text, length);
+            atomic_store_explicit(&name->complete, true, memory_order_release);
+            if (table == &self.segment->locks)
+                settings_refresh(self.segment);
+        }
+        return id;
+    }
+    note_blind_spots(BLIND_FULL_NAME_TABLE);
+    return 0;
+}
+
+static uint16_t name_lock(enum lock_kind kind, const char *name)
+{
+    return name_intern(&self.segment->locks, kind, name) ?: overflow_ids[kind];
+}
+
+uint16_t name_tranche(uint16_t tranche)
+{
+    return self.gate.lock_ids[tranche] = name_lock(KIND_LWLOCK, postgres_tranche_name(tranche));
+}
+
+/* The process may have used the tranche already, under the name "extension". */
+static void hook_register_tranche(int tranche, const char *name)
+{
+    stock_register_tranche(tranche, name);
+    self.gate.lock_ids[(uint16_t)tranche] = 0;
+}
+
+const struct hook name_hooks[] = {
+    {"LWLockRegisterTranche", 2, hook_register_tranche, &stock_register_tranche,
+     .is_unchecked = true},
+    {0},
+};
+
+void names_prepare(void)
+{
+    overflow_ids[KIND_LWLOCK] = name_lock(KIND_LWLOCK, "[other LWLocks]");
+    overflow_ids[KIND_SPINLOCK] = name_lock(KIND_SPINLOCK, "[other spinlocks]");
+}
+
+void names_start(void)
+{
+    /* Retired numbers among the built-in ones have no name, or a placeholder. */
+    for (uint16_t tranche = 0; tranche < NAME_LIMIT / 2; tranche++) {
+        const char *name = postgres_tranche_name(tranche);
+        if (name[0] != '<' && strcmp(name, unregistered) != 0)
+            name_tranche(tranche);
+    }
+}
+
+static char *append(char *out, const char *text, size_t limit)
+{
+    return mempcpy(out, text, strnlen(text, limit));
+}
+
+/* By hand, because snprintf may allocate. */
+static uint16_t name_spin_site(const char *function, const char *file, unsigned line)
+{
+    enum { PART_LIMIT = 200 };
+    /* No trial shows that these are still a function and a file, short of a stuck spinlock. */
+    if (postgres.is_unknown &&
+        !(is_in_a_module(function) && is_in_a_module(file) && strchr(file, '.'))) {
+        function = file = NULL;
+        line = 0;
+    }
+    char name[2 * PART_LIMIT + 20], digits[12] = "";
+    char *first_digit = digits + sizeof digits - 1;
+    do
+        *--first_digit = (char)('0' + line % 10);
+    while (line /= 10);
+    const char *slash = file ? strrchr(file, '/') : NULL;
+
+    char *out = append(name, function ? function : "?", PART_LIMIT);
+    out = stpcpy(out, " (");
+    out = append(out, slash ? slash + 1 : file ? file : "?", PART_LIMIT);
+    stpcpy(stpcpy(stpcpy(out, ":"), first_digit), ")");
+    return name_lock(KIND_SPINLOCK, name);
+}
+
+uint16_t spinlock_id(const char *function, const char *file, int line)
+{
+    static struct site {
+        const char *function, *file;
+        int line;
+        uint16_t id;
+    } sites[SPIN_SITE_CACHE_SIZE];
+    struct site *site = &sites[hash_word((uintptr_t)function, line) % SPIN_SITE_CACHE_SIZE];
+    if (site->function != function || site->file != file || site->line != line)
+        *site = (struct site){function, file, line, name_spin_site(function, file, line)};
+    return site->id;
+}
+
+uint16_t backend_type_id(void)
+{
+    static int named_type = -1;
+    static uint16_t id;
+    if (named_type != postgres_backend_type()) {
+        named_type = postgres_backend_type();
+        id = name_intern(&self.segment->labels, 0, postgres_backend_type_name());
+    }
+    POKE(self.slot->backend_type, id);
+    return id;
+}

@@ -1,0 +1,78 @@
+/*
+ * The index of PostgreSQL's shared memory is a hash table whose handle is private. Like the handles
+ * of the other shared tables, it is among the program's variables, and points into the heap, which
+ * is safe to read from end to end. A handle starts with its table's address, and holds its name.
+ */
+#include "preload/waits/shmem_index.h"
+
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include "preload/patch/executable.h"
+#include "preload/postgres.h"
+#include "preload/process.h"
+#include "preload/waits/lock_object.h"
+
+#define INDEX_NAME "ShmemIndex"
+#define HANDLE_WORDS 24
+#define HANDLE_BYTES (HANDLE_WORDS * sizeof(char *) + sizeof INDEX_NAME)
+
+struct index_entry {
+    char name[48];
+    void *start;
+    size_t bytes;
+};
+
+/* Steps to the next variable that could be a handle. */
+static char **next_handle(char ***at, const char *end, const char *heap_start)
+{
+    const char *heap_end = sbrk(0);
+    while ((char *)(++*at + 1) <= end) {
+        char *candidate = **at;
+        if (candidate >= heap_start && candidate < heap_end - HANDLE_BYTES &&
+            (uintptr_t)candidate % sizeof(char *) == 0 &&
+            postgres.is_shared_memory(*(char **)candidate))
+            return (char **)candidate;
+    }
+    return NULL;
+}
+
+/* The name follows the handle, and one of its fields points there. */
+static bool is_the_index(char **handle)
+{
+    for (size_t field = 1; field < HANDLE_WORDS; field++)
+        if (handle[field] > (char *)handle && handle[field] <= (char *)(handle + HANDLE_WORDS) &&
+            memcmp(handle[field], INDEX_NAME, sizeof INDEX_NAME) == 0)
+            return true;
+    return false;
+}
+
+static void note_entries(void *index)
+{
+    void (*begin)(void *scan, void *table) = dlsym(RTLD_DEFAULT, "hash_seq_init");
+    struct index_entry *(*next)(void *scan) = dlsym(RTLD_DEFAULT, "hash_seq_search");
+    uint64_t scan[16];
+    if (!begin || !next)
+        return;
+    begin(scan, index);
+    for (const struct index_entry *entry; (entry = next(scan));)
+        target_note_structure(entry->name, entry->start, entry->bytes);
+}
+
+void shmem_index_read(void)
+{
+    /* The first allocation of the process, and the parent of those that hold the handles. */
+    char *const *top_context = dlsym(RTLD_DEFAULT, "TopMemoryContext");
+    char *start, *end;
+    if (!top_context || !executable_part_around(top_context, &start, &end) || *top_context < end)
+        return;
+    char **first = (char **)(start + -(uintptr_t)start % sizeof(char *)), **at = first, **handle;
+    while ((handle = next_handle(&at, end, *top_context)) && !is_the_index(handle)) {
+    }
+    if (handle)
+        note_entries(handle);
+    for (at = first; (handle = next_handle(&at, end, *top_context));)
+        for (size_t id = 1; id < NAME_LIMIT; id++)
+            self.segment->structures[id].is_hash |=
+                self.segment->structures[id].start == (uintptr_t)*handle;
+}

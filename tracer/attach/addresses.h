@@ -1,0 +1,17 @@
+/* The addresses that attaching needs, which a postmaster's children share with it. */
+#pragma once
+
+#include <stdint.h>
+
+#include "tracer/server/server.h"
+
+struct landmarks {
+    char version[16]; /* such as "15.4" or "19devel" */
+    uint64_t dlopen, signal_return;
+    uint64_t interrupt_holdoffs,
+        critical_sections; /* each a uint32_t; a held LWLock is a holdoff */
+};
+
+bool landmarks_find(const struct server *server, struct landmarks *landmarks, GError **error);
+
+bool read_process_memory(pid_t pid, uint64_t address, void *out, size_t bytes);

@@ -1,0 +1,152 @@
+#include "tracer/record/recorder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/fail.h"
+#include "tracer/record/trace_directory.h"
+
+#define FINISH_PATIENCE_NS (60 * NS_PER_S)
+#define DEATH_PATIENCE_NS (5 * NS_PER_S)
+#define POLL_US 1000
+
+/* Leaves these at TRACER_CHANNEL_FD and up, and nothing else of the caller's open. */
+static void keep_only(int *descriptors, int count)
+{
+    int end = TRACER_CHANNEL_FD + count;
+    for (int i = 0; i < count; i++)
+        descriptors[i] = fcntl(descriptors[i], F_DUPFD, end);
+    for (int i = 0; i < count; i++)
+        dup3(descriptors[i], TRACER_CHANNEL_FD + i, O_CLOEXEC);
+    closefrom(end);
+    int nothing = open("/dev/null", O_RDWR);
+    for (int standard = STDIN_FILENO; standard <= STDERR_FILENO; standard++)
+        dup2(nothing, standard);
+    if (nothing > STDERR_FILENO)
+        close(nothing);
+}
+
+char *recording_find_daemon(GError **error)
+{
+    char *path = g_find_program_in_path("lttng-sessiond");
+    if (!path)
+        fail(error, "recording needs LTTng, and lttng-sessiond is not on the PATH" HINT
+                    "install the package lttng-tools");
+    return path;
+}
+
+bool recording_start(struct recording *recording, const struct live *live, int trace_directory,
+                     const char *tracer_path, GError **error)
+{
+    g_autofree char *daemon_path = recording_find_daemon(error);
+    if (!daemon_path)
+        return false;
+    int ends[2];
+    int tracer = open(tracer_path, O_RDONLY | O_CLOEXEC);
+    if (tracer < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+        return fail(error, "cannot start %s: %s", tracer_path, g_strerror(errno));
+
+    /* If the keeper is killed, its children become ours. */
+    prctl(PR_SET_CHILD_SUBREAPER, true);
+    recording->server = &live->server;
+    /* Not in TMPDIR, which the server's user may not reach, or may make socket paths too long. */
+    g_snprintf(recording->home, sizeof recording->home, "/tmp/pg_lockscope-lttng-%08x%08x",
+               g_random_int(), g_random_int());
+    recording->request.postmaster = live->server.pid;
+    recording->channel = ends[0];
+    send(recording->channel, &recording->request, sizeof recording->request, 0);
+    recording->keeper = fork();
+    if (recording->keeper == 0) {
+        int descriptors[] = {ends[1], live->descriptor, trace_directory, tracer};
+        keep_only(descriptors, G_N_ELEMENTS(descriptors));
+        keeper_main(recording, daemon_path);
+    }
+    int cause = errno;
+    close(ends[1]);
+    close(tracer);
+    return recording->keeper > 0 || fail(error, "cannot start a process: %s", g_strerror(cause));
+}
+
+bool recording_read_news(const struct recording *recording, struct recording_news *news)
+{
+    bool has_news = recv(recording->channel, news, sizeof *news, 0) == sizeof *news;
+    news->text[sizeof news->text - 1] = '\0';
+    news->key_count = MIN(news->key_count, G_N_ELEMENTS(news->keys));
+    return has_news;
+}
+
+void recording_ask_for_snapshot(const struct recording *recording)
+{
+    send(recording->channel, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+bool recording_snapshot_is_wanted(void)
+{
+    bool is_wanted = false;
+    for (char message; recv(TRACER_CHANNEL_FD, &message, 1, MSG_DONTWAIT) > 0;)
+        is_wanted = true;
+    return is_wanted;
+}
+
+void recording_stop(const struct recording *recording)
+{
+    shutdown(recording->channel, SHUT_WR);
+}
+
+void recording_remove_home(const struct recording *recording)
+{
+    int home = open(recording->home, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (home < 0)
+        return;
+    trace_directory_empty(home);
+    close(home);
+    rmdir(recording->home);
+}
+
+bool recording_may_finish(struct recording *recording)
+{
+    /* The time for which we were suspended ourselves does not count. */
+    uint64_t now = now_ns();
+    recording->waited_ns += MIN(now - recording->asked_ns, RECORDING_TICK_NS);
+    recording->asked_ns = now;
+    kill(recording->keeper, SIGCONT);
+    return recording->waited_ns < FINISH_PATIENCE_NS;
+}
+
+bool recording_reap(struct recording *recording)
+{
+    close(recording->channel);
+    /* The keeper leads a process group, where its orphans still are, and whose number it holds. */
+    siginfo_t ended = {0};
+    while (waitid(P_PID, recording->keeper, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+           !ended.si_pid && recording_may_finish(recording))
+        g_usleep(POLL_US);
+    kill(-recording->keeper, SIGKILL);
+    for (uint64_t deadline_ns = now_ns() + DEATH_PATIENCE_NS;
+         waitpid(-recording->keeper, NULL, WNOHANG) >= 0 && now_ns() < deadline_ns;)
+        g_usleep(POLL_US);
+    if (ended.si_code == CLD_EXITED)
+        return true;
+    server_access_files(recording->server);
+    recording_remove_home(recording);
+    server_access_files(NULL);
+    return false;
+}
+
+bool recording_send_news(const struct recording_news *news, bool may_block)
+{
+    return send(TRACER_CHANNEL_FD, news, sizeof *news,
+                MSG_NOSIGNAL | (may_block ? 0 : MSG_DONTWAIT)) > 0;
+}
+
+void recording_send_failure(const GError *error)
+{
+    struct recording_news news = {.type = NEWS_FAILED};
+    g_strlcpy(news.text, error->message, sizeof news.text);
+    recording_send_news(&news, true);
+}

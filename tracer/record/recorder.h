@@ -1,0 +1,90 @@
+/*
+ * A recording takes four kinds of process:
+ *
+ *   pg_lockscope record        the caller's: owns the trace, runs COMMAND, shows progress
+ *     keeper                   the server's user from here down: starts and reaps the others
+ *       lttng-sessiond         private, with its consumer
+ *       pg_lockscope-tracer    drains the rings into LTTng
+ *
+ * The keeper exists for the day when something is killed. It sees the caller go, by the end of
+ * their socket, and still completes the trace and removes everything. It always exits with 0: an
+ * orphan falls to PID 1, which in a container is the postmaster, and a postmaster that reaps an
+ * unknown child with a bad status restarts the cluster.
+ */
+#pragma once
+
+#include "common/units.h"
+#include "tracer/server/live.h"
+#include "tracer/server/relation_names.h"
+
+#define TRACER_PROGRAM "pg_lockscope-tracer"
+
+/* Where the tracer finds its descriptors. Its request is the first message on the channel. */
+enum { TRACER_CHANNEL_FD = 3, TRACER_SEGMENT_FD, TRACER_TRACE_FD, TRACER_PROGRAM_FD };
+
+struct recording_request {
+    pid_t postmaster;
+    bool raw_queries;
+    uint64_t max_bytes, duration_ns;         /* 0 for no limit in time */
+    uint64_t last_ns;                        /* not 0 for a flight recorder */
+    uint64_t trigger_ns, trigger_per_second; /* 0 for none */
+    char stream_url[512];                    /* not empty for a stream */
+};
+
+struct recording_news {
+    enum {
+        NEWS_STARTED,
+        NEWS_PROGRESS,
+        NEWS_NAMES,
+        NEWS_SNAPSHOT,
+        NEWS_FINISHED,
+        NEWS_FAILED
+    } type;
+    uint64_t waits, lost_waits, elapsed_ns;
+    size_t key_count;
+    union {
+        char text[1024];              /* the error, the snapshot, or why it finished unasked */
+        struct relation_key keys[80]; /* whose names the trace needs */
+    };
+};
+
+struct recording {
+    struct recording_request request;
+    const struct server *server;
+    char home[48]; /* the helpers' directory in /tmp */
+    pid_t keeper;
+    int channel;                  /* readable when there is news */
+    uint64_t waited_ns, asked_ns; /* for its end: in all, and when last */
+};
+
+/* The path of lttng-sessiond. */
+char *recording_find_daemon(GError **error);
+
+/* The caller has filled in the request, and holds the claim on JOB_RECORD. */
+bool recording_start(struct recording *recording, const struct live *live, int trace_directory,
+                     const char *tracer_path, GError **error);
+
+/* False once every helper has gone. */
+bool recording_read_news(const struct recording *recording, struct recording_news *news);
+
+void recording_ask_for_snapshot(const struct recording *recording);
+
+/* Asks for the end. News goes on until the trace is complete. */
+void recording_stop(const struct recording *recording);
+
+/*
+ * To be asked at least once a tick from then on. The server's user can stop the helpers, so this
+ * sets the keeper going again, and is false when they have had a minute.
+ */
+#define RECORDING_TICK_NS NS_PER_S
+bool recording_may_finish(struct recording *recording);
+
+/* False if the keeper was killed, which is then the cause of whatever else has failed. */
+bool recording_reap(struct recording *recording);
+
+/* For the helpers. */
+bool recording_send_news(const struct recording_news *news, bool may_block);
+bool recording_snapshot_is_wanted(void);
+void recording_send_failure(const GError *error);
+void recording_remove_home(const struct recording *recording);
+G_NORETURN void keeper_main(const struct recording *recording, const char *daemon_path);

@@ -1,0 +1,278 @@
+#include "tracer/snapshot/watch.h"
+
+#include <string.h>
+
+#include "analyzer/model/thinning.h"
+#include "common/fail.h"
+#include "tracer/server/control.h"
+#include "tracer/server/integrity.h"
+#include "tracer/server/proc.h"
+#include "tracer/snapshot/activity.h"
+#include "tracer/snapshot/ledger.h"
+
+#define SAMPLE_GAP_NS (20 * NS_PER_MS)
+/* With many processes the gap grows, so that sampling takes about this small a part of a CPU. */
+#define GAP_PER_COST 100
+
+/* Two profiles are filled, begun this far apart, and the older is shown. */
+#define SAMPLES_STAGGER_NS (5 * NS_PER_S)
+#define SAMPLE_KEYS "lock,kind,stack,instance,database,relation,query,holder_site"
+
+const struct breakdown breakdowns[BREAKDOWNS] = {
+    {"holders", "Holder", "holder_site", 4, "nobody seen: free, with the waiters yet to run"},
+    {"instances", "Instance", "instance", 3, UNKNOWN_NAME},
+    {"relations", "Relation", "relation,database", 3, "none, or not known"},
+    {"queries", "Query", "query", 3, "none"},
+    {"stacks", "Stack", "stack", 5, UNKNOWN_NAME},
+};
+
+struct watch {
+    const struct live *live;
+    struct naming *naming;
+    struct ledger *ledger;
+    struct activity_sampler *sampler;
+    uint64_t began_ns, sampled_ns, due_ns, cost_ns;
+    uint64_t activity_ns[SCHEMA_DOINGS];
+    struct wait_totals totals[NAME_LIMIT];
+    struct profile *older, *newer;
+    struct snapshot *last;
+};
+
+static struct profile *samples_new(void)
+{
+    struct grouping grouping = {0};
+    grouping_add(&grouping, SAMPLE_KEYS, NULL);
+    struct profile *profile = profile_new(&grouping);
+    profile->is_detail = true;
+    return profile;
+}
+
+static void add_sample(struct profile *profile, const struct present *present, uint64_t weight_ns)
+{
+    profile->overview.duration_ns += weight_ns;
+    for (guint i = 0; i < present->waits->len; i++) {
+        const struct open_wait *wait = wait_at(present, i);
+        struct context context = wait->context;
+        if (wait->holds->len) {
+            int any = g_random_int_range(0, (int)wait->holds->len);
+            context.holder_stack = g_array_index(wait->holds, struct hold, any).context.stack;
+        }
+        profile_add(profile, profile_row(profile, &context), 1, weight_ns, 0);
+    }
+    profile_thin(profile);
+}
+
+static uint64_t cpu_ns(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return used.tv_sec * NS_PER_S + used.tv_nsec;
+}
+
+static struct present *take_sample(struct watch *watch)
+{
+    uint64_t now = now_ns(), weight_ns = now - watch->sampled_ns, cpu_before_ns = cpu_ns();
+    activity_sample(watch->sampler, weight_ns, watch->activity_ns);
+    naming_sweep(watch->naming);
+    struct present *present = present_read(watch->live, watch->naming);
+    add_sample(watch->older, present, weight_ns);
+    add_sample(watch->newer, present, weight_ns);
+
+    /* One costly sample, which met new stacks, says little about the next. */
+    uint64_t cost_ns = cpu_ns() - cpu_before_ns;
+    uint64_t gap_ns = MAX(SAMPLE_GAP_NS, GAP_PER_COST * MIN(cost_ns, watch->cost_ns));
+    watch->cost_ns = cost_ns;
+    watch->sampled_ns = now;
+    /* Uneven, so as not to fall in step with anything in the server. */
+    watch->due_ns = now + (uint64_t)((double)gap_ns * g_random_double_range(0.5, 1.5));
+    return present;
+}
+
+uint64_t watch_sample(struct watch *watch, uint64_t until_ns)
+{
+    if (now_ns() >= watch->due_ns)
+        present_free(take_sample(watch));
+    return MIN(watch->due_ns, until_ns);
+}
+
+static int by_falling_time(const void *left_row, const void *right_row)
+{
+    const struct wait_totals *left = &((const struct lock_row *)left_row)->totals;
+    const struct wait_totals *right = &((const struct lock_row *)right_row)->totals;
+    if (left->wait_ns != right->wait_ns)
+        return left->wait_ns > right->wait_ns ? -1 : 1;
+    return (left->acquisitions < right->acquisitions) - (left->acquisitions > right->acquisitions);
+}
+
+static void rank_locks(struct watch *watch, struct snapshot *snapshot, uint64_t now)
+{
+    uint64_t lost_ns[NAME_LIMIT];
+    struct wait_totals totals[NAME_LIMIT];
+    guint waiting[NAME_LIMIT] = {0};
+    ledger_settle(watch->ledger, watch->live, now, lost_ns);
+    live_totals(watch->live, totals);
+    for (guint i = 0; i < snapshot->present->waits->len; i++)
+        waiting[wait_at(snapshot->present, i)->raw.lock]++;
+
+    snapshot->locks = g_array_new(FALSE, FALSE, sizeof(struct lock_row));
+    for (uint32_t lock = 0; lock < NAME_LIMIT; lock++) {
+        struct wait_totals own = wait_totals_since(totals[lock], watch->totals[lock]);
+        own.wait_ns = lost_ns[lock];
+        if (!own.wait_ns && !own.acquisitions && !waiting[lock])
+            continue;
+        struct lock_row row = {naming_lock(watch->naming, lock), own, waiting[lock]};
+        g_array_append_val(snapshot->locks, row);
+        snapshot->wait_ns += own.wait_ns;
+    }
+    g_array_sort(snapshot->locks, by_falling_time);
+    memcpy(watch->totals, totals, sizeof totals);
+}
+
+static void describe_server(struct snapshot *snapshot, const struct live *live)
+{
+    g_autofree char *version = LIVE_TEXT(live, server_version);
+    snapshot->overview.server_version = name_intern(version);
+    snapshot->overview.unix_time_ns = g_get_real_time() * NS_PER_US;
+    snapshot->overview.untracked_processes = live_unseen_processes(live);
+    snapshot->overview.blind_spots = live_blind_spots(live);
+    snapshot->overview.complete = true;
+    snapshot->pid = live->server.pid;
+    snapshot->is_recording = live_is_claimed(live, JOB_RECORD);
+    for (enum lock_kind kind = 0; kind < KIND_COUNT; kind++)
+        snapshot->strategies[kind] = strategies[control_in_force(live, kind, 0)].name;
+    for (uint32_t lock = 1, count = live_lock_count(live); lock < count; lock++) {
+        enum lock_kind kind = lock_kind_of(live->segment, lock);
+        snapshot->own_strategies +=
+            control_in_force(live, kind, lock) != control_in_force(live, kind, 0);
+    }
+}
+
+static void visit_contexts(const struct present *present, void (*visit)(const struct context *))
+{
+    for (guint i = 0; i < present->waits->len; i++)
+        visit(&wait_at(present, i)->context);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, present->holds_by_address);
+    for (void *holds; g_hash_table_iter_next(&each, NULL, &holds);)
+        for (guint i = 0; i < ((GArray *)holds)->len; i++)
+            visit(&g_array_index((GArray *)holds, struct hold, i).context);
+}
+
+static struct snapshot *end_interval(struct watch *watch)
+{
+    struct snapshot *snapshot = g_rc_box_new0(struct snapshot);
+    snapshot->present = take_sample(watch);
+    visit_contexts(snapshot->present, context_keep);
+    uint64_t now = watch->sampled_ns;
+    rank_locks(watch, snapshot, now);
+    describe_server(snapshot, watch->live);
+    snapshot->overview.duration_ns = now - watch->began_ns;
+    memcpy(snapshot->overview.activity_ns, watch->activity_ns, sizeof watch->activity_ns);
+    memset(watch->activity_ns, 0, sizeof watch->activity_ns);
+    watch->began_ns = now;
+
+    if (watch->last)
+        present_compare(snapshot->present, watch->last->present);
+    if (overview_misses_holders(&snapshot->overview))
+        present_doubt_holders(snapshot->present);
+    snapshot->troubles = troubles_find(snapshot->present);
+
+    snapshot->samples = profile_regroup(watch->older, &watch->older->grouping);
+    if (watch->newer->overview.duration_ns >= SAMPLES_STAGGER_NS) {
+        profile_free(watch->older);
+        watch->older = watch->newer;
+        watch->newer = samples_new();
+    }
+    return snapshot;
+}
+
+struct snapshot *watch_snapshot(struct watch *watch)
+{
+    struct snapshot *snapshot = end_interval(watch);
+    snapshot_release(watch->last);
+    watch->last = snapshot;
+    return g_rc_box_acquire(snapshot);
+}
+
+bool watch_check_server(const struct watch *watch, GError **error)
+{
+    return proc_is_running(watch->live->server.pid) ||
+           fail(error, "the server stopped while it was being watched" HINT "its log says why");
+}
+
+bool watch_check_segment(const struct watch *watch, GError **error)
+{
+    return integrity_check(watch->live, error);
+}
+
+struct watch *watch_new(const struct live *live)
+{
+    struct watch *watch = g_new(struct watch, 1);
+    *watch = (struct watch){live,
+                            naming_new(live),
+                            ledger_new(),
+                            activity_sampler_new(live),
+                            .older = samples_new(),
+                            .newer = samples_new()};
+    watch->sampled_ns = now_ns();
+    watch->last = end_interval(watch);
+    return watch;
+}
+
+void watch_free(struct watch *watch)
+{
+    snapshot_release(watch->last);
+    profile_free(watch->older);
+    profile_free(watch->newer);
+    ledger_free(watch->ledger);
+    activity_sampler_free(watch->sampler);
+    naming_free(watch->naming);
+    g_free(watch);
+}
+
+static void snapshot_clear(void *box)
+{
+    struct snapshot *snapshot = box;
+    g_array_unref(snapshot->locks);
+    g_array_unref(snapshot->troubles);
+    visit_contexts(snapshot->present, context_release);
+    present_free(snapshot->present);
+    profile_free(snapshot->samples);
+}
+
+void snapshot_release(struct snapshot *snapshot)
+{
+    g_rc_box_release_full(snapshot, snapshot_clear);
+}
+
+bool same_lock(const struct context *left, const struct context *right)
+{
+    return left->lock == right->lock && left->kind == right->kind;
+}
+
+const struct lock_row *snapshot_lock(const struct snapshot *snapshot, const struct context *lock)
+{
+    for (guint i = 0; i < snapshot->locks->len; i++) {
+        const struct lock_row *row = &g_array_index(snapshot->locks, struct lock_row, i);
+        if (same_lock(&row->context, lock))
+            return row;
+    }
+    return NULL;
+}
+
+struct profile *snapshot_break_down(const struct snapshot *snapshot, const struct context *lock,
+                                    const struct breakdown *breakdown)
+{
+    struct grouping grouping = {0};
+    grouping_add(&grouping, breakdown->keys, NULL);
+    struct profile *profile = profile_new(&grouping);
+    GHashTableIter rows;
+    g_hash_table_iter_init(&rows, snapshot->samples->rows);
+    for (void *next; g_hash_table_iter_next(&rows, &next, NULL);) {
+        const struct row *row = next;
+        if (same_lock(&row->context, lock))
+            profile_add(profile, profile_row(profile, &row->context), row->lengths.count,
+                        row->wait_ns, 0);
+    }
+    return profile;
+}
