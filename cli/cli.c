@@ -84,31 +84,36 @@ bool cli_choose(const char *what, const char *text, const char *const names[], i
     return fail(error, "\"%.60s\" is not %s" HINT "choose from %s", text, what, list);
 }
 
-static char *list_strategies(enum lock_kind kind)
+static char *list_strategies(enum strategy_family family)
 {
     GString *list = g_string_new(NULL);
     for (enum strategy strategy = 0; strategy < STRATEGY_COUNT; strategy++)
-        if (strategies[strategy].applies_to[kind])
+        if (strategies[strategy].applies_to[family])
             g_string_append_printf(list, "%s%s", list->len ? ", " : "", strategies[strategy].name);
     return g_string_free(list, FALSE);
 }
 
-bool cli_strategy(enum lock_kind kind, const char *text, enum strategy *strategy, GError **error)
+bool cli_strategy(enum strategy_family family, const char *text, enum strategy *strategy,
+                  GError **error)
 {
-    *strategy = strategy_by_name(kind, text);
-    g_autofree char *list = list_strategies(kind);
+    *strategy = strategy_by_name(family, text);
+    g_autofree char *list = list_strategies(family);
     return *strategy != STRATEGY_COUNT ||
-           fail(error, "unknown %s strategy \"%.60s\"" HINT "choose from %s", lock_kinds[kind].noun,
-                text, list);
+           fail(error, "unknown %s strategy \"%.60s\"" HINT "choose from %s",
+                strategy_families[family].noun, text, list);
 }
 
-GOptionEntry cli_strategy_option(enum lock_kind kind, char *texts[KIND_COUNT])
+GOptionEntry cli_strategy_option(enum strategy_family family, char *texts[FAMILY_COUNT])
 {
-    g_autofree char *list = list_strategies(kind);
-    g_autofree char *help = g_strdup_printf("For %ss: %s", lock_kinds[kind].noun, list);
-    return (GOptionEntry){
-        lock_kinds[kind].option, 0,         0, G_OPTION_ARG_FILENAME, &texts[kind],
-        g_intern_string(help),   "STRATEGY"};
+    g_autofree char *list = list_strategies(family);
+    g_autofree char *help = g_strdup_printf("For %ss: %s", strategy_families[family].noun, list);
+    return (GOptionEntry){strategy_families[family].option,
+                          0,
+                          0,
+                          G_OPTION_ARG_FILENAME,
+                          &texts[family],
+                          g_intern_string(help),
+                          "STRATEGY"};
 }
 
 char *cli_companion(const char *name, GError **error)

@@ -30,10 +30,11 @@ bool cli_connect(const struct server_choice *choice, struct live *live, GError *
 bool cli_choose(const char *what, const char *text, const char *const names[], int *index,
                 GError **error);
 
-bool cli_strategy(enum lock_kind kind, const char *text, enum strategy *strategy, GError **error);
+bool cli_strategy(enum strategy_family family, const char *text, enum strategy *strategy,
+                  GError **error);
 
-/* The options --spin and --lwlock, into an array by kind. */
-GOptionEntry cli_strategy_option(enum lock_kind kind, char *texts[KIND_COUNT]);
+/* The options --spin and --lwlock, into an array by family. */
+GOptionEntry cli_strategy_option(enum strategy_family family, char *texts[FAMILY_COUNT]);
 
 /* A file that is built or installed with this program, such as the library. */
 char *cli_companion(const char *name, GError **error);

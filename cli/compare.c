@@ -34,11 +34,11 @@ static bool write_results(const struct comparison *comparison, results_writer *w
     return !output || (out && output_close(out, output, error));
 }
 
-static GOptionEntry strategies_option(enum lock_kind kind, struct compare_options *options)
+static GOptionEntry strategies_option(enum strategy_family family, struct compare_options *options)
 {
-    GOptionEntry entry = cli_strategy_option(kind, (char *[KIND_COUNT]){0});
+    GOptionEntry entry = cli_strategy_option(family, (char *[FAMILY_COUNT]){0});
     entry.arg = G_OPTION_ARG_FILENAME_ARRAY;
-    entry.arg_data = &options->strategies[kind];
+    entry.arg_data = &options->strategies[family];
     entry.arg_description = "S,...";
     return entry;
 }
@@ -47,8 +47,8 @@ static char **parse(struct compare_options *options, int argc, char **argv, GErr
 {
     const GOptionArg one = G_OPTION_ARG_FILENAME, many = G_OPTION_ARG_FILENAME_ARRAY;
     const GOptionEntry entries[] = {
-        strategies_option(KIND_SPINLOCK, options),
-        strategies_option(KIND_LWLOCK, options),
+        strategies_option(FAMILY_SPINLOCK, options),
+        strategies_option(FAMILY_LWLOCK, options),
         {"clients", 0, 0, many, &options->clients,
          "Put each in place of " CLIENTS_PLACEHOLDER " in COMMAND", "1,8,128"},
         {"duration", 0, 0, one, &options->duration,

@@ -134,7 +134,7 @@ static bool record(struct demo *demo, char *pgbench, GError **error)
 
 static bool show(struct demo *demo, const char *bindir, const char *kept_trace, GError **error)
 {
-    g_autofree char *daemon = recording_find_daemon(error);
+    g_autofree char *daemon = recorder_find_daemon(error);
     g_autofree char *library = daemon ? cli_companion("libpg_lockscope.so", error) : NULL;
     g_autofree char *config = configuration(demo);
     const struct throwaway_recipe recipe = {.library = library,

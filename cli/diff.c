@@ -70,14 +70,13 @@ static bool diff(char **traces, struct analysis_options *options, GError **error
 
     g_autofree char *before_name = text_printable(traces[BEFORE]);
     g_autofree char *after_name = text_printable(traces[AFTER]);
-    struct comparison comparison = {
-        {before_name, after_name}, {before, after}, !options->key_lists};
+    struct diff diff = {{before_name, after_name}, {before, after}, !options->key_lists};
     debug_files_warn_if_unused();
     if (!format->like->tells_caveats)
-        analysis_warn(comparison_caveats(&comparison));
+        analysis_warn(diff_caveats(&diff));
     FILE *out = options->output ? output_create(options->output, error) : stdout;
     if (out)
-        format->write(out, &comparison);
+        format->write(out, &diff);
     return out && (out == stdout || output_close(out, options->output, error));
 }
 

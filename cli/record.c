@@ -30,7 +30,7 @@ static void keep_lowest(uint64_t *trigger, uint64_t value)
     *trigger = *trigger ? MIN(*trigger, value) : value;
 }
 
-static bool read_trigger_time(const char *text, struct recording_request *request, GError **error)
+static bool read_trigger_time(const char *text, struct recorder_request *request, GError **error)
 {
     g_autofree char *number = g_strstrip(g_strdup(text));
     uint64_t ns;
@@ -45,7 +45,7 @@ static bool read_trigger_time(const char *text, struct recording_request *reques
     return true;
 }
 
-static bool read_trigger(const char *text, struct recording_request *request, GError **error)
+static bool read_trigger(const char *text, struct recorder_request *request, GError **error)
 {
     const char *slash = strchr(text, '/');
     if (!slash)
@@ -86,7 +86,7 @@ static bool read_stream(const struct options *options, struct record_plan *plan,
 
 static bool read_plan(const struct options *options, struct record_plan *plan, GError **error)
 {
-    struct recording_request *request = &plan->request;
+    struct recorder_request *request = &plan->request;
     request->raw_queries = options->raw_queries;
     if (options->triggers && !options->last)
         return fail(error, "--trigger saves what a flight recorder has kept" HINT "add --last 60s");

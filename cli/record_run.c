@@ -28,18 +28,18 @@ struct run {
     int reserve;         /* see ending.h */
 
     struct live *live;
-    struct recording recording;
+    struct recorder recorder;
     struct child child;
     uint64_t started_ns, stopped_ns, shown_ns; /* 0 until then */
     bool is_complete, has_snapshot;
-    struct recording_news latest;
+    struct recorder_news latest;
     struct relation_names *names; /* NULL for a stream */
     char *reason;                 /* why it stopped, if the user might wonder */
 };
 
 static bool is_streaming(const struct run *run)
 {
-    return *run->recording.request.stream_url;
+    return *run->recorder.request.stream_url;
 }
 
 static void stop(struct run *run, const char *reason)
@@ -48,7 +48,7 @@ static void stop(struct run *run, const char *reason)
         return;
     run->stopped_ns = now_ns();
     run->reason = reason && *reason ? text_printable(reason) : NULL;
-    recording_stop(&run->recording);
+    recorder_stop(&run->recorder);
 }
 
 static void print_counts(const struct run *run)
@@ -89,7 +89,7 @@ static void leave_link(const char *path)
 }
 
 /* As they were understood, since 50m is easily typed for 50ms. */
-static void print_triggers(const struct recording_request *request)
+static void print_triggers(const struct recorder_request *request)
 {
     if (!request->trigger_ns && !request->trigger_per_second)
         return;
@@ -110,7 +110,7 @@ static void print_triggers(const struct recording_request *request)
 static void note_start(struct run *run, GError **error)
 {
     run->started_ns = run->shown_ns = now_ns();
-    uint64_t last_ns = run->recording.request.last_ns;
+    uint64_t last_ns = run->recorder.request.last_ns;
     if (is_streaming(run))
         fprintf(stderr, "Recording to %s; Ctrl-C stops.\n", run->printable_path);
     else if (last_ns)
@@ -119,7 +119,7 @@ static void note_start(struct run *run, GError **error)
                 duration_format(last_ns).text, getpid(), run->printable_path);
     else
         fprintf(stderr, "Recording into %s; Ctrl-C stops and keeps it.\n", run->printable_path);
-    print_triggers(&run->recording.request);
+    print_triggers(&run->recorder.request);
     if (!is_streaming(run))
         leave_link(run->path);
     if (*run->command && !run->stopped_ns && !child_start(&run->child, run->command, error))
@@ -141,7 +141,7 @@ static void note_snapshot(const struct run *run, const char *text)
             run->lent == run->directory || run->stopped_ns ? "" : LENT_DIRECTORY "/", printable);
 }
 
-static void note_news(struct run *run, const struct recording_news *news, GError **error)
+static void note_news(struct run *run, const struct recorder_news *news, GError **error)
 {
     switch (news->type) {
     case NEWS_STARTED:
@@ -175,26 +175,26 @@ static void note_news(struct run *run, const struct recording_news *news, GError
 /* The tracer ends the recording on time, unless it has been stopped. */
 static bool is_overdue(const struct run *run)
 {
-    uint64_t duration_ns = run->recording.request.duration_ns;
+    uint64_t duration_ns = run->recorder.request.duration_ns;
     return duration_ns && run->started_ns && now_ns() > run->started_ns + duration_ns + OVERDUE_NS;
 }
 
 static void follow(struct run *run, GError **error)
 {
-    while (!run->stopped_ns || recording_may_finish(&run->recording)) {
-        struct pollfd sources[] = {{run->recording.channel, POLLIN, 0},
+    while (!run->stopped_ns || recorder_may_finish(&run->recorder)) {
+        struct pollfd sources[] = {{run->recorder.channel, POLLIN, 0},
                                    {run->child.signals, POLLIN, 0}};
-        poll(sources, G_N_ELEMENTS(sources), RECORDING_TICK_NS / NS_PER_MS);
+        poll(sources, G_N_ELEMENTS(sources), RECORDER_TICK_NS / NS_PER_MS);
 
-        struct recording_news news;
+        struct recorder_news news;
         if (sources[0].revents) {
-            if (!recording_read_news(&run->recording, &news))
+            if (!recorder_read_news(&run->recorder, &news))
                 return;
             note_news(run, &news, error);
         }
         child_notice(&run->child);
         if (run->child.prodded)
-            recording_ask_for_snapshot(&run->recording);
+            recorder_ask_for_snapshot(&run->recorder);
         run->child.prodded = false;
         if (run->child.interrupted || is_overdue(run) ||
             (run->started_ns && *run->command && !run->child.pid))
@@ -210,7 +210,7 @@ static void summarize(const struct run *run, const GError *unnamed)
     fputs(shows_progress_in_place(run) ? "\r\033[K" : "", stderr);
     if (run->reason)
         fprintf(stderr, "Stopped because %s.\n", run->reason);
-    if (run->recording.request.last_ns && !run->is_complete && !run->has_snapshot) {
+    if (run->recorder.request.last_ns && !run->is_complete && !run->has_snapshot) {
         fputs("No snapshot was saved, and what was in memory is lost.\n", stderr);
         return;
     }
@@ -256,7 +256,7 @@ static void remove_destination(const struct run *run)
 static bool open_destination(struct run *run, GError **error)
 {
     if (is_streaming(run)) {
-        run->printable_path = text_printable(run->recording.request.stream_url);
+        run->printable_path = text_printable(run->recorder.request.stream_url);
         run->lent = open("/dev/null", O_RDONLY | O_CLOEXEC);
         return true;
     }
@@ -309,15 +309,15 @@ int record_run(const struct record_plan *plan, struct live *live, GError **error
     struct run run = {.command = plan->command,
                       .path = plan->path,
                       .live = live,
-                      .recording.request = plan->request};
+                      .recorder.request = plan->request};
     child_prepare(&run.child);
     if (!tracer || !open_destination(&run, error))
         return EXIT_FAILURE;
     if (!is_streaming(&run) && trace_directory_disk_is_full(run.directory)) {
         fail(error, "the disk of %s is nearly full" HINT "choose another place with -o", run.path);
-    } else if (recording_start(&run.recording, live, run.lent, tracer, error)) {
+    } else if (recorder_start(&run.recorder, live, run.lent, tracer, error)) {
         follow(&run, error);
-        if (!recording_reap(&run.recording)) {
+        if (!recorder_reap(&run.recorder)) {
             run.is_complete = false;
             g_clear_error(error);
         }

@@ -4,7 +4,7 @@
 #include "tracer/record/recorder.h"
 
 struct record_plan {
-    struct recording_request request;
+    struct recorder_request request;
     char *path;     /* NULL for a name with the time in it */
     char **command; /* may be empty */
 };

@@ -53,7 +53,8 @@ static bool check_environment_is_kept(char **command, char **settings, GError **
                 program, file, cluster_lines->str, is_service ? unit_lines->str : "");
 }
 
-static char **build_settings(char *strategy_texts[KIND_COUNT], bool allows_unknown, GError **error)
+static char **build_settings(char *strategy_texts[FAMILY_COUNT], bool allows_unknown,
+                             GError **error)
 {
     g_autofree char *library = cli_companion("libpg_lockscope.so", error);
     if (!library)
@@ -67,13 +68,13 @@ static char **build_settings(char *strategy_texts[KIND_COUNT], bool allows_unkno
     }
     g_autoptr(GPtrArray) settings = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(settings, g_strconcat("LD_PRELOAD=", library, NULL));
-    for (enum lock_kind kind = 0; kind < KIND_COUNT; kind++) {
-        const char *variable = lock_kinds[kind].variable;
-        const char *text = strategy_texts[kind] ? strategy_texts[kind] : g_getenv(variable);
+    for (enum strategy_family family = 0; family < FAMILY_COUNT; family++) {
+        const char *variable = strategy_families[family].variable;
+        const char *text = strategy_texts[family] ? strategy_texts[family] : g_getenv(variable);
         enum strategy strategy;
-        if (!text || (!*text && !strategy_texts[kind]))
+        if (!text || (!*text && !strategy_texts[family]))
             continue;
-        if (!cli_strategy(kind, text, &strategy, error))
+        if (!cli_strategy(family, text, &strategy, error))
             return NULL;
         g_ptr_array_add(settings, g_strconcat(variable, "=", strategies[strategy].name, NULL));
     }
@@ -85,15 +86,15 @@ static char **build_settings(char *strategy_texts[KIND_COUNT], bool allows_unkno
 
 int verb_run(int argc, char **argv, GError **error)
 {
-    char *strategy_texts[KIND_COUNT] = {0};
+    char *strategy_texts[FAMILY_COUNT] = {0};
     gboolean allows_unknown = FALSE;
     const struct usage usage = {
         .operands = "-- COMMAND...",
         .summary = "Runs COMMAND so that the server which it starts has the library preloaded.",
         .examples = "  pg_lockscope run -- pg_ctl -D /srv/data start\n"
                     "  pg_lockscope run --spin ttas-hint -- postgres -D /srv/data\n",
-        .options = (GOptionEntry[]){cli_strategy_option(KIND_SPINLOCK, strategy_texts),
-                                    cli_strategy_option(KIND_LWLOCK, strategy_texts),
+        .options = (GOptionEntry[]){cli_strategy_option(FAMILY_SPINLOCK, strategy_texts),
+                                    cli_strategy_option(FAMILY_LWLOCK, strategy_texts),
                                     cli_unknown_version_option(&allows_unknown),
                                     {0}},
         .takes_command = true,

@@ -8,25 +8,26 @@
 #include "tracer/server/control.h"
 
 struct options {
-    char *strategies[KIND_COUNT], *lock, *duration;
+    char *strategies[FAMILY_COUNT], *lock, *duration;
     gboolean reset;
 };
 
 struct request {
-    enum strategy strategies[KIND_COUNT];
+    enum strategy strategies[FAMILY_COUNT];
     uint64_t duration_ns;
 };
 
 static bool read_request(const struct options *options, struct request *request, GError **error)
 {
-    bool names_strategy = options->strategies[KIND_SPINLOCK] || options->strategies[KIND_LWLOCK];
+    bool names_strategy =
+        options->strategies[FAMILY_SPINLOCK] || options->strategies[FAMILY_LWLOCK];
     if (options->reset && (names_strategy || options->lock || options->duration))
         return fail(error, "--reset clears every setting" HINT "give it alone");
     if (!options->reset && !names_strategy)
         return fail(error, "there is nothing to set" HINT "give --spin, --lwlock or --reset");
-    for (enum lock_kind kind = 0; kind < KIND_COUNT; kind++)
-        if (options->strategies[kind] &&
-            !cli_strategy(kind, options->strategies[kind], &request->strategies[kind], error))
+    for (enum strategy_family family = 0; family < FAMILY_COUNT; family++)
+        if (options->strategies[family] &&
+            !cli_strategy(family, options->strategies[family], &request->strategies[family], error))
             return false;
     return !options->duration ||
            (duration_parse(options->duration, &request->duration_ns, error) &&
@@ -36,11 +37,11 @@ static bool read_request(const struct options *options, struct request *request,
 
 static bool refuse_lock(const struct live *live, const char *name, GError **error)
 {
-    for (enum lock_kind kind = 0; kind < KIND_COUNT; kind++) {
-        g_autoptr(GArray) ids = control_find_locks(live, kind, name);
+    for (enum strategy_family family = 0; family < FAMILY_COUNT; family++) {
+        g_autoptr(GArray) ids = control_find_locks(live, family, name);
         if (ids->len)
             return fail(error, "\"%.60s\" is among the %ss" HINT "choose its strategy with --%s",
-                        name, lock_kinds[kind].noun, lock_kinds[kind].option);
+                        name, strategy_families[family].noun, strategy_families[family].option);
     }
     return fail(error,
                 "this server has not seen a lock named \"%.60s\"" HINT
@@ -49,14 +50,14 @@ static bool refuse_lock(const struct live *live, const char *name, GError **erro
                 name);
 }
 
-static void set_one(const struct live *live, const struct request *request, enum lock_kind kind,
-                    uint32_t lock)
+static void set_one(const struct live *live, const struct request *request,
+                    enum strategy_family family, uint32_t lock)
 {
-    control_set(live, kind, lock, request->strategies[kind], request->duration_ns);
+    control_set(live, family, lock, request->strategies[family], request->duration_ns);
     g_autofree char *name = live_name(&live->segment->locks, lock, NULL);
     g_autofree char *printable = name ? text_printable(name) : NULL;
-    printf("%s%s %s", name ? printable : lock_kinds[kind].noun, name ? " now uses" : "s now use",
-           strategies[request->strategies[kind]].name);
+    printf("%s%s %s", name ? printable : strategy_families[family].noun,
+           name ? " now uses" : "s now use", strategies[request->strategies[family]].name);
     if (request->duration_ns)
         printf(" for %s", duration_format(request->duration_ns).text);
     putchar('\n');
@@ -65,19 +66,19 @@ static void set_one(const struct live *live, const struct request *request, enum
 static bool apply(const struct live *live, const struct options *options,
                   const struct request *request, GError **error)
 {
-    for (enum lock_kind kind = 0; kind < KIND_COUNT; kind++)
-        if (options->strategies[kind] &&
-            !control_check(live, kind, request->strategies[kind], error))
+    for (enum strategy_family family = 0; family < FAMILY_COUNT; family++)
+        if (options->strategies[family] &&
+            !control_check(live, family, request->strategies[family], error))
             return false;
     bool has_set = false;
-    for (enum lock_kind kind = 0; kind < KIND_COUNT; kind++) {
-        if (!options->strategies[kind])
+    for (enum strategy_family family = 0; family < FAMILY_COUNT; family++) {
+        if (!options->strategies[family])
             continue;
         g_autoptr(GArray) ids =
-            options->lock ? control_find_locks(live, kind, options->lock) : NULL;
+            options->lock ? control_find_locks(live, family, options->lock) : NULL;
         guint count = ids ? ids->len : 1;
         for (guint i = 0; i < count; i++)
-            set_one(live, request, kind, ids ? g_array_index(ids, uint32_t, i) : 0);
+            set_one(live, request, family, ids ? g_array_index(ids, uint32_t, i) : 0);
         has_set |= count > 0;
     }
     return has_set || refuse_lock(live, options->lock, error);
@@ -92,8 +93,8 @@ int verb_set(int argc, char **argv, GError **error)
         .examples = "  pg_lockscope set --spin adaptive --lwlock adaptive --duration 10m\n"
                     "  pg_lockscope set --lwlock ttas --lock LockManager\n"
                     "  pg_lockscope set --reset\n",
-        .options = (GOptionEntry[]){cli_strategy_option(KIND_SPINLOCK, options.strategies),
-                                    cli_strategy_option(KIND_LWLOCK, options.strategies),
+        .options = (GOptionEntry[]){cli_strategy_option(FAMILY_SPINLOCK, options.strategies),
+                                    cli_strategy_option(FAMILY_LWLOCK, options.strategies),
                                     {"lock", 0, 0, G_OPTION_ARG_FILENAME, &options.lock,
                                      "Only this tranche, or this spinlock's function or file:line",
                                      "NAME"},

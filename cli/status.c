@@ -39,12 +39,11 @@ static json_t *describe_locks(const struct live *live)
 
     json_t *locks = json_array();
     for (const uint32_t *id = order; id < order + count; id++) {
-        enum lock_kind kind;
-        json_t *name = take_text(live_lock_name(live, *id, &kind));
-        json_array_append_new(locks,
-                              json_pack("{so ss sI sI}", "lock", name, "kind", lock_kinds[kind].key,
-                                        "waits", (json_int_t)totals[*id].waits, "wait_ns",
-                                        (json_int_t)totals[*id].wait_ns));
+        json_t *name = take_text(live_lock_name(live, *id));
+        json_array_append_new(locks, json_pack("{so ss sI sI}", "lock", name, "kind",
+                                               wait_kinds[lock_kind_of(live->segment, *id)].key,
+                                               "waits", (json_int_t)totals[*id].waits, "wait_ns",
+                                               (json_int_t)totals[*id].wait_ns));
     }
     return locks;
 }
@@ -60,36 +59,38 @@ static json_t *describe_hooks(const struct live *live)
     return hooks;
 }
 
-static json_t *describe_choice(const struct live *live, enum lock_kind kind, uint32_t lock,
+static json_t *describe_choice(const struct live *live, enum strategy_family family, uint32_t lock,
                                enum strategy strategy, uint64_t duration_ns)
 {
-    return json_pack("{ss so ss so}", "kind", lock_kinds[kind].key, "lock",
+    return json_pack("{ss so ss so}", "kind", strategy_families[family].key, "lock",
                      take_text(live_name(&live->segment->locks, lock, NULL)), "strategy",
                      strategies[strategy].name, "duration_ns",
                      duration_ns ? json_integer((json_int_t)duration_ns) : json_null());
 }
 
-static void add_setting(json_t *list, const struct live *live, enum lock_kind kind, uint32_t lock)
+static void add_setting(json_t *list, const struct live *live, enum strategy_family family,
+                        uint32_t lock)
 {
     const struct settings *settings = &live->segment->settings;
     uint64_t now = now_ns();
     struct setting setting =
-        setting_read(lock ? &settings->by_lock[lock] : &settings->by_kind[kind], kind, now);
+        setting_read(lock ? &settings->by_lock[lock] : &settings->by_family[family], family, now);
     if (setting.timed != NO_STRATEGY)
         json_array_append_new(
-            list, describe_choice(live, kind, lock, setting.timed, setting.until_ns - now));
+            list, describe_choice(live, family, lock, setting.timed, setting.until_ns - now));
     if (setting.lasting != NO_STRATEGY && (lock || setting.timed != NO_STRATEGY))
-        json_array_append_new(list, describe_choice(live, kind, lock, setting.lasting, 0));
+        json_array_append_new(list, describe_choice(live, family, lock, setting.lasting, 0));
 }
 
 /* Those with a deadline, or for one lock. */
 static json_t *describe_settings(const struct live *live)
 {
     json_t *list = json_array();
-    for (enum lock_kind kind = 0; kind < KIND_COUNT; kind++)
-        add_setting(list, live, kind, 0);
+    for (enum strategy_family family = 0; family < FAMILY_COUNT; family++)
+        add_setting(list, live, family, 0);
     for (uint32_t lock = 1, count = live_lock_count(live); lock < count; lock++)
-        add_setting(list, live, lock_kind_of(live->segment, lock), lock);
+        if (lock_family_of(live->segment, lock) != NO_FAMILY)
+            add_setting(list, live, lock_family_of(live->segment, lock), lock);
     return list;
 }
 
@@ -100,7 +101,7 @@ static json_t *describe_changes(const struct live *live)
     for (size_t i = 0, count = control_changes(live, changes); i < count; i++) {
         const struct change *change = &changes[i];
         json_t *item = change->is_reset ? json_pack("{sb}", "reset", true)
-                                        : describe_choice(live, change->kind, change->lock,
+                                        : describe_choice(live, change->family, change->lock,
                                                           change->strategy, change->duration_ns);
         g_autoptr(GDateTime) time =
             g_date_time_new_from_unix_local((gint64)(change->unix_time_ns / NS_PER_S));
@@ -114,9 +115,9 @@ static json_t *describe_changes(const struct live *live)
 static void describe_active(json_t *status, const struct live *live)
 {
     const struct segment *segment = live->segment;
-    for (enum lock_kind kind = 0; kind < KIND_COUNT; kind++)
-        json_object_set_new(status, lock_kinds[kind].option,
-                            json_string(strategies[control_in_force(live, kind, 0)].name));
+    for (enum strategy_family family = 0; family < FAMILY_COUNT; family++)
+        json_object_set_new(status, strategy_families[family].option,
+                            json_string(strategies[control_in_force(live, family, 0)].name));
     json_object_update_new(
         status, json_pack("{sb so so so}", "comparing", live_is_claimed(live, JOB_COMPARE),
                           "settings", describe_settings(live), "changes", describe_changes(live),
@@ -130,9 +131,9 @@ static void describe_active(json_t *status, const struct live *live)
     json_object_set_new(status, "caveats", caveats_json(overview_caveats(&overview)));
     int processes = 0, waiting = 0;
     for (uint32_t index = 0, slots = live_slots(live); index < slots; index++) {
-        struct present_wait wait;
+        struct current_wait wait;
         processes += PEEK(segment->owners[index]) != 0;
-        waiting += live_present_wait(live, index, &wait) && wait.state == WAIT_OPEN;
+        waiting += live_current_wait(live, index, &wait) && wait.state == WAIT_OPEN;
     }
     json_object_set_new(status, "waiting_processes", json_integer(waiting));
     json_object_update_new(

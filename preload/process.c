@@ -150,7 +150,7 @@ void process_enter(void)
     process_disown_slot();
     settle(claim_slot());
     POKE(self.slot->backend_type, 0);
-    POKE(self.slot->activity, ACTIVITY_UNTOLD);
+    POKE(self.slot->session_state, SESSION_UNREPORTED);
     POKE(self.slot->wait_class, CLASS_NONE);
     POKE(self.slot->releasing_since_ns, 0);
     if (!self.space)

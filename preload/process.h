@@ -81,9 +81,9 @@ static inline bool raw_queries_are_wanted(void)
     return PEEK(self.controls->raw_queries) && now_ns() < PEEK(self.controls->raw_until_ns);
 }
 
-static inline enum strategy strategy_in_force(enum lock_kind kind, uint16_t lock)
+static inline enum strategy strategy_in_force(enum strategy_family family, uint16_t lock)
 {
-    return strategy_checked(kind, PEEK(self.controls->in_force[lock]));
+    return strategy_checked(family, PEEK(self.controls->in_force[lock]));
 }
 
 #pragma GCC visibility pop

@@ -38,21 +38,21 @@ static void announce(const char *consequence, const char *cause)
 
 static void choose_strategies(struct segment *segment)
 {
-    for (enum lock_kind kind = 0; kind < KIND_COUNT; kind++) {
-        const char *name = getenv(lock_kinds[kind].variable);
+    for (enum strategy_family family = 0; family < FAMILY_COUNT; family++) {
+        const char *name = getenv(strategy_families[family].variable);
         if (!name || !*name)
             continue;
-        enum strategy strategy = strategy_by_name(kind, name);
+        enum strategy strategy = strategy_by_name(family, name);
         if (strategy == STRATEGY_COUNT)
             announce("using stock",
                      reason("%s=%.40s is not a strategy; `pg_lockscope set --help` lists them",
-                            lock_kinds[kind].variable, name));
-        else if (strategy_needs_own_attempt(kind, strategy) && *segment->own_attempt_refusal)
+                            strategy_families[family].variable, name));
+        else if (strategy_needs_own_attempt(family, strategy) && *segment->own_attempt_refusal)
             announce("using stock",
                      reason("the LWLock strategy %s is refused: %s", strategies[strategy].name,
                             segment->own_attempt_refusal));
         else
-            settings_change(segment, &segment->settings.by_kind[kind],
+            settings_change(segment, &segment->settings.by_family[family],
                             (struct setting){strategy, NO_STRATEGY, 0});
     }
 }
@@ -127,7 +127,7 @@ static void settle_in(void)
     else if (!postgres.is_unknown)
         shmem_index_read();
     /* Its loop reports no wait event, and would read as work. */
-    POKE(self.slot->activity, ACTIVITY_IDLE);
+    POKE(self.slot->session_state, SESSION_IDLE);
     atomic_store(&self.segment->active, true);
 }
 

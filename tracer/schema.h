@@ -17,27 +17,13 @@
  */
 #pragma once
 
+#include "preload/abi/wait_kinds.h"
+
 #define SCHEMA_PROVIDER "pg_lockscope"
 #define SCHEMA_VERSION 1
 #define SCHEMA_ID_LIMIT (1u << 20)
 
-enum schema_kind { SCHEMA_LWLOCK, SCHEMA_SPINLOCK };
-
-/* The mode asked for. UNTIL_FREE is LWLockWaitForVar, which does not take the lock. */
-enum schema_mode { SCHEMA_EXCLUSIVE, SCHEMA_SHARED, SCHEMA_UNTIL_FREE };
-
 #define SCHEMA_NO_BLOCK 0xffffffffu
-
-/* What an active process does. A lock is a heavyweight one; CPU includes waiting for a CPU. */
-enum schema_doing {
-    SCHEMA_ON_CPU,
-    SCHEMA_IN_LWLOCK,
-    SCHEMA_IN_SPINLOCK,
-    SCHEMA_IN_LOCK,
-    SCHEMA_IN_IO,
-    SCHEMA_IN_OTHER,
-    SCHEMA_DOINGS
-};
 
 /*
  * In the trace's directory, and in each chunk's and snapshot's, if the recorder could connect.

@@ -14,7 +14,7 @@
 #define MOST_PENDING_WAITS (1u << 18)
 #define ROW_CACHE_BITS 15
 
-struct party {
+struct context_ref {
     unsigned references, generation;
     bool is_judged, is_chosen;       /* by the filter */
     uint32_t as_holder;              /* 0 until needed */
@@ -23,7 +23,7 @@ struct party {
 };
 
 struct pending_wait {
-    struct party *waiter;
+    struct context_ref *waiter;
     struct fed_waits wait;
 };
 
@@ -54,25 +54,25 @@ struct feed {
     } row_cache[1 << ROW_CACHE_BITS];
 };
 
-struct party *party_new(const struct context *context)
+struct context_ref *context_ref_new(const struct context *context)
 {
-    struct party party = {.references = 1, .context = *context};
+    struct context_ref context_ref = {.references = 1, .context = *context};
     context_keep(context);
-    return g_memdup2(&party, sizeof party);
+    return g_memdup2(&context_ref, sizeof context_ref);
 }
 
-struct party *party_keep(struct party *party)
+struct context_ref *context_ref_keep(struct context_ref *context_ref)
 {
-    party->references++;
-    return party;
+    context_ref->references++;
+    return context_ref;
 }
 
-void party_release(void *data)
+void context_ref_release(void *data)
 {
-    struct party *party = data;
-    if (party && --party->references == 0) {
-        context_release(&party->context);
-        g_free(party);
+    struct context_ref *context_ref = data;
+    if (context_ref && --context_ref->references == 0) {
+        context_release(&context_ref->context);
+        g_free(context_ref);
     }
 }
 
@@ -119,7 +119,7 @@ struct feed *feed_new(struct profile *profile)
 void feed_free(struct feed *feed)
 {
     for (guint i = 0; i < feed->pending->len; i++)
-        party_release(g_array_index(feed->pending, struct pending_wait, i).waiter);
+        context_ref_release(g_array_index(feed->pending, struct pending_wait, i).waiter);
     g_array_unref(feed->pending);
     g_array_unref(feed->parts);
     g_array_unref(feed->merged_parts);
@@ -146,24 +146,24 @@ static void thin_outlets(struct feed *feed)
         }
 }
 
-static void refresh_party(const struct feed *feed, struct party *party)
+static void refresh_context_ref(const struct feed *feed, struct context_ref *context_ref)
 {
-    if (party->generation != feed->generation) {
-        party->generation = feed->generation;
-        party->as_holder = 0;
-        memset(party->rows, 0, sizeof party->rows);
+    if (context_ref->generation != feed->generation) {
+        context_ref->generation = feed->generation;
+        context_ref->as_holder = 0;
+        memset(context_ref->rows, 0, sizeof context_ref->rows);
     }
 }
 
-static struct row *row_of(const struct feed *feed, size_t outlet, struct party *waiter)
+static struct row *row_of(const struct feed *feed, size_t outlet, struct context_ref *waiter)
 {
-    refresh_party(feed, waiter);
+    refresh_context_ref(feed, waiter);
     if (!waiter->rows[outlet])
         waiter->rows[outlet] = profile_row(feed->outlets[outlet].profile, &waiter->context);
     return waiter->rows[outlet];
 }
 
-static struct context context_behind(const struct feed *feed, const struct party *waiter,
+static struct context context_behind(const struct feed *feed, const struct context_ref *waiter,
                                      uint32_t holder)
 {
     const struct culprit *culprit = feed->culprits.all->pdata[holder];
@@ -177,7 +177,7 @@ static struct context context_behind(const struct feed *feed, const struct party
     return context;
 }
 
-static struct row *row_behind(struct feed *feed, size_t outlet, struct party *waiter,
+static struct row *row_behind(struct feed *feed, size_t outlet, struct context_ref *waiter,
                               uint32_t holder)
 {
     const struct row *plain = row_of(feed, outlet, waiter);
@@ -221,7 +221,7 @@ static void charge_parts(struct feed *feed, size_t outlet, const struct pending_
         profile_charge(feed->outlets[outlet].profile, merged[i].row, &merged[i].amount);
 }
 
-static void tell_listener(const struct feed *feed, const struct party *waiter,
+static void tell_listener(const struct feed *feed, const struct context_ref *waiter,
                           const struct fed_waits *wait, struct release last)
 {
     struct listener *listener = feed->outlets[0].profile->listener;
@@ -240,8 +240,8 @@ static void tell_listener(const struct feed *feed, const struct party *waiter,
     listener->hear(listener, &heard);
 }
 
-static void note_wait(struct feed *feed, const struct party *waiter, const struct amount *amount,
-                      const struct stretches *stretches)
+static void note_wait(struct feed *feed, const struct context_ref *waiter,
+                      const struct amount *amount, const struct stretches *stretches)
 {
     struct profile *profile = feed->outlets[0].profile;
     uint64_t length_ns = amount->wait_ns + amount->uncounted_ns;
@@ -254,7 +254,7 @@ static void note_wait(struct feed *feed, const struct party *waiter, const struc
 }
 
 /* Counts waits in every outlet, and charges those that will not get them in parts. */
-static void count_waits(struct feed *feed, struct party *waiter, const struct amount *amount,
+static void count_waits(struct feed *feed, struct context_ref *waiter, const struct amount *amount,
                         bool in_parts)
 {
     thin_outlets(feed);
@@ -267,7 +267,8 @@ static void count_waits(struct feed *feed, struct party *waiter, const struct am
         feed->filter->chosen_wait_ns += amount->wait_ns;
 }
 
-static bool is_holder_chosen(const struct feed *feed, const struct party *waiter, uint32_t holder)
+static bool is_holder_chosen(const struct feed *feed, const struct context_ref *waiter,
+                             uint32_t holder)
 {
     struct context context = context_behind(feed, waiter, holder);
     return conditions_hold(feed->filter->conditions, &context, true);
@@ -327,7 +328,7 @@ static uint64_t split_ended_by(struct feed *feed, uint64_t time_ns)
     for (guint i = 0; i < feed->pending->len; i++) {
         if (all[i].wait.woken_at_ns + all[i].wait.last_woken_ns <= time_ns) {
             split_wait(feed, &all[i]);
-            party_release(all[i].waiter);
+            context_ref_release(all[i].waiter);
         } else {
             earliest_ns = MIN(earliest_ns, all[i].wait.start_ns);
             all[kept++] = all[i];
@@ -345,7 +346,8 @@ static void split_all(struct feed *feed)
 }
 
 /* A queued wait's holders are judged later, once they are known. */
-static bool is_chosen(const struct feed *feed, struct party *waiter, const struct fed_waits *waits)
+static bool is_chosen(const struct feed *feed, struct context_ref *waiter,
+                      const struct fed_waits *waits)
 {
     const struct amount *amount = &waits->amount;
     feed->filter->range_wait_ns += amount->wait_ns;
@@ -357,7 +359,7 @@ static bool is_chosen(const struct feed *feed, struct party *waiter, const struc
            (waits->was_queued || !feed->picks_holders || is_holder_chosen(feed, waiter, NO_HOLDER));
 }
 
-bool feed_waits(struct feed *feed, struct party *waiter, const struct fed_waits *given)
+bool feed_waits(struct feed *feed, struct context_ref *waiter, const struct fed_waits *given)
 {
     if (given->amount.count > HISTOGRAM_MAX_COUNT - feed->waits ||
         given->amount.wait_ns > INT64_MAX - feed->wait_ns)
@@ -369,13 +371,13 @@ bool feed_waits(struct feed *feed, struct party *waiter, const struct fed_waits 
         return true;
 
     if (waits.amount.unfinished) {
-        waiter = party_new(&waiter->context);
+        waiter = context_ref_new(&waiter->context);
         waiter->context.is_unfinished = true;
     } else {
         waiter->references++;
     }
     if (feed->filter && !is_chosen(feed, waiter, &waits)) {
-        party_release(waiter);
+        context_ref_release(waiter);
     } else if (feed->splits && waits.was_queued) {
         if (!feed->picks_holders)
             count_waits(feed, waiter, &waits.amount, true);
@@ -386,28 +388,29 @@ bool feed_waits(struct feed *feed, struct party *waiter, const struct fed_waits 
         count_waits(feed, waiter, &waits.amount, false);
         note_wait(feed, waiter, &waits.amount, &(struct stretches){0});
         tell_listener(feed, waiter, &waits, (struct release){0});
-        party_release(waiter);
+        context_ref_release(waiter);
     }
     return true;
 }
 
-void feed_activity(struct feed *feed, uint64_t time_ns, const uint64_t ns[SCHEMA_DOINGS])
+void feed_activity(struct feed *feed, uint64_t time_ns, const uint64_t ns[ACTIVITY_CLASSES])
 {
     uint64_t from_ns = feed->sampled_until_ns;
     uint64_t to_ns = MAX(time_ns - MIN(time_ns, feed->origin_ns), from_ns + 1);
-    for (size_t i = 0; i < SCHEMA_DOINGS; i++)
+    for (size_t i = 0; i < ACTIVITY_CLASSES; i++)
         feed->outlets[0].profile->overview.activity_ns[i] +=
             share_of(ns[i], range_overlap(feed->range, from_ns, to_ns), to_ns - from_ns);
     feed->sampled_until_ns = to_ns;
 }
 
-void feed_release(struct feed *feed, struct party *releaser, uint64_t address, uint64_t time_ns)
+void feed_release(struct feed *feed, struct context_ref *releaser, uint64_t address,
+                  uint64_t time_ns)
 {
     if (!feed->splits || !address)
         return;
     if (culprits_renumber(&feed->culprits, feed->releases))
         forget_cached_rows(feed, true);
-    refresh_party(feed, releaser);
+    refresh_context_ref(feed, releaser);
     if (releaser->context.pid && !releaser->as_holder)
         releaser->as_holder = culprits_number(&feed->culprits, &releaser->context);
     releases_add(feed->releases, address,

@@ -4,11 +4,11 @@
 #include "analyzer/model/profile.h"
 
 /* A context that many waits or releases have. It remembers where they go. */
-struct party;
+struct context_ref;
 
-struct party *party_new(const struct context *context);
-struct party *party_keep(struct party *party); /* until one more release */
-void party_release(void *party);               /* may be NULL */
+struct context_ref *context_ref_new(const struct context *context);
+struct context_ref *context_ref_keep(struct context_ref *context_ref); /* until one more release */
+void context_ref_release(void *context_ref);                           /* may be NULL */
 
 struct feed;
 
@@ -34,12 +34,13 @@ struct fed_waits {
 };
 
 /* Adds nothing and returns false if a total would overflow. */
-bool feed_waits(struct feed *feed, struct party *waiter, const struct fed_waits *waits);
+bool feed_waits(struct feed *feed, struct context_ref *waiter, const struct fed_waits *waits);
 
 /* As in the `activity` event. */
-void feed_activity(struct feed *feed, uint64_t time_ns, const uint64_t ns[SCHEMA_DOINGS]);
+void feed_activity(struct feed *feed, uint64_t time_ns, const uint64_t ns[ACTIVITY_CLASSES]);
 
-void feed_release(struct feed *feed, struct party *releaser, uint64_t address, uint64_t time_ns);
+void feed_release(struct feed *feed, struct context_ref *releaser, uint64_t address,
+                  uint64_t time_ns);
 
 /* Unsettled releases may be lost, and if that goes on, later ones until the next call. */
 void feed_losing(struct feed *feed, bool goes_on);

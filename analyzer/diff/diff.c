@@ -19,13 +19,13 @@ static int by_falling_change(const void *left_change, const void *right_change)
     return (left < right) - (left > right);
 }
 
-GArray *comparison_changes(const struct comparison *comparison)
+GArray *diff_changes(const struct diff *diff)
 {
     GArray *changes = g_array_new(FALSE, TRUE, sizeof(struct difference));
     /* Numbers each distinct row in the order in which it first comes. */
-    g_autoptr(Profile) both = profile_new(&comparison->profiles[BEFORE]->grouping);
+    g_autoptr(Profile) both = profile_new(&diff->profiles[BEFORE]->grouping);
     for (enum side side = 0; side < SIDES; side++) {
-        const struct profile *profile = comparison->profiles[side];
+        const struct profile *profile = diff->profiles[side];
         g_autoptr(GPtrArray) rows = profile_ranking(profile);
         for (guint i = 0; i < rows->len; i++) {
             const struct row *row = rows->pdata[i];
@@ -41,11 +41,11 @@ GArray *comparison_changes(const struct comparison *comparison)
     return changes;
 }
 
-struct difference comparison_total(const struct comparison *comparison)
+struct difference diff_total(const struct diff *diff)
 {
     struct difference total = {0};
     for (enum side side = 0; side < SIDES; side++) {
-        const struct profile *profile = comparison->profiles[side];
+        const struct profile *profile = diff->profiles[side];
         total.sides[side] = rates_of(profile, profile->wait_ns, profile->waits);
     }
     return total;
@@ -66,19 +66,18 @@ static bool has_relation(const struct profile *profile, bool by_number)
     return false;
 }
 
-GStrv comparison_caveats(const struct comparison *comparison)
+GStrv diff_caveats(const struct diff *diff)
 {
     g_autoptr(GStrvBuilder) all = g_strv_builder_new();
     for (enum side side = 0; side < SIDES; side++) {
-        g_auto(GStrv) caveats = overview_caveats(&comparison->profiles[side]->overview);
+        g_auto(GStrv) caveats = overview_caveats(&diff->profiles[side]->overview);
         for (char **caveat = caveats; *caveat; caveat++) {
             g_autofree char *text =
                 g_strconcat(side == BEFORE ? "Before: " : "After: ", *caveat, NULL);
             g_strv_builder_add(all, text);
         }
     }
-    const struct profile *before = comparison->profiles[BEFORE],
-                         *after = comparison->profiles[AFTER];
+    const struct profile *before = diff->profiles[BEFORE], *after = diff->profiles[AFTER];
     if (before->overview.server_version != after->overview.server_version)
         g_strv_builder_add(all, "The versions differ. A lock or function that was renamed shows as "
                                 "one row that is gone and one that is new.");

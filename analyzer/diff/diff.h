@@ -9,7 +9,7 @@
 enum side { BEFORE, AFTER, SIDES };
 extern const char *const side_names[SIDES];
 
-struct comparison {
+struct diff {
     const char *traces[SIDES];       /* printable */
     struct profile *profiles[SIDES]; /* from profile_portable; both have a duration */
     bool has_default_keys;
@@ -35,13 +35,13 @@ static inline double change_growth(const struct difference *change)
 }
 
 /* One for each row of either side, the largest growth or shrinkage first. */
-GArray *comparison_changes(const struct comparison *comparison);
+GArray *diff_changes(const struct diff *diff);
 
 /* Has no context and no percentiles. */
-struct difference comparison_total(const struct comparison *comparison);
+struct difference diff_total(const struct diff *diff);
 
 /* What either trace lacks, and what else makes them hard to compare. */
-GStrv comparison_caveats(const struct comparison *comparison);
+GStrv diff_caveats(const struct diff *diff);
 
-typedef void diff_writer(FILE *out, const struct comparison *comparison);
+typedef void diff_writer(FILE *out, const struct diff *diff);
 diff_writer diff_write_text, diff_write_json, diff_write_csv, diff_write_folded, diff_write_html;

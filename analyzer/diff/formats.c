@@ -29,37 +29,37 @@ static struct change_measures measures_of(const struct difference *change)
     }};
 }
 
-static json_t *change_json(const struct comparison *comparison, const struct difference *change)
+static json_t *change_json(const struct diff *diff, const struct difference *change)
 {
-    json_t *object = keys_json(&comparison->profiles[BEFORE]->grouping, change->context);
+    json_t *object = keys_json(&diff->profiles[BEFORE]->grouping, change->context);
     struct change_measures measures = measures_of(change);
     for (size_t i = 0; i < CHANGE_MEASURES; i++)
         json_object_set_new(object, measures.each[i].name, json_real(measures.each[i].value));
     return object;
 }
 
-static json_t *rows_json(const struct comparison *comparison)
+static json_t *rows_json(const struct diff *diff)
 {
     json_t *rows = json_array();
-    g_autoptr(GArray) changes = comparison_changes(comparison);
+    g_autoptr(GArray) changes = diff_changes(diff);
     for (guint i = 0; i < changes->len; i++)
-        json_array_append_new(
-            rows, change_json(comparison, &g_array_index(changes, struct difference, i)));
+        json_array_append_new(rows,
+                              change_json(diff, &g_array_index(changes, struct difference, i)));
     return rows;
 }
 
-static json_t *header_json(const struct comparison *comparison)
+static json_t *header_json(const struct diff *diff)
 {
-    struct difference total = comparison_total(comparison);
-    json_t *notes = caveats_json(comparison_caveats(comparison));
+    struct difference total = diff_total(diff);
+    json_t *notes = caveats_json(diff_caveats(diff));
     json_t *header = json_pack("{sf sO so}", "change_ns_per_s", change_growth(&total), "notes",
                                notes, "caveats", notes);
     for (enum side side = 0; side < SIDES; side++) {
-        const struct profile *profile = comparison->profiles[side];
+        const struct profile *profile = diff->profiles[side];
         const struct overview *overview = &profile->overview;
         json_object_set_new(
             header, side_names[side],
-            json_pack("{ss ss? ss? sI sI sI sf sI so}", "trace", comparison->traces[side], "host",
+            json_pack("{ss ss? ss? sI sI sI sf sI so}", "trace", diff->traces[side], "host",
                       overview->host, "server_version", overview->server_version, "duration_ns",
                       (json_int_t)overview->duration_ns, "waits", (json_int_t)profile->waits,
                       "wait_ns", (json_int_t)profile->wait_ns, "ns_per_s",
@@ -70,27 +70,26 @@ static json_t *header_json(const struct comparison *comparison)
 }
 
 /* Row by row, as a report's. */
-void diff_write_json(FILE *out, const struct comparison *comparison)
+void diff_write_json(FILE *out, const struct diff *diff)
 {
-    json_write_and_free(out, "{", header_json(comparison), JSON_EMBED);
+    json_write_and_free(out, "{", header_json(diff), JSON_EMBED);
     fputs(", \"rows\": [", out);
-    g_autoptr(GArray) changes = comparison_changes(comparison);
+    g_autoptr(GArray) changes = diff_changes(diff);
     for (guint i = 0; i < changes->len; i++)
         json_write_and_free(out, i ? ",\n" : "\n",
-                            change_json(comparison, &g_array_index(changes, struct difference, i)),
-                            0);
+                            change_json(diff, &g_array_index(changes, struct difference, i)), 0);
     fputs("\n]}\n", out);
 }
 
-void diff_write_csv(FILE *out, const struct comparison *comparison)
+void diff_write_csv(FILE *out, const struct diff *diff)
 {
-    const struct grouping *keys = &comparison->profiles[BEFORE]->grouping;
+    const struct grouping *keys = &diff->profiles[BEFORE]->grouping;
     for (size_t i = 0; i < keys->count; i++)
         fprintf(out, "%s,", keys->keys[i]->name);
     struct change_measures measures = measures_of(&(struct difference){0});
     for (size_t i = 0; i < CHANGE_MEASURES; i++)
         fprintf(out, "%s%c", measures.each[i].name, i + 1 < CHANGE_MEASURES ? ',' : '\n');
-    g_autoptr(GArray) changes = comparison_changes(comparison);
+    g_autoptr(GArray) changes = diff_changes(diff);
     for (guint place = 0; place < changes->len; place++) {
         const struct difference *change = &g_array_index(changes, struct difference, place);
         csv_write_keys(out, keys, change->context);
@@ -100,13 +99,12 @@ void diff_write_csv(FILE *out, const struct comparison *comparison)
     }
 }
 
-void diff_write_folded(FILE *out, const struct comparison *comparison)
+void diff_write_folded(FILE *out, const struct diff *diff)
 {
-    g_autoptr(GArray) changes = comparison_changes(comparison);
+    g_autoptr(GArray) changes = diff_changes(diff);
     for (guint i = 0; i < changes->len; i++) {
         const struct difference *change = &g_array_index(changes, struct difference, i);
-        g_autofree char *path =
-            folded_path(&comparison->profiles[BEFORE]->grouping, change->context);
+        g_autofree char *path = folded_path(&diff->profiles[BEFORE]->grouping, change->context);
         fprintf(out, "%s %.0f %.0f\n", path, change->sides[BEFORE].wait_ns,
                 change->sides[AFTER].wait_ns);
     }
@@ -115,10 +113,10 @@ void diff_write_folded(FILE *out, const struct comparison *comparison)
 /* The lightest changes beyond this become one frame, which keeps the page small. */
 #define MOST_PAGE_BYTES (6 << 20)
 
-static json_t *paths_json(const struct comparison *comparison)
+static json_t *paths_json(const struct diff *diff)
 {
     json_t *paths = json_array();
-    g_autoptr(GArray) changes = comparison_changes(comparison);
+    g_autoptr(GArray) changes = diff_changes(diff);
     double rest[SIDES] = {0};
     size_t bytes = 0;
     for (guint i = 0; i < changes->len; i++) {
@@ -129,8 +127,7 @@ static json_t *paths_json(const struct comparison *comparison)
             rest[AFTER] += after;
             continue;
         }
-        g_autofree char *path =
-            folded_path(&comparison->profiles[BEFORE]->grouping, change->context);
+        g_autofree char *path = folded_path(&diff->profiles[BEFORE]->grouping, change->context);
         json_t *entry = json_pack("[s f f]", path, before, after);
         bytes += json_dumpb(entry, NULL, 0, JSON_COMPACT);
         json_array_append_new(paths, entry);
@@ -140,13 +137,12 @@ static json_t *paths_json(const struct comparison *comparison)
     return paths;
 }
 
-void diff_write_html(FILE *out, const struct comparison *comparison)
+void diff_write_html(FILE *out, const struct diff *diff)
 {
-    g_autoptr(Profile) before = profile_regroup_by(comparison->profiles[BEFORE], "lock");
-    g_autoptr(Profile) after = profile_regroup_by(comparison->profiles[AFTER], "lock");
-    json_auto_t *data = header_json(comparison);
-    json_object_set_new(data, "locks",
-                        rows_json(&(struct comparison){.profiles = {before, after}}));
-    json_object_set_new(data, "paths", paths_json(comparison));
+    g_autoptr(Profile) before = profile_regroup_by(diff->profiles[BEFORE], "lock");
+    g_autoptr(Profile) after = profile_regroup_by(diff->profiles[AFTER], "lock");
+    json_auto_t *data = header_json(diff);
+    json_object_set_new(data, "locks", rows_json(&(struct diff){.profiles = {before, after}}));
+    json_object_set_new(data, "paths", paths_json(diff));
     page_write(out, "Lock waits, before and after", data, diff_script);
 }

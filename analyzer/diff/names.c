@@ -45,7 +45,7 @@ static const struct call_stack *portable_stack(const struct call_stack *stack)
 static const char *portable_lock(const struct context *context)
 {
     const char *colon = context->lock ? strrchr(context->lock, ':') : NULL;
-    if (!colon || g_strcmp0(context->kind, kind_name(SCHEMA_SPINLOCK)) != 0)
+    if (!colon || !context_kind(context)->spins)
         return context->lock;
     g_autofree char *name = g_strdup_printf("%.*s)", (int)(colon - context->lock), context->lock);
     return name_intern(name);

@@ -40,23 +40,23 @@ static struct words rate_words(double waits)
                         : words_printf("-");
 }
 
-static void write_header(FILE *out, const struct comparison *comparison)
+static void write_header(FILE *out, const struct diff *diff)
 {
     for (enum side side = 0; side < SIDES; side++) {
-        const struct profile *profile = comparison->profiles[side];
+        const struct profile *profile = diff->profiles[side];
         const struct overview *overview = &profile->overview;
         layout_field(out, 0, side == BEFORE ? "Before" : "After",
-                     "%s: %s in %s, PostgreSQL %s on %s", comparison->traces[side],
+                     "%s: %s in %s, PostgreSQL %s on %s", diff->traces[side],
                      count_of(profile->waits, "wait", "waits").text,
                      duration_format(overview->duration_ns).text,
                      overview->server_version ?: UNKNOWN_NAME, overview->host ?: UNKNOWN_NAME);
     }
-    struct difference total = comparison_total(comparison);
+    struct difference total = diff_total(diff);
     layout_field(out, 0, "Time lost",
                  "%s a second (%s): on average, %.2f processes were waiting before and %.2f after",
                  growth_words(&total).text, ratio_words(&total).text,
                  total.sides[BEFORE].wait_ns / NS_PER_S, total.sides[AFTER].wait_ns / NS_PER_S);
-    g_auto(GStrv) caveats = comparison_caveats(comparison);
+    g_auto(GStrv) caveats = diff_caveats(diff);
     for (char **caveat = caveats; *caveat; caveat++)
         layout_field(out, 0, "Note", "%s", *caveat);
     fputc('\n', out);
@@ -77,9 +77,9 @@ static void write_change(FILE *out, const struct grouping *keys, const struct di
             layout_stack(out, INDENT, keys->keys[i]->of(change->context).stack, most_frames);
 }
 
-static void write_table(FILE *out, const struct comparison *comparison)
+static void write_table(FILE *out, const struct diff *diff)
 {
-    g_autoptr(GArray) changes = comparison_changes(comparison);
+    g_autoptr(GArray) changes = diff_changes(diff);
     if (!changes->len) {
         fputs("No waits to compare.\n", out);
         return;
@@ -88,14 +88,13 @@ static void write_table(FILE *out, const struct comparison *comparison)
     fprintf(out, COLUMNS, "CHANGE", "", "BEFORE", "AFTER", "BEFORE", "AFTER", "BEFORE", "AFTER",
             "OF");
     for (guint i = 0; i < changes->len; i++)
-        write_change(out, &comparison->profiles[BEFORE]->grouping,
+        write_change(out, &diff->profiles[BEFORE]->grouping,
                      &g_array_index(changes, struct difference, i), SIZE_MAX);
 }
 
-static void write_stacks(FILE *out, const struct comparison *comparison, const GArray *changes,
-                         bool grew)
+static void write_stacks(FILE *out, const struct diff *diff, const GArray *changes, bool grew)
 {
-    struct difference total = comparison_total(comparison);
+    struct difference total = diff_total(diff);
     double least_ns = LEAST_SHARE * MAX(total.sides[BEFORE].wait_ns, total.sides[AFTER].wait_ns);
     for (guint i = 0, shown = 0; i < changes->len && shown < MOST_STACKS; i++) {
         const struct difference *change = &g_array_index(changes, struct difference, i);
@@ -104,23 +103,23 @@ static void write_stacks(FILE *out, const struct comparison *comparison, const G
         fputc('\n', out);
         if (!shown++)
             layout_heading(out, grew ? "Stacks that grew most" : "Stacks that shrank most");
-        write_change(out, &comparison->profiles[BEFORE]->grouping, change, MOST_FRAMES);
+        write_change(out, &diff->profiles[BEFORE]->grouping, change, MOST_FRAMES);
     }
 }
 
-void diff_write_text(FILE *out, const struct comparison *comparison)
+void diff_write_text(FILE *out, const struct diff *diff)
 {
-    write_header(out, comparison);
-    if (!comparison->has_default_keys) {
-        write_table(out, comparison);
+    write_header(out, diff);
+    if (!diff->has_default_keys) {
+        write_table(out, diff);
         return;
     }
-    g_autoptr(Profile) before = profile_regroup_by(comparison->profiles[BEFORE], "lock");
-    g_autoptr(Profile) after = profile_regroup_by(comparison->profiles[AFTER], "lock");
-    write_table(out, &(struct comparison){.profiles = {before, after}});
-    g_autoptr(GArray) changes = comparison_changes(comparison);
-    write_stacks(out, comparison, changes, true);
-    write_stacks(out, comparison, changes, false);
+    g_autoptr(Profile) before = profile_regroup_by(diff->profiles[BEFORE], "lock");
+    g_autoptr(Profile) after = profile_regroup_by(diff->profiles[AFTER], "lock");
+    write_table(out, &(struct diff){.profiles = {before, after}});
+    g_autoptr(GArray) changes = diff_changes(diff);
+    write_stacks(out, diff, changes, true);
+    write_stacks(out, diff, changes, false);
     if (changes->len)
         fputs("\nTo see every stack, add --by lock,stack.\n", out);
 }

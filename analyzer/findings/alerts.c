@@ -12,8 +12,8 @@ struct search {
     struct present *present;
     GHashTable *waits_by_pid;
     guint *lengths;      /* of the chain from each wait; 0 until it is visited */
-    GHashTable *covered; /* the locks of the troubles so far */
-    GArray *troubles;
+    GHashTable *covered; /* the locks of the alerts so far */
+    GArray *alerts;
 };
 
 static guint *length_of(const struct search *search, const struct open_wait *wait)
@@ -60,7 +60,7 @@ static bool is_stuck(const struct open_wait *wait)
     return wait->is_lasting && wait->age_ns >= STUCK_NS;
 }
 
-static void add(struct search *search, enum trouble_type type, GPtrArray *waits)
+static void add(struct search *search, enum alert_type type, GPtrArray *waits)
 {
     g_autoptr(GHashTable) locks = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < waits->len; i++) {
@@ -70,8 +70,8 @@ static void add(struct search *search, enum trouble_type type, GPtrArray *waits)
     guint waiting = 0;
     for (guint i = 0; i < search->present->waits->len; i++)
         waiting += g_hash_table_contains(locks, lock_of(wait_at(search->present, i)));
-    struct trouble trouble = {type, g_ptr_array_ref(waits), waiting - waits->len};
-    g_array_append_val(search->troubles, trouble);
+    struct alert alert = {type, g_ptr_array_ref(waits), waiting - waits->len};
+    g_array_append_val(search->alerts, alert);
 }
 
 static bool is_deadlock(const GPtrArray *chain)
@@ -83,17 +83,16 @@ static bool is_deadlock(const GPtrArray *chain)
     return last->next == chain->pdata[0];
 }
 
-static void add_if(struct search *search, const struct open_wait *wait, enum trouble_type wanted)
+static void add_if(struct search *search, const struct open_wait *wait, enum alert_type wanted)
 {
     if (!is_stuck(wait) || g_hash_table_contains(search->covered, lock_of(wait)))
         return;
     g_autoptr(GPtrArray) chain = chain_from(wait);
-    bool is_trouble = wanted == TROUBLE_DEADLOCK   ? is_deadlock(chain)
-                      : wanted == TROUBLE_SPINLOCK ? wait->is_spin && wait->age_ns >= STUCK_SPIN_NS
-                      : wanted == TROUBLE_CHAIN
-                          ? chain->len > 1
-                          : wait->holds->len > 0 || wait->may_have_unseen_holder;
-    if (is_trouble)
+    bool is_alert = wanted == ALERT_DEADLOCK   ? is_deadlock(chain)
+                    : wanted == ALERT_SPINLOCK ? wait->is_spin && wait->age_ns >= STUCK_SPIN_NS
+                    : wanted == ALERT_CHAIN    ? chain->len > 1
+                                            : wait->holds->len > 0 || wait->may_have_unseen_holder;
+    if (is_alert)
         add(search, wanted, chain);
 }
 
@@ -104,19 +103,19 @@ static int by_falling_length(const void *left, const void *right, void *search)
     return (left_length < right_length) - (left_length > right_length);
 }
 
-static void trouble_clear(void *trouble)
+static void alert_clear(void *alert)
 {
-    g_ptr_array_unref(((struct trouble *)trouble)->waits);
+    g_ptr_array_unref(((struct alert *)alert)->waits);
 }
 
-GArray *troubles_find(struct present *present)
+GArray *alerts_find(struct present *present)
 {
     g_autoptr(GHashTable) waits_by_pid = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) covered = g_hash_table_new(NULL, NULL);
     g_autofree guint *lengths = g_new0(guint, present->waits->len);
     struct search search = {present, waits_by_pid, lengths, covered,
-                            g_array_new(FALSE, FALSE, sizeof(struct trouble))};
-    g_array_set_clear_func(search.troubles, trouble_clear);
+                            g_array_new(FALSE, FALSE, sizeof(struct alert))};
+    g_array_set_clear_func(search.alerts, alert_clear);
 
     g_autoptr(GPtrArray) waits = g_ptr_array_new();
     for (guint i = 0; i < present->waits->len; i++) {
@@ -130,8 +129,8 @@ GArray *troubles_find(struct present *present)
 
     /* A chain covers its own tails. The sort is stable, so among equals the oldest leads. */
     g_ptr_array_sort_with_data(waits, by_falling_length, &search);
-    for (enum trouble_type type = 0; type <= TROUBLE_BLOCKED; type++)
+    for (enum alert_type type = 0; type <= ALERT_BLOCKED; type++)
         for (guint i = 0; i < waits->len; i++)
             add_if(&search, waits->pdata[i], type);
-    return search.troubles;
+    return search.alerts;
 }

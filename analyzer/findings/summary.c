@@ -102,7 +102,7 @@ static void add_aspect(struct summary *summary, GHashTable *index, const struct 
 /* Such a waiter only wants the holder to be done, and goes on without the lock. */
 static bool ends_without_lock(const struct context *context)
 {
-    return context->mode == mode_name(SCHEMA_LWLOCK, SCHEMA_UNTIL_FREE) ||
+    return context->mode == mode_name(KIND_LWLOCK, MODE_UNTIL_FREE) ||
            (context->stack && strcmp(context->stack->frames[0], "LWLockAcquireOrWait") == 0);
 }
 

@@ -102,17 +102,9 @@ static json_t *lock_json(const struct lock_summary *lock)
 
 json_t *activity_json(const struct overview *overview)
 {
-    static const char *const names[SCHEMA_DOINGS] = {
-        [SCHEMA_ON_CPU] = "cpu_ns",
-        [SCHEMA_IN_LWLOCK] = "lwlock_ns",
-        [SCHEMA_IN_SPINLOCK] = "spinlock_ns",
-        [SCHEMA_IN_LOCK] = "lock_ns",
-        [SCHEMA_IN_IO] = "io_ns",
-        [SCHEMA_IN_OTHER] = "other_ns",
-    };
     json_t *activity = json_pack("{so}", "active_ns", number(overview_active_ns(overview)));
-    for (size_t i = 0; i < SCHEMA_DOINGS; i++)
-        json_object_set_new(activity, names[i], number(overview->activity_ns[i]));
+    for (size_t i = 0; i < ACTIVITY_CLASSES; i++)
+        json_object_set_new(activity, activity_classes[i].field, number(overview->activity_ns[i]));
     return activity;
 }
 

@@ -191,19 +191,28 @@ const char *frame_name(const char *function, const char *module, uint64_t offset
     return name_intern(name);
 }
 
-const char *kind_name(enum schema_kind kind)
+const char *kind_name(enum wait_kind kind)
 {
-    return kind == SCHEMA_SPINLOCK ? "spinlock" : "lwlock";
+    return wait_kinds[kind].key;
 }
 
-const char *mode_name(enum schema_kind kind, enum schema_mode mode)
+const struct wait_kind_info *context_kind(const struct context *context)
+{
+    static const struct wait_kind_info unknown = {.family = NO_FAMILY};
+    for (enum wait_kind kind = 0; kind < KIND_COUNT; kind++)
+        if (context->kind == kind_name(kind))
+            return &wait_kinds[kind];
+    return &unknown;
+}
+
+const char *mode_name(enum wait_kind kind, enum lock_mode mode)
 {
     static const char *const names[] = {
-        [SCHEMA_EXCLUSIVE] = "exclusive",
-        [SCHEMA_SHARED] = "shared",
-        [SCHEMA_UNTIL_FREE] = "until_free",
+        [MODE_EXCLUSIVE] = "exclusive",
+        [MODE_SHARED] = "shared",
+        [MODE_UNTIL_FREE] = "until_free",
     };
-    return kind == SCHEMA_SPINLOCK ? NULL : names[mode];
+    return wait_kinds[kind].has_modes ? names[mode] : NULL;
 }
 
 const char *stack_site(const struct call_stack *stack)

@@ -100,10 +100,13 @@ size_t stack_bytes(const struct call_stack *stack);
 /* The function, or else "module+0xoffset". The module is a path, and may be NULL. */
 const char *frame_name(const char *function, const char *module, uint64_t offset);
 
-const char *kind_name(enum schema_kind kind);
+const char *kind_name(enum wait_kind kind);
 
-/* NULL for a spinlock, which has no modes. */
-const char *mode_name(enum schema_kind kind, enum schema_mode mode);
+/* Its row in the table of kinds, or an empty one if the kind is unknown. */
+const struct wait_kind_info *context_kind(const struct context *context);
+
+/* NULL for a kind that has no modes. */
+const char *mode_name(enum wait_kind kind, enum lock_mode mode);
 
 /* The function that asked for the lock or released it; NULL if unknown, as the stack may be. */
 const char *stack_site(const struct call_stack *stack);

@@ -5,14 +5,14 @@
 uint64_t overview_active_ns(const struct overview *overview)
 {
     uint64_t active_ns = 0;
-    for (size_t i = 0; i < SCHEMA_DOINGS; i++)
+    for (size_t i = 0; i < ACTIVITY_CLASSES; i++)
         active_ns += overview->activity_ns[i];
     return active_ns;
 }
 
 uint64_t overview_locked_ns(const struct overview *overview)
 {
-    return overview->activity_ns[SCHEMA_IN_LWLOCK] + overview->activity_ns[SCHEMA_IN_SPINLOCK];
+    return overview->activity_ns[ACTIVITY_LWLOCK] + overview->activity_ns[ACTIVITY_SPINLOCK];
 }
 
 uint64_t overview_recorded_ns(const struct overview *overview, uint64_t from_ns, uint64_t to_ns)

@@ -37,7 +37,7 @@ struct overview {
     uint64_t cache_line_bytes;           /* 0 if unknown */
     bool has_raw_queries, has_damaged_names, has_folded_stacks;
     uint64_t lost_releases;
-    uint64_t activity_ns[SCHEMA_DOINGS]; /* how active processes spent their time, as sampled */
+    uint64_t activity_ns[ACTIVITY_CLASSES]; /* how active processes spent their time, as sampled */
 };
 
 uint64_t overview_active_ns(const struct overview *overview);

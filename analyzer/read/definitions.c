@@ -32,11 +32,11 @@ static struct recent forgotten;
 struct definitions {
     const struct catalog *catalog;
     const char *host;
-    struct table locks, modules, frames, stacks, queries, targets, parties;
+    struct table locks, modules, frames, stacks, queries, targets, context_refs;
     struct table frame_modules, stack_extensions; /* beside frames and stacks, under their ids */
     struct table debug_names, source_frames;      /* beside modules and frames that have them */
     struct defined_lock unknown_lock;
-    struct party *unknown_party;
+    struct context_ref *unknown_context_ref;
     GQueue recent; /* the least recently used first */
     size_t recent_bytes;
     bool may_have_gaps;
@@ -89,18 +89,18 @@ struct definitions *definitions_new(const struct grouping *keys)
         .queries = {"query", g_ptr_array_new_with_free_func(recent_free),
                     !needs.query && !needs.holder_query},
         .targets = {"target", g_ptr_array_new_with_free_func(target_free), false},
-        .parties = {"context", g_ptr_array_new_with_free_func(party_release), false},
-        .unknown_party = party_new(&(struct context){0}),
+        .context_refs = {"context", g_ptr_array_new_with_free_func(context_ref_release), false},
+        .unknown_context_ref = context_ref_new(&(struct context){0}),
     };
     return g_memdup2(&all, sizeof all);
 }
 
 static void for_each_table(struct definitions *all, void (*visit)(GPtrArray *entries))
 {
-    struct table *tables[] = {&all->locks,       &all->modules,       &all->frames,
-                              &all->stacks,      &all->queries,       &all->targets,
-                              &all->parties,     &all->frame_modules, &all->stack_extensions,
-                              &all->debug_names, &all->source_frames};
+    struct table *tables[] = {&all->locks,        &all->modules,       &all->frames,
+                              &all->stacks,       &all->queries,       &all->targets,
+                              &all->context_refs, &all->frame_modules, &all->stack_extensions,
+                              &all->debug_names,  &all->source_frames};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         visit(tables[i]->entries);
 }
@@ -116,14 +116,14 @@ void definitions_restart(struct definitions *all, const struct catalog *catalog,
     all->catalog = catalog;
     all->host = host;
     all->unknown_lock = (struct defined_lock){0};
-    party_release(all->unknown_party);
-    all->unknown_party = party_new(&(struct context){.host = host});
+    context_ref_release(all->unknown_context_ref);
+    all->unknown_context_ref = context_ref_new(&(struct context){.host = host});
 }
 
 void definitions_free(struct definitions *all)
 {
     for_each_table(all, g_ptr_array_unref);
-    party_release(all->unknown_party);
+    context_ref_release(all->unknown_context_ref);
     g_free(all);
 }
 
@@ -201,13 +201,13 @@ static const struct recent *use_recent(struct definitions *all, struct recent *r
 
 static bool on_lock(struct definitions *all, const struct event *event)
 {
-    if (event->lock.kind > SCHEMA_SPINLOCK)
+    if (event->lock.kind >= KIND_COUNT)
         return fail_damaged(all->error, "a lock is of kind %" PRIu64, event->lock.kind);
     void **place = place_for(all, &all->locks, event->lock.id);
     if (!place)
         return false;
     struct defined_lock defined = {.name = name_intern(event->lock.name),
-                                   .kind = (enum schema_kind)event->lock.kind};
+                                   .kind = (enum wait_kind)event->lock.kind};
     struct defined_lock *lock = *place;
     /* A lock that is only defined again keeps its totals, for the next ones to replace. */
     if (!lock)
@@ -303,7 +303,7 @@ static bool on_target(struct definitions *all, const struct event *event)
 
 static bool on_context(struct definitions *all, const struct event *event)
 {
-    if (event->context.mode > SCHEMA_UNTIL_FREE)
+    if (event->context.mode > MODE_UNTIL_FREE)
         return fail_damaged(all->error, "a wait is in mode %" PRIu64, event->context.mode);
     if (event->context.pid > UINT32_MAX)
         return fail_damaged(all->error, "a process has the id %" PRIu64, event->context.pid);
@@ -313,7 +313,7 @@ static bool on_context(struct definitions *all, const struct event *event)
         !look_up(all, &all->queries, event->context.query, &query) ||
         !look_up(all, &all->targets, event->context.target, &target))
         return false;
-    place = place_for(all, &all->parties, event->context.id);
+    place = place_for(all, &all->context_refs, event->context.id);
     if (!place)
         return false;
     struct context context = {
@@ -330,14 +330,14 @@ static bool on_context(struct definitions *all, const struct event *event)
     if (lock) {
         context.lock = lock->name;
         context.kind = kind_name(lock->kind);
-        context.mode = mode_name(lock->kind, (enum schema_mode)event->context.mode);
+        context.mode = mode_name(lock->kind, (enum lock_mode)event->context.mode);
     }
     if (target)
         context.target = *(const struct target *)target;
     if (!context.target.database)
         context.target.database = catalog_database(all->catalog, event->context.database);
-    party_release(*place);
-    *place = party_new(&context);
+    context_ref_release(*place);
+    *place = context_ref_new(&context);
     return true;
 }
 
@@ -367,7 +367,7 @@ bool definitions_add(struct definitions *all, const struct event *event, GError 
 void definitions_distrust(struct definitions *all)
 {
     all->may_have_gaps = true;
-    g_ptr_array_set_size(all->parties.entries, 0);
+    g_ptr_array_set_size(all->context_refs.entries, 0);
     g_ptr_array_set_size(all->targets.entries, 0);
 }
 
@@ -378,9 +378,12 @@ struct defined_lock *definitions_lock(struct definitions *all, uint64_t id, GErr
     return look_up(all, &all->locks, id, &lock) ? lock ?: &all->unknown_lock : NULL;
 }
 
-struct party *definitions_party(struct definitions *all, uint64_t context, GError **error)
+struct context_ref *definitions_context_ref(struct definitions *all, uint64_t context,
+                                            GError **error)
 {
-    void *party;
+    void *context_ref;
     all->error = error;
-    return look_up(all, &all->parties, context, &party) ? party ?: all->unknown_party : NULL;
+    return look_up(all, &all->context_refs, context, &context_ref)
+               ? context_ref ?: all->unknown_context_ref
+               : NULL;
 }

@@ -25,10 +25,11 @@ void definitions_distrust(struct definitions *definitions);
 
 struct defined_lock {
     const char *name;
-    enum schema_kind kind;
+    enum wait_kind kind;
     guint totals_place; /* for the caller; 0 in a new lock */
 };
 
 /* These give an empty one for what is unknown, and NULL if the trace is damaged. */
 struct defined_lock *definitions_lock(struct definitions *definitions, uint64_t id, GError **error);
-struct party *definitions_party(struct definitions *definitions, uint64_t context, GError **error);
+struct context_ref *definitions_context_ref(struct definitions *definitions, uint64_t context,
+                                            GError **error);

@@ -58,7 +58,7 @@ struct event {
             uint64_t settled_ns, open_since_ns, final;
         } progress;
         struct {
-            uint64_t time_ns, ns[SCHEMA_DOINGS];
+            uint64_t time_ns, ns[ACTIVITY_CLASSES];
         } activity;
         struct {
             uint64_t bits;

@@ -10,7 +10,7 @@ struct period {
 
 /* A wait that a snapshot caught under way. It counts unless it is given again. */
 struct open_wait {
-    struct party *waiter;
+    struct context_ref *waiter;
     struct fed_waits wait;
     uint64_t section;
 };
@@ -40,7 +40,7 @@ struct replay {
 
 static void open_wait_clear(void *open)
 {
-    party_release(((struct open_wait *)open)->waiter);
+    context_ref_release(((struct open_wait *)open)->waiter);
 }
 
 struct replay *replay_new(struct profile *profile)
@@ -275,7 +275,7 @@ static bool on_progress(struct replay *replay, const struct event *event)
 
 static bool on_activity(struct replay *replay, const struct event *event)
 {
-    for (size_t i = 0; i < SCHEMA_DOINGS; i++) {
+    for (size_t i = 0; i < ACTIVITY_CLASSES; i++) {
         if (!add_checked(replay, &replay->active_ns, event->activity.ns[i]))
             return false;
     }
@@ -315,8 +315,8 @@ static bool on_wait(struct replay *replay, const struct event *event)
         .start_ns = event->wait.start_ns,
         .last_woken_ns = MIN(event->wait.last_woken_ns, amount.woken_ns),
     };
-    struct party *waiter =
-        definitions_party(replay->definitions, event->wait.context, replay->error);
+    struct context_ref *waiter =
+        definitions_context_ref(replay->definitions, event->wait.context, replay->error);
     if (!waiter || !add_checked(replay, &end_ns, amount.wait_ns) || !reach_time(replay, end_ns) ||
         !add_checked(replay, &replay->beaten, amount.beaten))
         return false;
@@ -326,15 +326,15 @@ static bool on_wait(struct replay *replay, const struct event *event)
         forget_open_waits(replay, false, wait.start_ns);
     if (!event->wait.may_go_on)
         return check_size(replay, feed_waits(replay->feed, waiter, &wait));
-    struct open_wait open = {party_keep(waiter), wait, replay->section.number};
+    struct open_wait open = {context_ref_keep(waiter), wait, replay->section.number};
     g_array_append_val(replay->open_waits, open);
     return true;
 }
 
 static bool on_release(struct replay *replay, const struct event *event)
 {
-    struct party *releaser =
-        definitions_party(replay->definitions, event->release.context, replay->error);
+    struct context_ref *releaser =
+        definitions_context_ref(replay->definitions, event->release.context, replay->error);
     if (releaser)
         feed_release(replay->feed, releaser, event->release.address, event->release.time_ns);
     return releaser != NULL;
@@ -347,8 +347,8 @@ static bool on_short_waits(struct replay *replay, const struct event *event)
     if (amount.count == 0 && amount.wait_ns == 0)
         return true;
     account_for(replay, amount.count, amount.wait_ns);
-    struct party *waiter =
-        definitions_party(replay->definitions, event->short_waits.context, replay->error);
+    struct context_ref *waiter =
+        definitions_context_ref(replay->definitions, event->short_waits.context, replay->error);
     return waiter && reach_time(replay, event->short_waits.time_ns) &&
            check_size(replay,
                       amount.count > 0 &&
@@ -401,7 +401,7 @@ static bool on_strategy(struct replay *replay, const struct event *event)
     struct strategy_mark mark = {
         .after_ns = event->strategy.time_ns - MIN(event->strategy.time_ns, replay->begin_ns),
         .kind =
-            kind_name(event->strategy.kind == SCHEMA_SPINLOCK ? SCHEMA_SPINLOCK : SCHEMA_LWLOCK),
+            strategy_families[event->strategy.kind < FAMILY_COUNT ? event->strategy.kind : 0].key,
         .lock = lock->name,
         .strategy = name_intern(event->strategy.name) ?: name_intern(UNKNOWN_NAME),
     };

@@ -48,14 +48,14 @@ static void make_points(struct comparison *comparison)
 static bool take_over(struct comparison *comparison, const struct live *live, GError **error)
 {
     const struct plan *plan = &comparison->plan;
-    for (enum lock_kind kind = 0; kind < KIND_COUNT; kind++) {
+    for (enum strategy_family family = 0; family < FAMILY_COUNT; family++) {
         for (size_t arm = 0; arm < plan->arm_count; arm++)
-            if (!control_check(live, kind, plan->arms[arm].strategies[kind], error))
+            if (!control_check(live, family, plan->arms[arm].strategies[family], error))
                 return false;
-        enum strategy standing = control_in_force(live, kind, 0);
-        if (plan->arms[0].strategies[kind] == NO_STRATEGY && standing != STRATEGY_STOCK)
+        enum strategy standing = control_in_force(live, family, 0);
+        if (plan->arms[0].strategies[family] == NO_STRATEGY && standing != STRATEGY_STOCK)
             comparison_note(comparison, "The server's %ss used %s throughout.",
-                            lock_kinds[kind].noun, strategies[standing].name);
+                            strategy_families[family].noun, strategies[standing].name);
     }
     return live_claim(live, JOB_COMPARE) ||
            fail(error,

@@ -14,7 +14,7 @@
 #define ARM_LIMIT 40
 
 struct arm {
-    enum strategy strategies[KIND_COUNT]; /* NO_STRATEGY leaves that kind as it is */
+    enum strategy strategies[FAMILY_COUNT]; /* NO_STRATEGY leaves that family as it is */
     char *name;
 };
 

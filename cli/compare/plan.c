@@ -48,16 +48,16 @@ static bool read_number(const char *option, const char *text, unsigned least, un
 }
 
 /* Without the option, the list is one NO_STRATEGY. */
-static bool read_strategies(enum lock_kind kind, char **lists, enum strategy list[LIST_LIMIT],
-                            size_t *count, GError **error)
+static bool read_strategies(enum strategy_family family, char **lists,
+                            enum strategy list[LIST_LIMIT], size_t *count, GError **error)
 {
     list[0] = NO_STRATEGY;
     *count = 1;
     if (!lists)
         return true;
-    g_auto(GStrv) names = split_list(lock_kinds[kind].option, lists, error);
+    g_auto(GStrv) names = split_list(strategy_families[family].option, lists, error);
     for (*count = 0; names && names[*count]; ++*count)
-        if (!cli_strategy(kind, names[*count], &list[*count], error))
+        if (!cli_strategy(family, names[*count], &list[*count], error))
             return false;
     return names;
 }
@@ -65,7 +65,7 @@ static bool read_strategies(enum lock_kind kind, char **lists, enum strategy lis
 static void add_arm(struct plan *plan, enum strategy spin, enum strategy lwlock)
 {
     struct arm *arm = &plan->arms[plan->arm_count++];
-    *arm = (struct arm){.strategies = {[KIND_SPINLOCK] = spin, [KIND_LWLOCK] = lwlock}};
+    *arm = (struct arm){.strategies = {[FAMILY_SPINLOCK] = spin, [FAMILY_LWLOCK] = lwlock}};
     if (spin == NO_STRATEGY || lwlock == NO_STRATEGY || spin == lwlock)
         arm->name = g_strdup(strategies[MIN(spin, lwlock)].name);
     else
@@ -77,25 +77,25 @@ static void add_arm(struct plan *plan, enum strategy spin, enum strategy lwlock)
 static bool read_arms(const struct compare_options *options, struct plan *plan, GError **error)
 {
     char *adaptive[] = {"adaptive", NULL};
-    bool is_default = !options->strategies[KIND_SPINLOCK] && !options->strategies[KIND_LWLOCK];
-    enum strategy lists[KIND_COUNT][LIST_LIMIT], stock[KIND_COUNT];
-    size_t counts[KIND_COUNT];
-    for (enum lock_kind kind = 0; kind < KIND_COUNT; kind++) {
-        if (!read_strategies(kind, is_default ? adaptive : options->strategies[kind], lists[kind],
-                             &counts[kind], error))
+    bool is_default = !options->strategies[FAMILY_SPINLOCK] && !options->strategies[FAMILY_LWLOCK];
+    enum strategy lists[FAMILY_COUNT][LIST_LIMIT], stock[FAMILY_COUNT];
+    size_t counts[FAMILY_COUNT];
+    for (enum strategy_family family = 0; family < FAMILY_COUNT; family++) {
+        if (!read_strategies(family, is_default ? adaptive : options->strategies[family],
+                             lists[family], &counts[family], error))
             return false;
-        stock[kind] = lists[kind][0] == NO_STRATEGY ? NO_STRATEGY : STRATEGY_STOCK;
+        stock[family] = lists[family][0] == NO_STRATEGY ? NO_STRATEGY : STRATEGY_STOCK;
     }
-    size_t pairs = counts[KIND_SPINLOCK] * counts[KIND_LWLOCK];
+    size_t pairs = counts[FAMILY_SPINLOCK] * counts[FAMILY_LWLOCK];
     if (pairs >= ARM_LIMIT)
         return fail(error, "that makes %zu combinations of strategies" HINT "the limit is %d",
                     pairs, ARM_LIMIT - 1);
-    add_arm(plan, stock[KIND_SPINLOCK], stock[KIND_LWLOCK]);
+    add_arm(plan, stock[FAMILY_SPINLOCK], stock[FAMILY_LWLOCK]);
     bool has_met_stock = false;
     for (size_t i = 0; i < pairs; i++) {
-        enum strategy spin = lists[KIND_SPINLOCK][i / counts[KIND_LWLOCK]];
-        enum strategy lwlock = lists[KIND_LWLOCK][i % counts[KIND_LWLOCK]];
-        bool is_stock = spin == stock[KIND_SPINLOCK] && lwlock == stock[KIND_LWLOCK];
+        enum strategy spin = lists[FAMILY_SPINLOCK][i / counts[FAMILY_LWLOCK]];
+        enum strategy lwlock = lists[FAMILY_LWLOCK][i % counts[FAMILY_LWLOCK]];
+        bool is_stock = spin == stock[FAMILY_SPINLOCK] && lwlock == stock[FAMILY_LWLOCK];
         if (!is_stock || has_met_stock)
             add_arm(plan, spin, lwlock);
         has_met_stock |= is_stock;

@@ -7,7 +7,7 @@
 #define DEFAULT_SCALE 10
 
 struct compare_options {
-    char **strategies[KIND_COUNT], **clients, **settings;
+    char **strategies[FAMILY_COUNT], **clients, **settings;
     char *duration, *slice, *restarts, *format, *output;
     gboolean throwaway;
     char *bindir, *config, *init, *scale;

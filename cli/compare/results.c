@@ -53,10 +53,10 @@ const char *arm_verdict(const struct plan *plan, const struct point *point, size
 {
     bool differs = false;
     double runs = 0;
-    for (enum lock_kind kind = 0; kind < KIND_COUNT; kind++) {
-        if (plan->arms[arm].strategies[kind] != plan->arms[0].strategies[kind]) {
+    for (enum strategy_family family = 0; family < FAMILY_COUNT; family++) {
+        if (plan->arms[arm].strategies[family] != plan->arms[0].strategies[family]) {
             differs = true;
-            runs += MAX(point->series[arm].total.runs[kind], 0);
+            runs += MAX(point->series[arm].total.runs[family], 0);
         }
     }
     return arm == 0               ? "baseline"

@@ -53,12 +53,13 @@ static json_t *row_json(const struct plan *plan, const struct point *point, size
         put_ratio(row, measure_keys[measure].ratio, series->to_stock[measure]);
     }
     put_ratio(row, "setting", series->to_first_variant);
-    for (int kind = KIND_COUNT - 1; kind >= 0; kind--) {
-        enum strategy strategy = plan->arms[arm].strategies[kind];
+    for (int family = FAMILY_COUNT - 1; family >= 0; family--) {
+        enum strategy strategy = plan->arms[arm].strategies[family];
         bool is_tried = strategy != NO_STRATEGY;
-        put(row, lock_kinds[kind].option, "",
+        put(row, strategy_families[family].option, "",
             is_tried ? json_string(strategies[strategy].name) : json_null());
-        put(row, lock_kinds[kind].option, "_runs", whole(is_tried ? total->runs[kind] : NAN));
+        put(row, strategy_families[family].option, "_runs",
+            whole(is_tried ? total->runs[family] : NAN));
     }
     json_object_update_new(
         row, json_pack("{s:o, s:o, s:o, s:o, s:o, s:i, s:I, s:I}", "cpu_cores",

@@ -63,9 +63,9 @@ static struct words ratio_words(struct ratio ratio, int decimals)
 static void write_throughput(FILE *out, const struct plan *plan, const struct point *point)
 {
     g_autoptr(GString) table = g_string_new("STRATEGY\tTPS\tTO STOCK\t");
-    for (int kind = KIND_COUNT - 1; kind >= 0; kind--) {
-        g_autofree char *name = g_ascii_strup(lock_kinds[kind].option, -1);
-        cell(table, plan->arms[0].strategies[kind] == NO_STRATEGY
+    for (int family = FAMILY_COUNT - 1; family >= 0; family--) {
+        g_autofree char *name = g_ascii_strup(strategy_families[family].option, -1);
+        cell(table, plan->arms[0].strategies[family] == NO_STRATEGY
                         ? ""
                         : words_printf("%s RUNS", name).text);
     }
@@ -75,10 +75,10 @@ static void write_throughput(FILE *out, const struct plan *plan, const struct po
         cell(table, plan->arms[arm].name);
         cell(table, measure_words(series, MEASURE_TPS).text);
         cell(table, ratio_words(series->to_stock[MEASURE_TPS], 3).text);
-        for (int kind = KIND_COUNT - 1; kind >= 0; kind--)
-            cell(table, plan->arms[arm].strategies[kind] == NO_STRATEGY
+        for (int family = FAMILY_COUNT - 1; family >= 0; family--)
+            cell(table, plan->arms[arm].strategies[family] == NO_STRATEGY
                             ? ""
-                            : count_format((uint64_t)MAX(series->total.runs[kind], 0)).text);
+                            : count_format((uint64_t)MAX(series->total.runs[family], 0)).text);
         g_string_append_printf(table, "%s\n", arm_verdict(plan, point, arm));
     }
     write_table(out, table, "lrlrrl");

@@ -26,8 +26,8 @@ static void add_counts(struct tally *into, const struct tally *from)
     into->skipped += from->skipped;
     into->cpu_ns += from->cpu_ns;
     into->wait_ns += from->wait_ns;
-    for (enum lock_kind kind = 0; kind < KIND_COUNT; kind++)
-        into->runs[kind] += from->runs[kind];
+    for (enum strategy_family family = 0; family < FAMILY_COUNT; family++)
+        into->runs[family] += from->runs[family];
 }
 
 void tally_add(struct tally *into, const struct tally *from)

@@ -9,7 +9,7 @@
 /* All zeros is the empty tally. */
 struct tally {
     double seconds, transactions, failed, skipped, cpu_ns, wait_ns;
-    double runs[KIND_COUNT];
+    double runs[FAMILY_COUNT];
     struct histogram latencies;
 };
 

@@ -124,9 +124,9 @@ static bool may_go_on(const struct visit *visit)
 
 static void try_arm(const struct visit *visit, const struct arm *arm)
 {
-    for (enum lock_kind kind = 0; kind < KIND_COUNT; kind++)
-        if (arm->strategies[kind] != NO_STRATEGY && live_require_active(visit->site->live, NULL))
-            control_trial(visit->site->live, kind, arm->strategies[kind], LEASE_NS);
+    for (enum strategy_family family = 0; family < FAMILY_COUNT; family++)
+        if (arm->strategies[family] != NO_STRATEGY && live_require_active(visit->site->live, NULL))
+            control_override(visit->site->live, family, arm->strategies[family], LEASE_NS);
 }
 
 /* Renews the lease, which runs out if we are suspended, and which `set --reset` ends. */
@@ -136,10 +136,10 @@ static bool hold_until(const struct visit *visit, struct slice *slice, uint64_t 
     for (uint64_t now; (now = now_ns()) < deadline_ns && may_go_on(visit);) {
         interrupt_sleep(MIN(deadline_ns - now, RENEWAL_NS));
         slice->is_spoiled |= now_ns() - now > LEASE_NS;
-        for (enum lock_kind kind = 0; kind < KIND_COUNT; kind++)
+        for (enum strategy_family family = 0; family < FAMILY_COUNT; family++)
             slice->is_spoiled |=
-                arm->strategies[kind] != NO_STRATEGY &&
-                arm->strategies[kind] != control_in_force(visit->site->live, kind, 0);
+                arm->strategies[family] != NO_STRATEGY &&
+                arm->strategies[family] != control_in_force(visit->site->live, family, 0);
         try_arm(visit, arm);
     }
     return may_go_on(visit);
@@ -163,16 +163,16 @@ static bool add_totals(struct visit *visit, struct slice *slice, double sign)
     tally->failed += sign * (double)rollbacks;
 
     struct wait_totals totals[NAME_LIMIT];
-    uint64_t wait_ns = 0, runs[KIND_COUNT][STRATEGY_COUNT];
+    uint64_t wait_ns = 0, runs[FAMILY_COUNT][STRATEGY_COUNT];
     live_totals(live, totals);
     for (size_t lock = 0; lock < NAME_LIMIT; lock++)
         wait_ns += totals[lock].wait_ns;
     tally->wait_ns += sign * (double)wait_ns;
     control_runs(live, runs);
-    for (enum lock_kind kind = 0; kind < KIND_COUNT; kind++) {
-        enum strategy strategy = visit->plan->arms[slice->arm].strategies[kind];
+    for (enum strategy_family family = 0; family < FAMILY_COUNT; family++) {
+        enum strategy strategy = visit->plan->arms[slice->arm].strategies[family];
         if (strategy != NO_STRATEGY)
-            tally->runs[kind] += sign * (double)runs[kind][strategy];
+            tally->runs[family] += sign * (double)runs[family][strategy];
     }
     return true;
 }
@@ -278,8 +278,8 @@ static void measure(struct visit *visit, struct point *point)
     while (!visit->error && run_block(visit, point->slice_ns, point->settle_ns) &&
            (plan->is_open_ended || now_ns() + half_block_ns < end_ns))
         continue;
-    for (enum lock_kind kind = 0; kind < KIND_COUNT; kind++)
-        control_trial(visit->site->live, kind, NO_STRATEGY, 0);
+    for (enum strategy_family family = 0; family < FAMILY_COUNT; family++)
+        control_override(visit->site->live, family, NO_STRATEGY, 0);
 
     uint64_t lasted_ns = now_ns() - start_ns;
     if (!may_go_on(visit) && !interrupt_has_come() && !plan->load_sets_length &&

@@ -58,15 +58,15 @@ static json_t *wait_json(const struct open_wait *wait)
     return object;
 }
 
-static json_t *trouble_json(const struct trouble *trouble)
+static json_t *alert_json(const struct alert *alert)
 {
     json_t *pids = json_array();
-    for (guint i = 0; i < trouble->waits->len; i++)
+    for (guint i = 0; i < alert->waits->len; i++)
         json_array_append_new(
-            pids, json_integer(((const struct open_wait *)trouble->waits->pdata[i])->raw.pid));
-    g_autofree char *text = phrase_trouble(trouble);
-    return json_pack("{ss so si ss}", "type", trouble_name(trouble->type), "pids", pids, "others",
-                     trouble->others, "text", text);
+            pids, json_integer(((const struct open_wait *)alert->waits->pdata[i])->raw.pid));
+    g_autofree char *text = phrase_alert(alert);
+    return json_pack("{ss so si ss}", "type", alert_name(alert->type), "pids", pids, "others",
+                     alert->others, "text", text);
 }
 
 void view_print_json(FILE *out, const struct snapshot *snapshot)
@@ -77,15 +77,15 @@ void view_print_json(FILE *out, const struct snapshot *snapshot)
             locks, lock_json(snapshot, &g_array_index(snapshot->locks, struct lock_row, i)));
     for (guint i = 0; i < snapshot->present->waits->len; i++)
         json_array_append_new(waits, wait_json(wait_at(snapshot->present, i)));
-    for (guint i = 0; i < snapshot->troubles->len; i++)
+    for (guint i = 0; i < snapshot->alerts->len; i++)
         json_array_append_new(alerts,
-                              trouble_json(&g_array_index(snapshot->troubles, struct trouble, i)));
+                              alert_json(&g_array_index(snapshot->alerts, struct alert, i)));
 
     const struct overview *overview = &snapshot->overview;
     json_auto_t *all = json_pack(
         "{si ss? ss ss sb sI sI sI sI so so so so}", "pid", snapshot->pid, "server_version",
-        overview->server_version, "spin", snapshot->strategies[KIND_SPINLOCK], "lwlock",
-        snapshot->strategies[KIND_LWLOCK], "recording", snapshot->is_recording,
+        overview->server_version, "spin", snapshot->strategies[FAMILY_SPINLOCK], "lwlock",
+        snapshot->strategies[FAMILY_LWLOCK], "recording", snapshot->is_recording,
         "untracked_processes", (json_int_t)overview->untracked_processes, "unix_time_ns",
         (json_int_t)overview->unix_time_ns, "duration_ns", (json_int_t)overview->duration_ns,
         "wait_ns", (json_int_t)snapshot->wait_ns, "activity", activity_json(overview), "alerts",

@@ -96,25 +96,23 @@ char *phrase_chain(const GPtrArray *chain)
 static const struct {
     const char *name, *meaning;
 } types[] = {
-    [TROUBLE_DEADLOCK] = {"deadlock",
-                          " PostgreSQL neither detects this nor can cancel it: it takes "
-                          "a restart in immediate mode."},
-    [TROUBLE_SPINLOCK] = {"spinlock", " After about two minutes PostgreSQL will PANIC with \"stuck "
-                                      "spinlock\" and end every session."},
-    [TROUBLE_CHAIN] = {"chain", ""},
-    [TROUBLE_BLOCKED] = {"blocked", ""},
+    [ALERT_DEADLOCK] = {"deadlock", " PostgreSQL neither detects this nor can cancel it: it takes "
+                                    "a restart in immediate mode."},
+    [ALERT_SPINLOCK] = {"spinlock", " After about two minutes PostgreSQL will PANIC with \"stuck "
+                                    "spinlock\" and end every session."},
+    [ALERT_CHAIN] = {"chain", ""},
+    [ALERT_BLOCKED] = {"blocked", ""},
 };
 
-const char *trouble_name(enum trouble_type type)
+const char *alert_name(enum alert_type type)
 {
     return types[type].name;
 }
 
-char *phrase_trouble(const struct trouble *trouble)
+char *phrase_alert(const struct alert *alert)
 {
-    g_autofree char *chain = phrase_chain(trouble->waits);
+    g_autofree char *chain = phrase_chain(alert->waits);
     struct words others =
-        words_printf(" %s too.", count_of(trouble->others, "other waits", "others wait").text);
-    return g_strconcat(chain, trouble->others ? others.text : "", types[trouble->type].meaning,
-                       NULL);
+        words_printf(" %s too.", count_of(alert->others, "other waits", "others wait").text);
+    return g_strconcat(chain, alert->others ? others.text : "", types[alert->type].meaning, NULL);
 }

@@ -1,4 +1,4 @@
-/* Waits, holders and troubles in words. The caller frees each text. */
+/* Waits, holders and alerts in words. The caller frees each text. */
 #pragma once
 
 #include "analyzer/findings/alerts.h"
@@ -23,7 +23,7 @@ char *phrase_holders(const struct open_wait *wait);
 /* A sentence that says who waits for whom. */
 char *phrase_chain(const GPtrArray *chain);
 
-char *phrase_trouble(const struct trouble *trouble);
+char *phrase_alert(const struct alert *alert);
 
 /* "deadlock" */
-const char *trouble_name(enum trouble_type type);
+const char *alert_name(enum alert_type type);

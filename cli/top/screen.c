@@ -153,7 +153,7 @@ static int put_header(const struct screen *screen, int rows)
         page_add(&news, STYLE_ALARM, LABEL_COLUMNS, "STOPPED",
                  "The server has stopped. This is the last that was seen of it.");
     if (screen->view == VIEW_TABLES)
-        view_troubles(&news, screen->shown);
+        view_alerts(&news, screen->shown);
     int room = MAX(rows - LEAST_BODY_ROWS, rows / 2);
     int row = put_lines(screen, 0, room - (int)news.lines->len, &server, 0);
     return row + put_lines(screen, row, room - row, &news, 0);

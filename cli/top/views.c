@@ -24,18 +24,10 @@
 
 static void view_activity(struct page *page, const struct overview *overview)
 {
-    static const char *const doings[SCHEMA_DOINGS] = {
-        [SCHEMA_ON_CPU] = "CPU",
-        [SCHEMA_IN_LWLOCK] = "LWLock",
-        [SCHEMA_IN_SPINLOCK] = "spinlock",
-        [SCHEMA_IN_LOCK] = "heavyweight",
-        [SCHEMA_IN_IO] = "I/O",
-        [SCHEMA_IN_OTHER] = "other",
-    };
     uint64_t active_ns = overview_active_ns(overview);
     g_autoptr(GString) shares = g_string_new(NULL);
-    for (size_t i = 0; i < SCHEMA_DOINGS; i++)
-        g_string_append_printf(shares, "%s%s %s", i ? ", " : "", doings[i],
+    for (size_t i = 0; i < ACTIVITY_CLASSES; i++)
+        g_string_append_printf(shares, "%s%s %s", i ? ", " : "", activity_classes[i].label,
                                share_format(overview->activity_ns[i], active_ns, 0).text);
     FACT(page, "Activity", "%s", active_ns ? shares->str : "none");
 }
@@ -50,7 +42,7 @@ void view_server(struct page *page, const struct snapshot *snapshot)
         ", %s another strategy", count_of(snapshot->own_strategies, "lock has", "locks have").text);
     FACT(page, "Server", "PostgreSQL %s, pid %d; LWLocks %s, spinlocks %s%s",
          or_unknown(name_first_word(overview->server_version)), snapshot->pid,
-         snapshot->strategies[KIND_LWLOCK], snapshot->strategies[KIND_SPINLOCK],
+         snapshot->strategies[FAMILY_LWLOCK], snapshot->strategies[FAMILY_SPINLOCK],
          snapshot->own_strategies ? own.text : "");
     bool has_activity = !(overview->blind_spots & BLIND_UNKNOWN_VERSION);
     struct words active =
@@ -72,14 +64,14 @@ const char *view_calm(const struct snapshot *snapshot, const char *calm)
                : calm;
 }
 
-void view_troubles(struct page *page, const struct snapshot *snapshot)
+void view_alerts(struct page *page, const struct snapshot *snapshot)
 {
-    for (guint i = 0; i < snapshot->troubles->len; i++) {
-        const struct trouble *trouble = &g_array_index(snapshot->troubles, struct trouble, i);
-        g_autofree char *label = g_ascii_strup(trouble_name(trouble->type), -1);
-        g_autofree char *text = phrase_trouble(trouble);
-        page_add(page, trouble->type <= TROUBLE_SPINLOCK ? STYLE_ALARM : STYLE_WARNING,
-                 LABEL_COLUMNS, label, "%s", text);
+    for (guint i = 0; i < snapshot->alerts->len; i++) {
+        const struct alert *alert = &g_array_index(snapshot->alerts, struct alert, i);
+        g_autofree char *label = g_ascii_strup(alert_name(alert->type), -1);
+        g_autofree char *text = phrase_alert(alert);
+        page_add(page, alert->type <= ALERT_SPINLOCK ? STYLE_ALARM : STYLE_WARNING, LABEL_COLUMNS,
+                 label, "%s", text);
     }
 }
 
@@ -351,7 +343,7 @@ void view_print_text(FILE *out, const struct snapshot *snapshot)
 {
     g_auto(Page) page = page_new(PAGE_COLUMNS, false);
     view_server(&page, snapshot);
-    view_troubles(&page, snapshot);
+    view_alerts(&page, snapshot);
     page_add_blank(&page);
 
     const struct lock_row *rows = (const struct lock_row *)snapshot->locks->data;

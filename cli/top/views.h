@@ -7,7 +7,7 @@
 #define LABEL_COLUMNS 10
 
 void view_server(struct page *page, const struct snapshot *snapshot);
-void view_troubles(struct page *page, const struct snapshot *snapshot);
+void view_alerts(struct page *page, const struct snapshot *snapshot);
 
 /* What to say where there is no wait to show: `calm`, unless some waits cannot be seen. */
 const char *view_calm(const struct snapshot *snapshot, const char *calm);

@@ -16,7 +16,7 @@ SIZE(wait_target, 40);
 SIZE(wait_context, 80);
 SIZE(wait_times, 48);
 SIZE(query, 1032);
-SIZE(present_wait, 2208);
+SIZE(current_wait, 2208);
 SIZE(lock_totals, 80);
 SIZE(ring, 256);
 SIZE(held_locks, 8208);

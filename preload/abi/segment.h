@@ -20,7 +20,7 @@
  *   owner's stores.
  * - `woken_ns` is written before sem_post and read after sem_wait, which order it.
  * - `in_force` stands alone: any strategy is correct at any time.
- * - Counters and `activity` have one writer, and a reader that may be a moment behind.
+ * - Counters and `session_state` have one writer, and a reader that may be a moment behind.
  * - `structures` are written before the first use of what they describe, and only for naming.
  *
  * No strategy takes a lock on the word of a plain load, which only tells when to try the atomic.
@@ -36,7 +36,7 @@
 #include "arch/gate.h"
 #include "common/clock.h"
 #include "preload/abi/blind_spots.h"
-#include "preload/abi/strategies.h"
+#include "preload/abi/wait_kinds.h"
 
 #define SEGMENT_NAME "pg_lockscope"
 #define SEGMENT_LINK "/memfd:" SEGMENT_NAME " (deleted)" /* as /proc shows it */
@@ -60,9 +60,6 @@
 #define POKE(word, value) atomic_store_explicit(&(word), (value), memory_order_relaxed)
 /* For a counter with one writer, which needs no locked instruction. */
 #define BUMP(word, amount) POKE(word, PEEK(word) + (amount))
-
-/* PostgreSQL's LWLockMode. */
-enum lock_mode { MODE_EXCLUSIVE, MODE_SHARED, MODE_UNTIL_FREE };
 
 /* Entries are added in order and never change. Id 0 is unknown, and what a full table gives. */
 struct name_table {
@@ -144,7 +141,7 @@ enum wait_state {
 };
 
 /* The wait that a process is in, from when its stack is taken. Changes while `sequence` is odd. */
-struct present_wait {
+struct current_wait {
     _Atomic uint32_t sequence;
     uint32_t state;
     struct wait_context context;
@@ -184,7 +181,7 @@ struct ring {
 };
 
 /* A background process never says whether it is running or idle. */
-enum activity { ACTIVITY_UNTOLD, ACTIVITY_IDLE, ACTIVITY_RUNNING };
+enum session_state { SESSION_UNREPORTED, SESSION_IDLE, SESSION_RUNNING };
 
 /* The top byte of PostgreSQL's wait events. */
 enum wait_class {
@@ -201,10 +198,10 @@ enum wait_class {
 struct slot {
     struct ring ring;
     _Atomic uint16_t backend_type; /* in `labels` */
-    _Atomic uint8_t activity, wait_class;
+    _Atomic uint8_t session_state, wait_class;
     _Atomic uint64_t releasing_since_ns; /* while the record of a release is not yet in the ring */
-    _Atomic uint64_t runs[KIND_COUNT][STRATEGY_COUNT];
-    struct present_wait wait;
+    _Atomic uint64_t runs[FAMILY_COUNT][STRATEGY_COUNT];
+    struct current_wait wait;
     struct held_locks held;
     struct lock_totals locks[NAME_LIMIT];
 };
@@ -227,14 +224,14 @@ struct controls {
 
 /* What has been asked for. Each word is a packed `struct setting`, and overrides those before. */
 struct settings {
-    _Atomic uint64_t by_kind[KIND_COUNT], by_lock[NAME_LIMIT], trial[KIND_COUNT];
+    _Atomic uint64_t by_family[FAMILY_COUNT], by_lock[NAME_LIMIT], by_compare[FAMILY_COUNT];
     _Atomic uint32_t version;
 
     _Atomic uint32_t change_count;
     struct change {
         uint64_t unix_time_ns, duration_ns;
         uint16_t lock;
-        uint8_t kind, strategy, is_reset;
+        uint8_t family, strategy, is_reset;
     } changes[CHANGE_LIMIT];
 };
 
@@ -306,7 +303,13 @@ static inline struct segment *segment_map(int descriptor, size_t bytes)
     return (struct segment *)start;
 }
 
-static inline enum lock_kind lock_kind_of(const struct segment *segment, uint32_t lock)
+static inline enum wait_kind lock_kind_of(const struct segment *segment, uint32_t lock)
 {
-    return segment->locks.names[lock].tag == KIND_SPINLOCK ? KIND_SPINLOCK : KIND_LWLOCK;
+    uint64_t tag = segment->locks.names[lock].tag;
+    return tag < KIND_COUNT ? tag : KIND_LWLOCK;
+}
+
+static inline enum strategy_family lock_family_of(const struct segment *segment, uint32_t lock)
+{
+    return wait_kinds[lock_kind_of(segment, lock)].family;
 }

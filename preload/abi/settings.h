@@ -28,21 +28,21 @@ static inline uint64_t setting_pack(struct setting setting)
 }
 
 /* Leaves out a timed choice that has run out. */
-static inline struct setting setting_read(const _Atomic uint64_t *word, enum lock_kind kind,
+static inline struct setting setting_read(const _Atomic uint64_t *word, enum strategy_family family,
                                           uint64_t now)
 {
     uint64_t bits = atomic_load(word), until_ns = (bits >> 16) * SETTING_TICK_NS;
     uint8_t lasting = bits, timed = until_ns > now ? bits >> 8 : 0;
-    return (struct setting){lasting ? strategy_checked(kind, lasting - 1) : NO_STRATEGY,
-                            timed ? strategy_checked(kind, timed - 1) : NO_STRATEGY,
+    return (struct setting){lasting ? strategy_checked(family, lasting - 1) : NO_STRATEGY,
+                            timed ? strategy_checked(family, timed - 1) : NO_STRATEGY,
                             timed ? until_ns : 0};
 }
 
 /* Lays a setting over what applies below it, and brings *deadline_ns forward to its own. */
-static inline enum strategy setting_over(const _Atomic uint64_t *word, enum lock_kind kind,
+static inline enum strategy setting_over(const _Atomic uint64_t *word, enum strategy_family family,
                                          enum strategy below, uint64_t now, uint64_t *deadline_ns)
 {
-    struct setting setting = setting_read(word, kind, now);
+    struct setting setting = setting_read(word, family, now);
     if (setting.timed == NO_STRATEGY)
         return setting.lasting == NO_STRATEGY ? below : setting.lasting;
     if (setting.until_ns < *deadline_ns)
@@ -51,13 +51,16 @@ static inline enum strategy setting_over(const _Atomic uint64_t *word, enum lock
 }
 
 /* Lock 0 gives the strategy of the locks that have no setting of their own. */
-static inline enum strategy settings_strategy(const struct settings *settings, enum lock_kind kind,
-                                              uint32_t lock, uint64_t now, uint64_t *deadline_ns)
+static inline enum strategy settings_strategy(const struct settings *settings,
+                                              enum strategy_family family, uint32_t lock,
+                                              uint64_t now, uint64_t *deadline_ns)
 {
     enum strategy strategy = STRATEGY_STOCK;
-    strategy = setting_over(&settings->by_kind[kind], kind, strategy, now, deadline_ns);
-    strategy = setting_over(&settings->by_lock[lock], kind, strategy, now, deadline_ns);
-    return setting_over(&settings->trial[kind], kind, strategy, now, deadline_ns);
+    if (family == NO_FAMILY)
+        return strategy;
+    strategy = setting_over(&settings->by_family[family], family, strategy, now, deadline_ns);
+    strategy = setting_over(&settings->by_lock[lock], family, strategy, now, deadline_ns);
+    return setting_over(&settings->by_compare[family], family, strategy, now, deadline_ns);
 }
 
 static inline void settings_resolve(struct segment *segment)
@@ -68,8 +71,9 @@ static inline void settings_resolve(struct segment *segment)
         version = atomic_load(&segment->settings.version);
         uint64_t now = now_ns(), deadline_ns = UINT64_MAX;
         for (uint32_t lock = 1; lock < NAME_LIMIT && PEEK(segment->locks.hashes[lock]); lock++) {
-            enum lock_kind kind = lock_kind_of(segment, lock);
-            uint8_t strategy = settings_strategy(&segment->settings, kind, lock, now, &deadline_ns);
+            enum strategy_family family = lock_family_of(segment, lock);
+            uint8_t strategy =
+                settings_strategy(&segment->settings, family, lock, now, &deadline_ns);
             if (PEEK(controls->in_force[lock]) != strategy)
                 atomic_store(&controls->in_force[lock], strategy);
         }

@@ -5,7 +5,9 @@
 
 #include "common/same_name.h"
 
-enum lock_kind { KIND_LWLOCK, KIND_SPINLOCK, KIND_COUNT };
+/* The two sorts of lock that have strategies. Each has its own option, and its own setting. */
+enum strategy_family { FAMILY_LWLOCK, FAMILY_SPINLOCK, FAMILY_COUNT };
+#define NO_FAMILY FAMILY_COUNT
 
 enum strategy {
     STRATEGY_STOCK,
@@ -20,40 +22,42 @@ enum strategy {
 
 static const struct {
     const char *name;
-    bool applies_to[KIND_COUNT];
+    bool applies_to[FAMILY_COUNT];
 } strategies[STRATEGY_COUNT] = {
-    [STRATEGY_STOCK] = {"stock", {[KIND_LWLOCK] = true, [KIND_SPINLOCK] = true}},
-    [STRATEGY_TAS] = {"tas", {[KIND_SPINLOCK] = true}},
-    [STRATEGY_TAS_HINT] = {"tas-hint", {[KIND_SPINLOCK] = true}},
-    [STRATEGY_HINT] = {"hint", {[KIND_LWLOCK] = true}},
-    [STRATEGY_TTAS] = {"ttas", {[KIND_LWLOCK] = true, [KIND_SPINLOCK] = true}},
-    [STRATEGY_TTAS_HINT] = {"ttas-hint", {[KIND_LWLOCK] = true, [KIND_SPINLOCK] = true}},
-    [STRATEGY_ADAPTIVE] = {"adaptive", {[KIND_LWLOCK] = true, [KIND_SPINLOCK] = true}},
+    [STRATEGY_STOCK] = {"stock", {[FAMILY_LWLOCK] = true, [FAMILY_SPINLOCK] = true}},
+    [STRATEGY_TAS] = {"tas", {[FAMILY_SPINLOCK] = true}},
+    [STRATEGY_TAS_HINT] = {"tas-hint", {[FAMILY_SPINLOCK] = true}},
+    [STRATEGY_HINT] = {"hint", {[FAMILY_LWLOCK] = true}},
+    [STRATEGY_TTAS] = {"ttas", {[FAMILY_LWLOCK] = true, [FAMILY_SPINLOCK] = true}},
+    [STRATEGY_TTAS_HINT] = {"ttas-hint", {[FAMILY_LWLOCK] = true, [FAMILY_SPINLOCK] = true}},
+    [STRATEGY_ADAPTIVE] = {"adaptive", {[FAMILY_LWLOCK] = true, [FAMILY_SPINLOCK] = true}},
 };
 
 static const struct {
     const char *key, *noun, *option, *variable;
-} lock_kinds[KIND_COUNT] = {
-    [KIND_LWLOCK] = {"lwlock", "LWLock", "lwlock", "PG_LOCKSCOPE_LWLOCK"},
-    [KIND_SPINLOCK] = {"spinlock", "spinlock", "spin", "PG_LOCKSCOPE_SPIN"},
+} strategy_families[FAMILY_COUNT] = {
+    [FAMILY_LWLOCK] = {"lwlock", "LWLock", "lwlock", "PG_LOCKSCOPE_LWLOCK"},
+    [FAMILY_SPINLOCK] = {"spinlock", "spinlock", "spin", "PG_LOCKSCOPE_SPIN"},
 };
 
-static inline bool strategy_needs_own_attempt(enum lock_kind kind, enum strategy strategy)
+static inline bool strategy_needs_own_attempt(enum strategy_family family, enum strategy strategy)
 {
-    return kind == KIND_LWLOCK && (strategy == STRATEGY_HINT || strategy == STRATEGY_TTAS_HINT);
+    return family == FAMILY_LWLOCK && (strategy == STRATEGY_HINT || strategy == STRATEGY_TTAS_HINT);
 }
 
 /* A number from the segment may be anything. */
-static inline enum strategy strategy_checked(enum lock_kind kind, unsigned number)
+static inline enum strategy strategy_checked(enum strategy_family family, unsigned number)
 {
-    return number < STRATEGY_COUNT && strategies[number].applies_to[kind] ? number : STRATEGY_STOCK;
+    return number < STRATEGY_COUNT && family != NO_FAMILY && strategies[number].applies_to[family]
+               ? number
+               : STRATEGY_STOCK;
 }
 
-/* Returns STRATEGY_COUNT if the kind has no such strategy. */
-static inline enum strategy strategy_by_name(enum lock_kind kind, const char *name)
+/* Returns STRATEGY_COUNT if the family has no such strategy. */
+static inline enum strategy strategy_by_name(enum strategy_family family, const char *name)
 {
     enum strategy strategy = 0;
-    while (strategy < STRATEGY_COUNT && !(strategies[strategy].applies_to[kind] &&
+    while (strategy < STRATEGY_COUNT && !(strategies[strategy].applies_to[family] &&
                                           text_same_name(name, strategies[strategy].name)))
         strategy++;
     return strategy;

@@ -79,7 +79,7 @@ void lwlock_wait_begin(void)
 static bool has_open_request(void)
 {
     uint64_t top = held_top();
-    return (uint8_t)top > (books.handles ? *books.count : 0) && self.gate.acquiring &&
+    return (uint8_t)top > (held_lwlocks.handles ? *held_lwlocks.count : 0) && self.gate.acquiring &&
            held_entry(top)->address == (uintptr_t)self.gate.acquiring;
 }
 
@@ -99,7 +99,7 @@ void lwlock_check_released(void)
 {
     /* Each LWLock holds interrupts off, except between an error and its cleanup. */
     uint64_t top = held_top();
-    if (!(uint8_t)top || !books.interrupt_holdoffs || *books.interrupt_holdoffs ||
+    if (!(uint8_t)top || !held_lwlocks.interrupt_holdoffs || *held_lwlocks.interrupt_holdoffs ||
         postgres.holds_lwlock((struct lwlock *)held_entry(top)->address))
         return;
     /* A request for one lock too many ends in an error, whose cleanup may have been inlined. */
@@ -135,7 +135,7 @@ static __attribute__((flatten)) int hook_sem_wait(sem_t *semaphore)
 static bool hook_acquire(struct lwlock *lock, enum lock_mode mode)
 {
     uint16_t id = lwlock_id(lock);
-    enum strategy strategy = strategy_in_force(KIND_LWLOCK, id);
+    enum strategy strategy = strategy_in_force(FAMILY_LWLOCK, id);
     if (self.gate.passes[id] != strategy)
         self.gate.passes[id] = STRATEGY_STOCK;
     if (strategy != STRATEGY_STOCK && !is_main_thread())
@@ -244,9 +244,10 @@ static void hook_release_all(void)
 
 const struct hook lwlock_hooks[] = {
     {"LWLockAcquire", 2, hook_acquire, &lwlock_strategies[STRATEGY_STOCK], &acquire_address,
-     .gate = GATE_ACQUIRE, .witness = "ReadNextFullTransactionId", .blind_spots = BLIND_LWLOCKS},
+     .gate = GATE_ACQUIRE, .known_caller = "ReadNextFullTransactionId",
+     .blind_spots = BLIND_LWLOCKS},
     {"LWLockRelease", 1, hook_release, &stock_release, &release_address, .gate = GATE_RELEASE,
-     .witness = "ReadNextFullTransactionId", .blind_spots = BLIND_LWLOCK_HOLDS},
+     .known_caller = "ReadNextFullTransactionId", .blind_spots = BLIND_LWLOCK_HOLDS},
     {"LWLockConditionalAcquire", 2, hook_conditional_acquire, .original = &lwlock_try},
     {"LWLockAcquireOrWait", 2, hook_acquire_or_wait, &stock_acquire_or_wait,
      .address = &acquire_or_wait_address},

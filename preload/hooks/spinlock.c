@@ -56,8 +56,9 @@ static void hook_perform_spin_delay(struct spin_status *status)
 
 const struct hook spinlock_hooks[] = {
     {"s_lock", 4, hook_s_lock, &spin_strategies[STRATEGY_STOCK], .address = &s_lock_address,
-     .witness = "GetRedoRecPtr", .blind_spots = BLIND_SPINLOCKS},
+     .known_caller = "GetRedoRecPtr", .blind_spots = BLIND_SPINLOCKS},
     {"perform_spin_delay", 1, hook_perform_spin_delay, &stock_spin_delay,
-     .address = &spin_delay_address, .witness = "LockBufHdr", .blind_spots = BLIND_HEADER_SPINS},
+     .address = &spin_delay_address, .known_caller = "LockBufHdr",
+     .blind_spots = BLIND_HEADER_SPINS},
     {0},
 };

@@ -40,7 +40,7 @@ static struct list *(*stock_rewrite)(void *query);
 
 static void keep(bool is_running, const char *text)
 {
-    POKE(self.slot->activity, is_running ? ACTIVITY_RUNNING : ACTIVITY_IDLE);
+    POKE(self.slot->session_state, is_running ? SESSION_RUNNING : SESSION_IDLE);
     backend_type_id();
     if (text || !is_running) {
         size_t length = text && !hooks_are_inert() ? strnlen(text, sizeof statement - 1) : 0;

@@ -32,11 +32,11 @@ static void record_release(uint64_t time_ns, struct held_lock released)
     if (!stack_take(&taken.stack, call, true, &now))
         return;
     struct wait_context context = {
-        .stack = outbox_stack(&taken), .pid = self.pid, .mode = released.site_and_mode % 2};
+        .stack = ring_send_stack(&taken), .pid = self.pid, .mode = released.site_and_mode % 2};
     context_add_session(&context);
-    context.query = outbox_query(statement_query());
-    outbox_release(&context,
-                   &(struct release_record){.address = released.address, .time_ns = time_ns});
+    context.query = ring_send_query(statement_query());
+    ring_send_release(&context,
+                      &(struct release_record){.address = released.address, .time_ns = time_ns});
 }
 
 static int hook_sem_post(sem_t *semaphore)

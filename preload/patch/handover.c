@@ -23,7 +23,7 @@ static uint64_t own_fingerprint(void)
 const char *handover_leave(void)
 {
     handover.library = own_fingerprint();
-    handover.books = books;
+    handover.held_lwlocks = held_lwlocks;
     handover.exclusive_bit = postgres.exclusive_bit;
     file = memfd_make(FILE_NAME);
     if (file >= 0 && write(file, &handover, sizeof handover) == sizeof handover &&
@@ -39,7 +39,7 @@ const char *handover_inherit(void)
     close(theirs);
     if (!is_whole || handover.library != own_fingerprint())
         return "its postmaster has another build of the library";
-    books = handover.books;
+    held_lwlocks = handover.held_lwlocks;
     return NULL;
 }
 

@@ -12,7 +12,7 @@
 
 extern struct handover {
     uint64_t library; /* its fingerprint */
-    struct books books;
+    struct held_lwlocks held_lwlocks;
     uint32_t exclusive_bit;
     uint8_t *stubs;
     struct entry {

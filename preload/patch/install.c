@@ -98,11 +98,12 @@ static bool calls(const struct machine_function *function, const char *name)
     return patch_function_reaches(function, callee, callee + PATCH_MAX_BYTES);
 }
 
-static void ask_witness(const struct hook *hook)
+static void check_known_caller(const struct hook *hook)
 {
     uint8_t code[FUNCTION_LIMIT_BYTES];
-    struct machine_function witness = read_function(dlsym(RTLD_DEFAULT, hook->witness), code);
-    if (witness.size && !calls(&witness, hook->name))
+    struct machine_function known_caller =
+        read_function(dlsym(RTLD_DEFAULT, hook->known_caller), code);
+    if (known_caller.size && !calls(&known_caller, hook->name))
         note_blind_spots(hook->blind_spots);
 }
 
@@ -150,8 +151,8 @@ static const char *plan_hook(struct plan *plan, const struct hook *hook)
         return "there are too many hooks";
     if (hook->address)
         *hook->address = address;
-    if (hook->witness && !plan->is_inherited)
-        ask_witness(hook);
+    if (hook->known_caller && !plan->is_inherited)
+        check_known_caller(hook);
     return hook->imported ? plan_import(plan, hook, address) : plan_entry(plan, hook, address);
 }
 

@@ -14,7 +14,7 @@ struct hook {
     void *original; /* a function pointer, which is set before the hook can run */
     void **address; /* if not NULL, receives the address of the function itself */
     enum gate gate;
-    uint8_t blind_spots; /* what is unseen if the witness does not call it */
+    uint8_t blind_spots; /* what is unseen if the known caller does not call it */
 
     /* Another library's function: the server's calls to it are diverted, and it stays as it is. */
     bool imported;
@@ -27,7 +27,7 @@ struct hook {
     /* Not hooked if it calls this function, whose hook then does the work. */
     const char *unless_it_calls;
     /* A small function of another file that calls this one, unless the compiler has inlined it. */
-    const char *witness;
+    const char *known_caller;
 };
 
 /* Installs all the hooks of a NULL-ended set of lists, or none. Lists their names on success.

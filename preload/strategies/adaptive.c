@@ -55,11 +55,11 @@ struct verdict {
     uint8_t failures, passes;
 };
 
-static struct lesson {
+static struct lock_history {
     uint64_t last_wait_end_ns;
     uint32_t backoff_ns;
     struct verdict spinning, yielding;
-} lessons[NAME_LIMIT];
+} lock_histories[NAME_LIMIT];
 
 static bool is_worth_trying(struct verdict *verdict)
 {
@@ -132,19 +132,19 @@ static bool yield(const struct contest *contest, unsigned times)
 }
 
 /* Returns whether the lock is saturated. */
-static bool stand_back(struct lesson *lesson, bool is_crowded)
+static bool stand_back(struct lock_history *history, bool is_crowded)
 {
     /* While we have the lock to ourselves, the others are standing back about as long as we do. */
-    uint64_t gap_ns = wait_now.times.start_ns - lesson->last_wait_end_ns,
-             backoff_ns = lesson->backoff_ns;
+    uint64_t gap_ns = wait_now.times.start_ns - history->last_wait_end_ns,
+             backoff_ns = history->backoff_ns;
     backoff_ns = gap_ns < SATURATED_GAP_NS + 2 * backoff_ns ? 2 * backoff_ns + FIRST_BACKOFF_NS
                                                             : backoff_ns / 2;
-    lesson->backoff_ns = backoff_ns < LONGEST_BACKOFF_NS ? backoff_ns : LONGEST_BACKOFF_NS;
-    bool is_saturated = lesson->backoff_ns > 4 * FIRST_BACKOFF_NS;
+    history->backoff_ns = backoff_ns < LONGEST_BACKOFF_NS ? backoff_ns : LONGEST_BACKOFF_NS;
+    bool is_saturated = history->backoff_ns > 4 * FIRST_BACKOFF_NS;
     if (is_saturated && is_crowded)
         give_way();
-    else if (lesson->backoff_ns >= FIRST_BACKOFF_NS)
-        for (uint64_t end_ns = wait_now.step_ns + lesson->backoff_ns; wait_now.step_ns < end_ns;)
+    else if (history->backoff_ns >= FIRST_BACKOFF_NS)
+        for (uint64_t end_ns = wait_now.step_ns + history->backoff_ns; wait_now.step_ns < end_ns;)
             pause_turns(WIDEST_POLL_TURNS / 2);
     return is_saturated;
 }
@@ -152,39 +152,39 @@ static bool stand_back(struct lesson *lesson, bool is_crowded)
 /* The last entry of the held list is the LWLock that is being asked for. */
 static bool holds_exclusive_lwlock(const struct contest *contest)
 {
-    for (int place = (uint8_t)held_top() - (contest->kind == KIND_LWLOCK); place > 0; place--)
+    for (int place = (uint8_t)held_top() - (contest->family == FAMILY_LWLOCK); place > 0; place--)
         if (held_entry(place)->site_and_mode % 2 == MODE_EXCLUSIVE)
             return true;
     return false;
 }
 
-static bool contend(const struct contest *contest, struct lesson *lesson)
+static bool contend(const struct contest *contest, struct lock_history *history)
 {
     bool is_crowded = cpus_are_short(), blocks_others = holds_exclusive_lwlock(contest);
-    bool is_saturated = !blocks_others && stand_back(lesson, is_crowded);
+    bool is_saturated = !blocks_others && stand_back(history, is_crowded);
 
     if (!is_held_across_io(wait_now.context.lock)) {
         if (spin(contest, TRIAL_SPIN_NS))
             return true;
         uint64_t spin_ns = is_crowded && !blocks_others ? SHORT_SPIN_NS : LONG_SPIN_NS;
-        if (!(is_saturated && is_crowded) && is_worth_trying(&lesson->spinning) &&
-            learn(&lesson->spinning, spin(contest, spin_ns)))
+        if (!(is_saturated && is_crowded) && is_worth_trying(&history->spinning) &&
+            learn(&history->spinning, spin(contest, spin_ns)))
             return true;
     }
-    bool is_frequent = wait_now.times.start_ns - lesson->last_wait_end_ns < FREQUENT_GAP_NS;
+    bool is_frequent = wait_now.times.start_ns - history->last_wait_end_ns < FREQUENT_GAP_NS;
     if (!is_saturated && !is_frequent && !is_held_across_io(wait_now.context.lock))
         return false;
-    unsigned yields = is_saturated || contest->kind == KIND_LWLOCK ? YIELDS : SPINLOCK_YIELDS;
-    return is_crowded && is_worth_trying(&lesson->yielding) &&
-           learn(&lesson->yielding, yield(contest, yields));
+    unsigned yields = is_saturated || contest->family == FAMILY_LWLOCK ? YIELDS : SPINLOCK_YIELDS;
+    return is_crowded && is_worth_trying(&history->yielding) &&
+           learn(&history->yielding, yield(contest, yields));
 }
 
 bool adaptive_acquire(const struct contest *contest)
 {
     int caller_errno = errno;
-    struct lesson *lesson = &lessons[wait_now.context.lock];
-    bool acquired = contend(contest, lesson);
-    lesson->last_wait_end_ns = wait_now.step_ns;
+    struct lock_history *history = &lock_histories[wait_now.context.lock];
+    bool acquired = contend(contest, history);
+    history->last_wait_end_ns = wait_now.step_ns;
     errno = caller_errno;
     return acquired;
 }

@@ -7,7 +7,7 @@ struct contest {
     void *lock;
     enum lock_mode mode;
     bool (*attempt)(void *lock, enum lock_mode mode); /* must not write to a busy lock */
-    enum lock_kind kind;
+    enum strategy_family family;
 };
 
 /* Within an open wait. Returns false when it is time for PostgreSQL's own way. */

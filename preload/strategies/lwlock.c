@@ -45,7 +45,7 @@ static bool hinted_attempt(struct lwlock *lock, enum lock_mode mode, enum strate
 {
     if (!own_attempt(lock, mode, true))
         return false;
-    BUMP(self.slot->runs[KIND_LWLOCK][strategy], 1);
+    BUMP(self.slot->runs[FAMILY_LWLOCK][strategy], 1);
     return true;
 }
 
@@ -65,7 +65,7 @@ static bool lwlock_ttas_hint(struct lwlock *lock, enum lock_mode mode)
 
 static bool attempt(void *lock, enum lock_mode mode)
 {
-    if (books.handles)
+    if (held_lwlocks.handles)
         return own_attempt(lock, mode, false);
     return !lwlock_is_busy(lock, mode) && lwlock_try(lock, mode);
 }
@@ -82,7 +82,7 @@ static bool lwlock_adaptive(struct lwlock *lock, enum lock_mode mode)
     }
     quiet_acquisitions[id] = 0;
     lwlock_wait_begin();
-    if (!adaptive_acquire(&(struct contest){lock, mode, attempt, KIND_LWLOCK}))
+    if (!adaptive_acquire(&(struct contest){lock, mode, attempt, FAMILY_LWLOCK}))
         stock(lock, mode);
     return false;
 }

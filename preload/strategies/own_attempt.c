@@ -14,7 +14,7 @@
 #define TRIAL_TRANCHE 1
 #define CANDIDATE_LIMIT 256
 
-struct books books;
+struct held_lwlocks held_lwlocks;
 
 static void (*initialize)(struct lwlock *, int tranche);
 static bool (*acquire)(struct lwlock *, enum lock_mode);
@@ -52,7 +52,7 @@ static int *find_count(char *start, const char *end)
     int *candidates[CANDIDATE_LIMIT];
     size_t count = 0;
     for (int *at = (int *)start; (char *)(at + 1) <= end && count < CANDIDATE_LIMIT; at++)
-        if (*at == TRIAL_LOCKS && (void *)at != books.interrupt_holdoffs)
+        if (*at == TRIAL_LOCKS && (void *)at != held_lwlocks.interrupt_holdoffs)
             candidates[count++] = at;
     for (int held = TRIAL_LOCKS - 1; held >= 0; held--) {
         release(&trials[held].lock);
@@ -68,19 +68,20 @@ static int *find_count(char *start, const char *end)
 /* Our way must leave the lock as theirs does, and their release must undo all of it. */
 static bool agrees_with_stock(struct lwlock *lock, enum lock_mode mode)
 {
-    uint32_t free_state = lock->state, holdoffs = *books.interrupt_holdoffs;
+    uint32_t free_state = lock->state, holdoffs = *held_lwlocks.interrupt_holdoffs;
     acquire(lock, mode);
     uint32_t held_state = lock->state;
     release(lock);
     if (!own_attempt(lock, mode, true))
         return false;
     if (lock->state != held_state || !postgres.holds_lwlock(lock)) {
-        --*books.count;
-        --*books.interrupt_holdoffs;
+        --*held_lwlocks.count;
+        --*held_lwlocks.interrupt_holdoffs;
         return false;
     }
     release(lock);
-    return lock->state == free_state && *books.count == 0 && *books.interrupt_holdoffs == holdoffs;
+    return lock->state == free_state && *held_lwlocks.count == 0 &&
+           *held_lwlocks.interrupt_holdoffs == holdoffs;
 }
 
 const char *own_attempt_start(void)
@@ -88,10 +89,10 @@ const char *own_attempt_start(void)
     initialize = dlsym(RTLD_DEFAULT, "LWLockInitialize");
     acquire = dlsym(RTLD_DEFAULT, "LWLockAcquire");
     release = dlsym(RTLD_DEFAULT, "LWLockRelease");
-    books.interrupt_holdoffs = dlsym(RTLD_DEFAULT, "InterruptHoldoffCount");
+    held_lwlocks.interrupt_holdoffs = dlsym(RTLD_DEFAULT, "InterruptHoldoffCount");
     char *start, *end;
-    if (!initialize || !acquire || !release || !books.interrupt_holdoffs ||
-        !executable_part_around((const void *)books.interrupt_holdoffs, &start, &end))
+    if (!initialize || !acquire || !release || !held_lwlocks.interrupt_holdoffs ||
+        !executable_part_around((const void *)held_lwlocks.interrupt_holdoffs, &start, &end))
         return "the binary does not export what its self-check needs";
     start += -(uintptr_t)start % sizeof(void *);
 
@@ -100,14 +101,14 @@ const char *own_attempt_start(void)
         acquire(&trials[i].lock, mode_of(i));
     }
     struct handle *handles = find_handles(start, end);
-    books.count = find_count(start, end);
-    if (!handles || !books.count)
+    held_lwlocks.count = find_count(start, end);
+    if (!handles || !held_lwlocks.count)
         return "its self-check cannot find the server's list of held locks";
-    books.handles = handles;
-    books.limit = postgres.is_unknown ? TRIAL_LOCKS : HANDLE_LIMIT;
+    held_lwlocks.handles = handles;
+    held_lwlocks.limit = postgres.is_unknown ? TRIAL_LOCKS : HANDLE_LIMIT;
     if (agrees_with_stock(&trials[0].lock, MODE_EXCLUSIVE) &&
         agrees_with_stock(&trials[1].lock, MODE_SHARED))
         return NULL;
-    books.handles = NULL;
+    held_lwlocks.handles = NULL;
     return "its self-check finds that this server's LWLocks work differently";
 }

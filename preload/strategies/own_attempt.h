@@ -1,4 +1,4 @@
-/* Taking an LWLock with an atomic of our own, and entering it in PostgreSQL's books. */
+/* Taking an LWLock with an atomic of our own, and entering it in PostgreSQL's held_lwlocks. */
 #pragma once
 
 #include "preload/abi/segment.h"
@@ -9,7 +9,7 @@
 /* PostgreSQL's MAX_SIMUL_LWLOCKS */
 #define HANDLE_LIMIT 200
 
-extern struct books {
+extern struct held_lwlocks {
     struct handle {
         struct lwlock *lock;
         int mode;
@@ -17,7 +17,7 @@ extern struct books {
     int *count;  /* num_held_lwlocks */
     int limit;   /* how many handles there is known to be room for */
     volatile uint32_t *interrupt_holdoffs;
-} books;
+} held_lwlocks;
 
 /* Finds the books, before any hook is in place. Returns NULL, or the reason why not. */
 const char *own_attempt_start(void);
@@ -38,15 +38,15 @@ static inline bool lwlock_is_busy(const struct lwlock *lock, enum lock_mode mode
  */
 static inline bool own_attempt(struct lwlock *lock, enum lock_mode mode, bool hinted)
 {
-    if (!books.handles || *books.count >= books.limit)
+    if (!held_lwlocks.handles || *held_lwlocks.count >= held_lwlocks.limit)
         return false;
-    ++*books.interrupt_holdoffs;
+    ++*held_lwlocks.interrupt_holdoffs;
     if (!cpu_add_unless(&lock->state, lwlock_bits_in_the_way(mode),
                         mode == MODE_EXCLUSIVE ? postgres.exclusive_bit : 1, hinted)) {
-        --*books.interrupt_holdoffs;
+        --*held_lwlocks.interrupt_holdoffs;
         return false;
     }
-    books.handles[(*books.count)++] = (struct handle){lock, (int)mode};
+    held_lwlocks.handles[(*held_lwlocks.count)++] = (struct handle){lock, (int)mode};
     return true;
 }
 

@@ -41,7 +41,7 @@ static bool attempt(void *word, enum lock_mode mode)
 
 static int spin_adaptive(volatile spin_word *word, const char *file, int line, const char *function)
 {
-    struct contest contest = {(void *)word, MODE_EXCLUSIVE, attempt, KIND_SPINLOCK};
+    struct contest contest = {(void *)word, MODE_EXCLUSIVE, attempt, FAMILY_SPINLOCK};
     return adaptive_acquire(&contest) ? 0 : retry(word, AT_SITE, true, false);
 }
 

@@ -39,7 +39,7 @@ uint16_t name_intern(struct name_table *table, uint64_t tag, const char *text)
     return 0;
 }
 
-static uint16_t name_lock(enum lock_kind kind, const char *name)
+static uint16_t name_lock(enum wait_kind kind, const char *name)
 {
     return name_intern(&self.segment->locks, kind, name) ?: overflow_ids[kind];
 }

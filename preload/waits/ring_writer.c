@@ -18,13 +18,13 @@ static uint64_t send_once(const struct record_header *record, uint64_t hash)
     return hash;
 }
 
-uint64_t outbox_stack(struct stack_record *record)
+uint64_t ring_send_stack(struct stack_record *record)
 {
     record->header = (struct record_header){RECORD_STACK, stack_record_bytes(record->stack.depth)};
     return send_once(&record->header, record->stack.hash);
 }
 
-uint64_t outbox_query(const struct query_record *record)
+uint64_t ring_send_query(const struct query_record *record)
 {
     return send_once(&record->header, record->query.hash);
 }
@@ -50,22 +50,22 @@ static bool send_context(const struct wait_context *context, uint32_t *place)
     return true;
 }
 
-void outbox_lose(uint64_t waits, uint64_t wait_ns)
+void ring_count_lost(uint64_t waits, uint64_t wait_ns)
 {
     BUMP(self.slot->ring.lost_waits, waits);
     BUMP(self.slot->ring.lost_wait_ns, wait_ns);
 }
 
-void outbox_wait(const struct wait_context *context, struct wait_record *record)
+void ring_send_wait(const struct wait_context *context, struct wait_record *record)
 {
     record->header = (struct record_header){RECORD_WAIT, sizeof *record};
     if (send_context(context, &record->context) && ring_write(self.space, record, sizeof *record))
         return;
-    outbox_lose((record->times.wait_ns != 0) + record->short_count,
-                record->times.wait_ns + record->short_ns);
+    ring_count_lost((record->times.wait_ns != 0) + record->short_count,
+                    record->times.wait_ns + record->short_ns);
 }
 
-void outbox_release(const struct wait_context *context, struct release_record *record)
+void ring_send_release(const struct wait_context *context, struct release_record *record)
 {
     record->header = (struct record_header){RECORD_RELEASE, sizeof *record};
     if (!send_context(context, &record->context) || !ring_write(self.space, record, sizeof *record))

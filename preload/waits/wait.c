@@ -32,9 +32,11 @@ void wait_begin(const struct wait_subject *subject, struct call call)
         wait_finish();
     uint64_t now = now_ns();
     process_check_deadline(now);
+    enum strategy_family family = wait_kinds[subject->kind].family;
     enum strategy strategy =
-        subject->is_governed ? strategy_in_force(subject->kind, subject->lock) : STRATEGY_STOCK;
-    BUMP(self.slot->runs[subject->kind][strategy], 1);
+        subject->is_governed ? strategy_in_force(family, subject->lock) : STRATEGY_STOCK;
+    if (family != NO_FAMILY)
+        BUMP(self.slot->runs[family][strategy], 1);
     /* Part by part: clearing the whole at once compiles to a slow string instruction. */
     wait_now.state = WAIT_OPEN;
     wait_now.kind = subject->kind;
@@ -65,7 +67,7 @@ void wait_begin(const struct wait_subject *subject, struct call call)
     if (left < LONG_WAIT_NS)
         wait_now.stack_due_ns = now + left;
     /* A short spin may end before its first step. A sleep takes the stack anyway. */
-    if (left == 0 && (subject->kind == KIND_SPINLOCK || strategy != STRATEGY_STOCK))
+    if (left == 0 && (wait_kinds[subject->kind].spins || strategy != STRATEGY_STOCK))
         wait_step();
 }
 
@@ -77,7 +79,7 @@ static uint64_t elapsed_ns(void)
 
 static void publish(bool is_new)
 {
-    struct present_wait *present = &self.slot->wait;
+    struct current_wait *present = &self.slot->wait;
     uint32_t sequence = PEEK(present->sequence) | 1;
     POKE(present->sequence, sequence);
     atomic_thread_fence(memory_order_release);
@@ -127,8 +129,8 @@ static void take_stack(void)
     context->stack = taken.stack.hash;
     publish(true);
     if (recording_in_force()) {
-        outbox_stack(&taken);
-        outbox_query(&last_query);
+        ring_send_stack(&taken);
+        ring_send_query(&last_query);
     }
 }
 
@@ -224,7 +226,7 @@ static void send_unsampled(uint16_t lock)
     struct unsampled *unsampled = &self.slot->locks[lock].unsampled;
     unsampled->count = unsampled->wait_ns = 0;
     if (record.short_count)
-        outbox_wait(&context, &record);
+        ring_send_wait(&context, &record);
 }
 
 /* Returns whether this wait is the sample, and if so moves the others into its record. */
@@ -235,7 +237,7 @@ static bool sample_short_wait(struct wait_record *record, uint32_t recording)
     if (!is_current(unsampled, recording)) {
         /* The slot's last owner has left these if it was killed. */
         if (unsampled->recording == recording)
-            outbox_lose(unsampled->count, unsampled->wait_ns);
+            ring_count_lost(unsampled->count, unsampled->wait_ns);
         *unsampled = (struct unsampled){.recording = recording, .pid = self.pid};
         backend_type_id();
     } else if (unsampled->strategy != context->strategy) {
@@ -272,10 +274,10 @@ static void record_wait(uint32_t recording)
         context_add_session(&context);
     }
     /* Sent already, unless the recording has begun since. */
-    context.stack = outbox_stack(&taken);
+    context.stack = ring_send_stack(&taken);
     if (context.query == last_query.query.hash)
-        context.query = outbox_query(&last_query);
-    outbox_wait(&context, &record);
+        context.query = ring_send_query(&last_query);
+    ring_send_wait(&context, &record);
 }
 
 void wait_finish(void)

@@ -11,7 +11,7 @@
 
 extern struct wait {
     enum wait_state state;
-    enum lock_kind kind;
+    enum wait_kind kind;
     bool has_stack;
     struct wait_context context;
     struct wait_times times; /* without wait_ns, which runs up to step_ns */
@@ -20,7 +20,7 @@ extern struct wait {
 } wait_now;
 
 struct wait_subject {
-    enum lock_kind kind;
+    enum wait_kind kind;
     uint16_t lock;
     const void *address;
     enum lock_mode mode;

@@ -62,9 +62,9 @@ static void scribble(void)
         {segment, offsetof(struct segment, controls)},
         {&segment->controls.deadline_ns, 3 * sizeof(uint64_t)},
         {&segment->checkpoint_start_ns, 6 * sizeof(uint64_t)},
-        {&segment->settings.trial, 8 * sizeof(uint64_t)},
+        {&segment->settings.by_compare, 8 * sizeof(uint64_t)},
         {&slot->backend_type, 2 * sizeof(uint64_t)},
-        {&slot->wait, offsetof(struct present_wait, stack.frames[2])},
+        {&slot->wait, offsetof(struct current_wait, stack.frames[2])},
         {&slot->wait.query, 4 * sizeof(uint64_t)},
         {&slot->held, 8 * sizeof(uint64_t)},
         {&slot->ring.head, 4 * sizeof(uint64_t)},
@@ -72,7 +72,7 @@ static void scribble(void)
         {&segment->labels.names[id], 4 * sizeof(uint64_t)},
         {space->ring_bytes, 1 + PEEK(slot->ring.head) % RING_BYTES},
         PART(segment->controls.in_force[id]),
-        PART(segment->settings.by_kind),
+        PART(segment->settings.by_family),
         PART(segment->settings.by_lock[id]),
         PART(segment->locks.hashes[id]),
         PART(segment->locks.names[id]),
@@ -112,13 +112,13 @@ static void show_top(struct watch *watch)
 
 static void take_step(struct watch *watch)
 {
-    enum lock_kind kind = take_byte() % KIND_COUNT;
+    enum strategy_family family = take_byte() % FAMILY_COUNT;
     switch (take_byte() % 32) {
     case 0 ... 7:
         scribble();
         break;
     case 8:
-        control_set(&live, kind, take_byte() % 4, take_byte() % STRATEGY_COUNT, take_ns());
+        control_set(&live, family, take_byte() % 4, take_byte() % STRATEGY_COUNT, take_ns());
         break;
     case 9:
         section_sample_activity();

@@ -123,7 +123,7 @@ void server_restart(void)
 
 static void begin_wait(struct lwlock *lock, void *address)
 {
-    enum lock_kind kind = take_byte() % 4 ? KIND_LWLOCK : KIND_SPINLOCK;
+    enum wait_kind kind = take_byte() % 4 ? KIND_LWLOCK : KIND_SPINLOCK;
     enum lock_mode mode = take_byte() % 3;
     uint16_t id = kind == KIND_LWLOCK ? lwlock_id(lock) : spinlock_id("spin", "a/b.c", take_byte());
     if (kind == KIND_LWLOCK)
@@ -175,7 +175,7 @@ void server_take_step(void)
         hold_end(address);
         held_remove(address);
         if (recording_in_force())
-            outbox_release(&wait_now.context, &(struct release_record){.time_ns = now_ns()});
+            ring_send_release(&wait_now.context, &(struct release_record){.time_ns = now_ns()});
         break;
     default:
         if (wait_now.state == WAIT_OPEN)

@@ -188,9 +188,10 @@ static char *written_results(results_writer *write, double runs)
 {
     struct variant variant = {0};
     struct comparison comparison = {
-        .plan = {.arms = {{{[KIND_SPINLOCK] = STRATEGY_STOCK, [KIND_LWLOCK] = NO_STRATEGY},
+        .plan = {.arms = {{{[FAMILY_SPINLOCK] = STRATEGY_STOCK, [FAMILY_LWLOCK] = NO_STRATEGY},
                            "stock"},
-                          {{[KIND_SPINLOCK] = STRATEGY_TTAS, [KIND_LWLOCK] = NO_STRATEGY}, "ttas"}},
+                          {{[FAMILY_SPINLOCK] = STRATEGY_TTAS, [FAMILY_LWLOCK] = NO_STRATEGY},
+                           "ttas"}},
                  .arm_count = 2,
                  .variants = g_array_append_val(g_array_new(0, 0, sizeof variant), variant),
                  .clients = g_array_set_size(g_array_new(0, 1, sizeof(unsigned)), 2)},
@@ -203,7 +204,7 @@ static char *written_results(results_writer *write, double runs)
             GArray *blocks = g_array_new(0, 0, sizeof(struct tally));
             for (int block = 0; block < 10; block++) {
                 struct tally tally = {.seconds = 1, .transactions = 1000 + (block + arm) % 2};
-                tally.runs[KIND_SPINLOCK] = block ? 0 : runs;
+                tally.runs[FAMILY_SPINLOCK] = block ? 0 : runs;
                 g_array_append_val(blocks, tally);
             }
             point->series[arm].blocks = point->series[arm].rounds = blocks;

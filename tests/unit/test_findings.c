@@ -20,7 +20,7 @@ static struct profile *server(const char *version, uint64_t active_s)
     struct profile *profile = profile_new(&(struct grouping){0});
     profile_add_details(profile);
     profile->overview.server_version = version;
-    profile->overview.activity_ns[SCHEMA_ON_CPU] = active_s * NS_PER_S;
+    profile->overview.activity_ns[ACTIVITY_CPU] = active_s * NS_PER_S;
     return profile;
 }
 

@@ -85,11 +85,11 @@ static struct profile *profile_by(const char *keys)
 }
 
 /* Half of the waits are for block 7, and nearly all others for a block and query of their own. */
-static struct party *random_party(GRand *random)
+static struct context_ref *random_context_ref(GRand *random)
 {
     uint32_t block = g_rand_boolean(random) ? 7 : g_rand_int_range(random, 8, 1000000);
     g_autofree char *query = g_strdup_printf("SELECT %u", block);
-    return party_new(&(struct context){
+    return context_ref_new(&(struct context){
         .pid = g_rand_int_range(random, 0, HOLDERS),
         .query = name_intern(query),
         .target = {.address = ADDRESS, .instance = {g_quark_from_string("index"), block + 1}}});
@@ -110,10 +110,10 @@ static struct amount feed_randomly(struct profile *profile, int waits)
         wait.amount.sleep_ns = g_rand_int(random) % (wait.amount.wait_ns + 1);
         wait.amount.woken_ns = g_rand_int(random) % (wait.amount.sleep_ns + 1);
         wait.last_woken_ns = g_rand_int(random) % (wait.amount.woken_ns + 1);
-        struct party *party = random_party(random);
-        assert_true(feed_waits(feed, party, &wait));
-        feed_release(feed, party, ADDRESS, now_ns + g_rand_int_range(random, 0, 300));
-        party_release(party);
+        struct context_ref *context_ref = random_context_ref(random);
+        assert_true(feed_waits(feed, context_ref, &wait));
+        feed_release(feed, context_ref, ADDRESS, now_ns + g_rand_int_range(random, 0, 300));
+        context_ref_release(context_ref);
         if (i % 100 == 0)
             feed_progress(feed, now_ns, now_ns, now_ns);
         if (i % 1500 == 0)

@@ -20,7 +20,7 @@ static int below(GRand *random, int limit)
 static bool act(GRand *random, struct segment *segment, int index, uint64_t now)
 {
     struct slot *slot = &segment->spaces[index].slot;
-    struct present_wait *wait = &slot->wait;
+    struct current_wait *wait = &slot->wait;
     int chance = below(random, 20);
     if (wait->state == WAIT_OPEN && chance < 2) {
         wait->times.wait_ns = now - wait->times.start_ns;
@@ -75,9 +75,9 @@ TEST(a_wait_counts_once_while_it_ends_and_a_killed_one_takes_nothing_away)
     struct live live = live_in_memory();
     struct ledger *ledger = ledger_new();
     struct slot *ending = &live.segment->spaces[0].slot, *killed = &live.segment->spaces[1].slot;
-    ending->wait = (struct present_wait){
+    ending->wait = (struct current_wait){
         .state = WAIT_OPEN, .context = {.pid = 1, .lock = 1}, .times.start_ns = 100};
-    killed->wait = (struct present_wait){
+    killed->wait = (struct current_wait){
         .state = WAIT_OPEN, .context = {.pid = 2, .lock = 2}, .times.start_ns = 100};
     uint64_t lost_ns[NAME_LIMIT];
     ledger_settle(ledger, &live, 1000, lost_ns);
@@ -133,18 +133,18 @@ static bool has_cycle(bool blocks[PROCESSES][PROCESSES])
     return is_found;
 }
 
-/* Also checks every link of every trouble. Frees the present. */
+/* Also checks every link of every alert. Frees the present. */
 static bool finds_deadlock(struct present *present, bool blocks[PROCESSES][PROCESSES])
 {
-    g_autoptr(GArray) troubles = troubles_find(present);
+    g_autoptr(GArray) alerts = alerts_find(present);
     bool is_found = false;
-    for (guint i = 0; i < troubles->len; i++) {
-        const struct trouble *trouble = &g_array_index(troubles, struct trouble, i);
-        const struct open_wait **waits = (const struct open_wait **)trouble->waits->pdata;
-        guint count = trouble->waits->len, links = count - (trouble->type != TROUBLE_DEADLOCK);
+    for (guint i = 0; i < alerts->len; i++) {
+        const struct alert *alert = &g_array_index(alerts, struct alert, i);
+        const struct open_wait **waits = (const struct open_wait **)alert->waits->pdata;
+        guint count = alert->waits->len, links = count - (alert->type != ALERT_DEADLOCK);
         for (guint link = 0; link < links; link++)
             assert_true(blocks[waits[link]->raw.pid - 1][waits[(link + 1) % count]->raw.pid - 1]);
-        is_found |= trouble->type == TROUBLE_DEADLOCK;
+        is_found |= alert->type == ALERT_DEADLOCK;
     }
     present_free(present);
     return is_found;

@@ -114,7 +114,7 @@ static void find_version(pid_t pid, uint64_t bias, uint64_t headers, size_t coun
 
 /* The loader's list of files begins with the program, whose headers lead to it. */
 static bool read_program(const struct server *server, struct loaded_file *program,
-                         struct landmarks *landmarks)
+                         struct server_addresses *addresses)
 {
     Elf64_auxv_t vector[HEADER_LIMIT] = {0};
     uint64_t headers = 0, count = 0, first;
@@ -128,8 +128,8 @@ static bool read_program(const struct server *server, struct loaded_file *progra
     Elf64_Phdr own, dynamic;
     if (!read_header(server->pid, headers, count, PT_PHDR, 0, &own))
         return false;
-    find_version(server->pid, headers - own.p_vaddr, headers, count, landmarks->version,
-                 sizeof landmarks->version);
+    find_version(server->pid, headers - own.p_vaddr, headers, count, addresses->version,
+                 sizeof addresses->version);
     return read_header(server->pid, headers, count, PT_DYNAMIC, 0, &dynamic) &&
            read_process_memory(
                server->pid,
@@ -139,33 +139,34 @@ static bool read_program(const struct server *server, struct loaded_file *progra
            read_process_memory(server->pid, first, program, sizeof *program);
 }
 
-bool landmarks_find(const struct server *server, struct landmarks *landmarks, GError **error)
+bool server_addresses_find(const struct server *server, struct server_addresses *addresses,
+                           GError **error)
 {
     pid_t pid = server->pid;
     struct loaded_file file;
-    *landmarks = (struct landmarks){0};
+    *addresses = (struct server_addresses){0};
     errno = 0;
-    if (!read_program(server, &file, landmarks))
+    if (!read_program(server, &file, addresses))
         return fail(
             error,
             "cannot inspect the server with pid %d: %s" HINT
             "run this as root; Yama's kernel.yama.ptrace_scope must be below 3, and a "
             "container needs CAP_SYS_PTRACE. Or restart: pg_lockscope run -- pg_ctl restart",
             pid, g_strerror(errno));
-    landmarks->interrupt_holdoffs = symbol_address(pid, &file, "InterruptHoldoffCount");
-    landmarks->critical_sections = symbol_address(pid, &file, "CritSectionCount");
+    addresses->interrupt_holdoffs = symbol_address(pid, &file, "InterruptHoldoffCount");
+    addresses->critical_sections = symbol_address(pid, &file, "CritSectionCount");
     for (int seen = 0;
          seen < LIBRARY_LIMIT && read_process_memory(pid, file.next, &file, sizeof file); seen++) {
         char path[256] = "";
         read_process_memory(pid, file.name, path, sizeof path - 1);
         if (g_str_has_suffix(path, injector->signal_return_file))
-            landmarks->signal_return = find_signal_return(pid, &file);
-        if (!landmarks->dlopen &&
+            addresses->signal_return = find_signal_return(pid, &file);
+        if (!addresses->dlopen &&
             (g_str_has_suffix(path, "/libc.so.6") || g_str_has_suffix(path, "/libdl.so.2")))
-            landmarks->dlopen = symbol_address(pid, &file, "dlopen");
+            addresses->dlopen = symbol_address(pid, &file, "dlopen");
     }
-    return (landmarks->dlopen && landmarks->signal_return && landmarks->interrupt_holdoffs &&
-            landmarks->critical_sections && *landmarks->version) ||
+    return (addresses->dlopen && addresses->signal_return && addresses->interrupt_holdoffs &&
+            addresses->critical_sections && *addresses->version) ||
            fail(error,
                 "the process with pid %d is not a PostgreSQL that runs on glibc" HINT
                 "restart it with the library: pg_lockscope run -- pg_ctl restart",

@@ -5,13 +5,14 @@
 
 #include "tracer/server/server.h"
 
-struct landmarks {
+struct server_addresses {
     char version[16]; /* such as "15.4" or "19devel" */
     uint64_t dlopen, signal_return;
     uint64_t interrupt_holdoffs,
         critical_sections; /* each a uint32_t; a held LWLock is a holdoff */
 };
 
-bool landmarks_find(const struct server *server, struct landmarks *landmarks, GError **error);
+bool server_addresses_find(const struct server *server, struct server_addresses *addresses,
+                           GError **error);
 
 bool read_process_memory(pid_t pid, uint64_t address, void *out, size_t bytes);

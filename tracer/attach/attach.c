@@ -70,7 +70,7 @@ static const char *const reasons[] = {
 
 struct job {
     struct live *live;
-    struct landmarks landmarks;
+    struct server_addresses addresses;
     const char *library;
     struct attachment *result;
     GArray *starting;
@@ -152,9 +152,9 @@ static bool check_survival(const struct job *job, GError **error)
 static bool holds_nothing(const struct job *job, pid_t pid)
 {
     uint32_t holdoffs, sections;
-    return read_process_memory(pid, job->landmarks.interrupt_holdoffs, &holdoffs,
+    return read_process_memory(pid, job->addresses.interrupt_holdoffs, &holdoffs,
                                sizeof holdoffs) &&
-           read_process_memory(pid, job->landmarks.critical_sections, &sections, sizeof sections) &&
+           read_process_memory(pid, job->addresses.critical_sections, &sections, sizeof sections) &&
            holdoffs == 0 && sections == 0;
 }
 
@@ -180,8 +180,8 @@ static enum outcome stop_and_inject(const struct job *job, pid_t pid)
     long call = stop.si_status == (PTRACE_EVENT_STOP << 8 | SIGTRAP)
                     ? injector->system_call(pid, &argument)
                     : -1;
-    struct injected_call load = {job->landmarks.dlopen, job->library, RTLD_NOW,
-                                 job->landmarks.signal_return};
+    struct injected_call load = {job->addresses.dlopen, job->library, RTLD_NOW,
+                                 job->addresses.signal_return};
     /* Asked again, as it could start another program until it stopped. */
     bool has_injected = server_has_process(&job->live->server, pid) &&
                         is_latch_wait(call, argument) && holds_nothing(job, pid) &&
@@ -309,7 +309,7 @@ static bool prepare(struct job *job, GError **error)
         return fail(error, "the kernel lists no children of the server with pid %d" HINT RESTART,
                     server->pid);
     return check_library(server, job->library, error) &&
-           landmarks_find(server, &job->landmarks, error);
+           server_addresses_find(server, &job->addresses, error);
 }
 
 static bool attach_postmaster(struct job *job, uint64_t deadline_ns, bool allows_unknown_version,
@@ -321,11 +321,11 @@ static bool attach_postmaster(struct job *job, uint64_t deadline_ns, bool allows
     if (!prepare(job, error))
         return false;
     /* The library could refuse only once it is loaded, and it cannot be loaded twice. */
-    if (!allows_unknown_version && !version_is_known(job->landmarks.version))
+    if (!allows_unknown_version && !version_is_known(job->addresses.version))
         return fail(error,
                     "PostgreSQL %s is not supported, only %d to %d" HINT
                     "to use what passes a self-check, add --" ALLOW_UNKNOWN_OPTION,
-                    job->landmarks.version, OLDEST_MAJOR, NEWEST_MAJOR);
+                    job->addresses.version, OLDEST_MAJOR, NEWEST_MAJOR);
     try_all(job, pids, deadline_ns);
     if (!check_survival(job, error))
         return false;
@@ -368,7 +368,7 @@ bool attach_server(struct live *live, const char *library, uint64_t patience_ns,
     /* Those born from here on inherit the library, as all did on a preloaded server. */
     g_autoptr(GArray) children = live_uncovered(live);
     if (children->len && live->segment->was_attached) {
-        if (!job.landmarks.dlopen && !prepare(&job, error))
+        if (!job.addresses.dlopen && !prepare(&job, error))
             return false;
         try_all(&job, children, deadline_ns);
     }

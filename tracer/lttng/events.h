@@ -80,10 +80,10 @@ LTTNG_UST_TRACEPOINT_EVENT(pg_lockscope, blind_spots,
 #define DOING(name, doing) lttng_ust_field_integer(uint64_t, name, ns[doing])
 LTTNG_UST_TRACEPOINT_EVENT(pg_lockscope, activity,
     LTTNG_UST_TP_ARGS(uint64_t, time_ns, const uint64_t *, ns),
-    LTTNG_UST_TP_FIELDS(FIELD(uint64_t, time_ns) DOING(cpu_ns, SCHEMA_ON_CPU)
-                        DOING(lwlock_ns, SCHEMA_IN_LWLOCK) DOING(spinlock_ns, SCHEMA_IN_SPINLOCK)
-                        DOING(lock_ns, SCHEMA_IN_LOCK) DOING(io_ns, SCHEMA_IN_IO)
-                        DOING(other_ns, SCHEMA_IN_OTHER)))
+    LTTNG_UST_TP_FIELDS(FIELD(uint64_t, time_ns) DOING(cpu_ns, ACTIVITY_CPU)
+                        DOING(lwlock_ns, ACTIVITY_LWLOCK) DOING(spinlock_ns, ACTIVITY_SPINLOCK)
+                        DOING(lock_ns, ACTIVITY_LOCK) DOING(io_ns, ACTIVITY_IO)
+                        DOING(other_ns, ACTIVITY_OTHER)))
 
 /* A spinlock's name is "function (file:line)". */
 LTTNG_UST_TRACEPOINT_EVENT(pg_lockscope, lock,

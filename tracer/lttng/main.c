@@ -31,23 +31,23 @@ static void note_stop(int signal)
     asked_to_stop = true;
 }
 
-static void send_progress(struct recording_news *news, struct progress progress)
+static void send_progress(struct recorder_news *news, struct progress progress)
 {
     news->waits = progress.waits;
     news->lost_waits = progress.lost_waits;
     news->elapsed_ns = progress.time_ns - MIN(progress.time_ns, start_ns);
     /* A caller that is suspended must not hold the tracer up. */
     wanted_names_send(news->type == NEWS_FINISHED);
-    recording_send_news(news, news->type == NEWS_FINISHED);
+    recorder_send_news(news, news->type == NEWS_FINISHED);
 }
 
 /* Returns why it ended, if that is news. The limits are ours, as the caller may be stopped. */
 static const char *drain_until_the_end(const struct live *live,
-                                       const struct recording_request *request, GError **error)
+                                       const struct recorder_request *request, GError **error)
 {
     gulong sleep_us = SHORTEST_SLEEP_US;
     uint64_t progress_due_ns = 0;
-    while (!asked_to_stop && !drained.is_corrupted && keeping_check_size(error)) {
+    while (!asked_to_stop && !drained.is_corrupted && retention_check_size(error)) {
         if (request->duration_ns && now_ns() - start_ns >= request->duration_ns)
             break;
         section_sample_activity();
@@ -57,14 +57,14 @@ static const char *drain_until_the_end(const struct live *live,
         if (now_ns() >= progress_due_ns) {
             progress_due_ns = now_ns() + PROGRESS_INTERVAL_NS;
             struct progress progress = section_mark_progress();
-            send_progress(&(struct recording_news){.type = NEWS_PROGRESS}, progress);
+            send_progress(&(struct recorder_news){.type = NEWS_PROGRESS}, progress);
             if (!proc_is_running(live->server.pid))
                 return "the server has stopped";
             if (PEEK(live->segment->controls.is_inert))
                 return "the library has been detached";
             if (!*request->stream_url && trace_directory_disk_is_full(TRACER_TRACE_FD))
                 return "the disk is nearly full";
-            if (!keeping_check_progress(progress, recording_snapshot_is_wanted(), error))
+            if (!retention_check_progress(progress, recorder_snapshot_is_wanted(), error))
                 break;
         }
         usleep(sleep_us);
@@ -72,20 +72,20 @@ static const char *drain_until_the_end(const struct live *live,
     return "";
 }
 
-static bool record(const struct recording_request *request, GError **error)
+static bool record(const struct recorder_request *request, GError **error)
 {
     struct live live = {.server = {request->postmaster, geteuid(), getegid()}};
     if (!live_map(&live, TRACER_SEGMENT_FD, error) || !session_start(request, error))
         return false;
     sections_start(&live, request->raw_queries);
     start_ns = now_ns();
-    keeping_start(request);
-    recording_send_news(&(struct recording_news){.type = NEWS_STARTED}, true);
+    retention_start(request);
+    recorder_send_news(&(struct recorder_news){.type = NEWS_STARTED}, true);
 
-    struct recording_news last = {.type = NEWS_FINISHED};
+    struct recorder_news last = {.type = NEWS_FINISHED};
     g_strlcpy(last.text, drain_until_the_end(&live, request, error), sizeof last.text);
     struct progress progress = sections_finish();
-    bool is_finished = keeping_finish(*error ? NULL : error) && !*error;
+    bool is_finished = retention_finish(*error ? NULL : error) && !*error;
     if (!*request->stream_url && trace_directory_disk_has_run_out(TRACER_TRACE_FD)) {
         g_clear_error(error);
         return fail(error, "the disk is full" HINT "make room at once if the server shares it");
@@ -100,7 +100,7 @@ static bool record(const struct recording_request *request, GError **error)
 
 int main(void)
 {
-    static struct recording_request request;
+    static struct recorder_request request;
     if (recv(TRACER_CHANNEL_FD, &request, sizeof request, MSG_DONTWAIT) != sizeof request) {
         fputs(TRACER_PROGRAM " is a part of `pg_lockscope record`\n", stderr);
         return EXIT_FAILURE;
@@ -108,6 +108,6 @@ int main(void)
     sigaction(SIGTERM, &(struct sigaction){.sa_handler = note_stop, .sa_flags = SA_RESTART}, NULL);
     g_autoptr(GError) error = NULL;
     if (!record(&request, &error))
-        recording_send_failure(error);
+        recorder_send_failure(error);
     return EXIT_SUCCESS;
 }

@@ -28,7 +28,7 @@
 /* A snapshot also shows what came of its trigger. */
 #define AFTERMATH_NS NS_PER_S
 
-static const struct recording_request *request;
+static const struct recorder_request *request;
 static unsigned snapshots;
 static uint64_t saved_ns,
     due_ns; /* of the last snapshot, and of one that a trigger has asked for */
@@ -37,7 +37,7 @@ static uint64_t trigger_since_ns; /* when the triggers were last checked before 
 static struct progress earlier;
 static uint64_t earlier_ns;
 
-void keeping_start(const struct recording_request *wanted)
+void retention_start(const struct recorder_request *wanted)
 {
     request = wanted;
     earlier_ns = now_ns();
@@ -55,7 +55,7 @@ static void next_section(void)
     section_begin();
 }
 
-bool keeping_check_size(GError **error)
+bool retention_check_size(GError **error)
 {
     if (request->last_ns) {
         if (dictionary_traced_bytes >= session_buffer_bytes() / SECTIONS_PER_BUFFER)
@@ -95,10 +95,10 @@ static bool save_snapshot(const char *reason, GError **error)
     if (!session_snapshot(directory, error))
         return false;
     trace_directory_trim(TRACER_TRACE_FD, request->max_bytes);
-    struct recording_news news = {.type = NEWS_SNAPSHOT};
+    struct recorder_news news = {.type = NEWS_SNAPSHOT};
     g_snprintf(news.text, sizeof news.text, "%s, after %s", directory, reason);
     wanted_names_send(false);
-    recording_send_news(&news, false);
+    recorder_send_news(&news, false);
     return true;
 }
 
@@ -126,7 +126,7 @@ static void check_triggers(struct progress progress, uint64_t now)
                  saved_ns ? saved_ns + request->last_ns / 2 : 0);
 }
 
-bool keeping_check_progress(struct progress progress, bool snapshot_is_wanted, GError **error)
+bool retention_check_progress(struct progress progress, bool snapshot_is_wanted, GError **error)
 {
     if (is_streaming()) {
         if (section_age_ns() >= STREAM_SECTION_NS)
@@ -152,7 +152,7 @@ bool keeping_check_progress(struct progress progress, bool snapshot_is_wanted, G
     return true;
 }
 
-bool keeping_finish(GError **error)
+bool retention_finish(GError **error)
 {
     if (request->last_ns &&
         !save_snapshot(due_ns ? trigger_reason : "the end of the recording", error))

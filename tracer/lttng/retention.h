@@ -3,13 +3,13 @@
 
 #include "tracer/lttng/section.h"
 
-void keeping_start(const struct recording_request *request);
+void retention_start(const struct recorder_request *request);
 
 /* After each round of draining. */
-bool keeping_check_size(GError **error);
+bool retention_check_size(GError **error);
 
 /* After each mark of progress. */
-bool keeping_check_progress(struct progress progress, bool snapshot_is_wanted, GError **error);
+bool retention_check_progress(struct progress progress, bool snapshot_is_wanted, GError **error);
 
 /* After the last section. */
-bool keeping_finish(GError **error);
+bool retention_finish(GError **error);

@@ -30,7 +30,7 @@ static struct wait_totals earlier_totals[NAME_LIMIT];
 static struct losses earlier_losses;
 
 static struct activity_sampler *sampler;
-static uint64_t activity_ns[SCHEMA_DOINGS], sampled_ns;
+static uint64_t activity_ns[ACTIVITY_CLASSES], sampled_ns;
 
 static struct losses count_losses(void)
 {
@@ -145,8 +145,8 @@ static struct horizon drain_to_horizon(void)
         uint64_t releasing_ns = atomic_load(&live->segment->spaces[index].slot.releasing_since_ns);
         if (now - MIN(now, releasing_ns) < LONGEST_RELEASE_NS)
             horizon.settled_ns = MIN(horizon.settled_ns, releasing_ns);
-        struct present_wait wait;
-        if (!live_present_wait(live, index, &wait) || wait.times.start_ns > now)
+        struct current_wait wait;
+        if (!live_current_wait(live, index, &wait) || wait.times.start_ns > now)
             continue;
         horizon.open_since_ns = MIN(horizon.open_since_ns, wait.times.start_ns);
         if (wait.state == WAIT_OPEN)

@@ -63,12 +63,12 @@ uint64_t session_buffer_bytes(void)
     return buffer_bytes;
 }
 
-static const struct memory *memory_for(const struct recording_request *request)
+static const struct memory *memory_for(const struct recorder_request *request)
 {
     return request->last_ns ? &for_keeping : &for_passing_on;
 }
 
-static int enable_events(const struct recording_request *request)
+static int enable_events(const struct recorder_request *request)
 {
     struct lttng_domain domain = {.type = LTTNG_DOMAIN_UST, .buf_type = LTTNG_BUFFER_PER_UID};
     struct lttng_handle *handle = lttng_create_handle(SCHEMA_SESSION, &domain);
@@ -111,7 +111,7 @@ static char *url_in_trace(const char *directory)
     return g_strdup_printf("file:///proc/%d/fd/%d/%s", getpid(), TRACER_TRACE_FD, directory);
 }
 
-static int create_session(const struct recording_request *request)
+static int create_session(const struct recorder_request *request)
 {
     if (*request->stream_url)
         return lttng_create_session_live(SCHEMA_SESSION, request->stream_url, FLUSH_INTERVAL_US);
@@ -141,7 +141,7 @@ static int write_metadata(void)
     return result < 0 ? result : lttng_start_tracing(SCHEMA_SESSION);
 }
 
-bool session_start(const struct recording_request *request, GError **error)
+bool session_start(const struct recorder_request *request, GError **error)
 {
     /* A member of the tracing group would otherwise be sent to the system's daemon. */
     lttng_set_tracing_group("pg_lockscope-nobody");

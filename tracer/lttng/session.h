@@ -3,7 +3,7 @@
 
 #include "tracer/record/recorder.h"
 
-bool session_start(const struct recording_request *request, GError **error);
+bool session_start(const struct recorder_request *request, GError **error);
 
 /* Ends a chunk, which LTTng moves into archives/. It takes one at a time. */
 bool session_can_rotate(void);

@@ -9,7 +9,7 @@
 
 struct seen_wait {
     uint32_t index; /* of its slot */
-    struct present_wait wait;
+    struct current_wait wait;
     struct wait_context holder; /* with pid 0, none */
 };
 
@@ -50,7 +50,7 @@ struct present present_copy(const struct live *live, uint64_t least_age_ns)
     struct present present = {g_array_new(FALSE, FALSE, sizeof(struct seen_wait)), now_ns()};
     struct seen_wait seen = {0};
     for (uint32_t slots = live_slots(live); seen.index < slots; seen.index++)
-        if (live_present_wait(live, seen.index, &seen.wait) &&
+        if (live_current_wait(live, seen.index, &seen.wait) &&
             seen.wait.times.start_ns + least_age_ns < present.time_ns)
             g_array_append_val(present.waits, seen);
     present.time_ns = now_ns();
@@ -61,7 +61,7 @@ struct present present_copy(const struct live *live, uint64_t least_age_ns)
 
 static void trace_seen(struct seen_wait *seen, uint64_t time_ns, bool may_go_on)
 {
-    struct present_wait *wait = &seen->wait;
+    struct current_wait *wait = &seen->wait;
     struct wait_times *times = &wait->times;
     if (times->wait_ns > time_ns - times->start_ns)
         return;

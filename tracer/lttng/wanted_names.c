@@ -21,10 +21,10 @@ void wanted_names_add(struct relation_key key)
 void wanted_names_send(bool is_last)
 {
     while (sent < count) {
-        struct recording_news news = {.type = NEWS_NAMES};
+        struct recorder_news news = {.type = NEWS_NAMES};
         news.key_count = MIN(count - sent, G_N_ELEMENTS(news.keys));
         memcpy(news.keys, keys + sent, news.key_count * sizeof *keys);
-        if (!recording_send_news(&news, is_last))
+        if (!recorder_send_news(&news, is_last))
             return;
         sent += news.key_count;
     }

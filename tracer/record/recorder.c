@@ -31,7 +31,7 @@ static void keep_only(int *descriptors, int count)
         close(nothing);
 }
 
-char *recording_find_daemon(GError **error)
+char *recorder_find_daemon(GError **error)
 {
     char *path = g_find_program_in_path("lttng-sessiond");
     if (!path)
@@ -40,10 +40,10 @@ char *recording_find_daemon(GError **error)
     return path;
 }
 
-bool recording_start(struct recording *recording, const struct live *live, int trace_directory,
-                     const char *tracer_path, GError **error)
+bool recorder_start(struct recorder *recorder, const struct live *live, int trace_directory,
+                    const char *tracer_path, GError **error)
 {
-    g_autofree char *daemon_path = recording_find_daemon(error);
+    g_autofree char *daemon_path = recorder_find_daemon(error);
     if (!daemon_path)
         return false;
     int ends[2];
@@ -51,41 +51,41 @@ bool recording_start(struct recording *recording, const struct live *live, int t
     if (tracer < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return fail(error, "cannot start %s: %s", tracer_path, g_strerror(errno));
 
-    /* If the keeper is killed, its children become ours. */
+    /* If the supervisor is killed, its children become ours. */
     prctl(PR_SET_CHILD_SUBREAPER, true);
-    recording->server = &live->server;
+    recorder->server = &live->server;
     /* Not in TMPDIR, which the server's user may not reach, or may make socket paths too long. */
-    g_snprintf(recording->home, sizeof recording->home, "/tmp/pg_lockscope-lttng-%08x%08x",
+    g_snprintf(recorder->home, sizeof recorder->home, "/tmp/pg_lockscope-lttng-%08x%08x",
                g_random_int(), g_random_int());
-    recording->request.postmaster = live->server.pid;
-    recording->channel = ends[0];
-    send(recording->channel, &recording->request, sizeof recording->request, 0);
-    recording->keeper = fork();
-    if (recording->keeper == 0) {
+    recorder->request.postmaster = live->server.pid;
+    recorder->channel = ends[0];
+    send(recorder->channel, &recorder->request, sizeof recorder->request, 0);
+    recorder->supervisor = fork();
+    if (recorder->supervisor == 0) {
         int descriptors[] = {ends[1], live->descriptor, trace_directory, tracer};
         keep_only(descriptors, G_N_ELEMENTS(descriptors));
-        keeper_main(recording, daemon_path);
+        supervisor_main(recorder, daemon_path);
     }
     int cause = errno;
     close(ends[1]);
     close(tracer);
-    return recording->keeper > 0 || fail(error, "cannot start a process: %s", g_strerror(cause));
+    return recorder->supervisor > 0 || fail(error, "cannot start a process: %s", g_strerror(cause));
 }
 
-bool recording_read_news(const struct recording *recording, struct recording_news *news)
+bool recorder_read_news(const struct recorder *recorder, struct recorder_news *news)
 {
-    bool has_news = recv(recording->channel, news, sizeof *news, 0) == sizeof *news;
+    bool has_news = recv(recorder->channel, news, sizeof *news, 0) == sizeof *news;
     news->text[sizeof news->text - 1] = '\0';
     news->key_count = MIN(news->key_count, G_N_ELEMENTS(news->keys));
     return has_news;
 }
 
-void recording_ask_for_snapshot(const struct recording *recording)
+void recorder_ask_for_snapshot(const struct recorder *recorder)
 {
-    send(recording->channel, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+    send(recorder->channel, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-bool recording_snapshot_is_wanted(void)
+bool recorder_snapshot_is_wanted(void)
 {
     bool is_wanted = false;
     for (char message; recv(TRACER_CHANNEL_FD, &message, 1, MSG_DONTWAIT) > 0;)
@@ -93,60 +93,61 @@ bool recording_snapshot_is_wanted(void)
     return is_wanted;
 }
 
-void recording_stop(const struct recording *recording)
+void recorder_stop(const struct recorder *recorder)
 {
-    shutdown(recording->channel, SHUT_WR);
+    shutdown(recorder->channel, SHUT_WR);
 }
 
-void recording_remove_home(const struct recording *recording)
+void recorder_remove_home(const struct recorder *recorder)
 {
-    int home = open(recording->home, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    int home = open(recorder->home, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (home < 0)
         return;
     trace_directory_empty(home);
     close(home);
-    rmdir(recording->home);
+    rmdir(recorder->home);
 }
 
-bool recording_may_finish(struct recording *recording)
+bool recorder_may_finish(struct recorder *recorder)
 {
     /* The time for which we were suspended ourselves does not count. */
     uint64_t now = now_ns();
-    recording->waited_ns += MIN(now - recording->asked_ns, RECORDING_TICK_NS);
-    recording->asked_ns = now;
-    kill(recording->keeper, SIGCONT);
-    return recording->waited_ns < FINISH_PATIENCE_NS;
+    recorder->waited_ns += MIN(now - recorder->asked_ns, RECORDER_TICK_NS);
+    recorder->asked_ns = now;
+    kill(recorder->supervisor, SIGCONT);
+    return recorder->waited_ns < FINISH_PATIENCE_NS;
 }
 
-bool recording_reap(struct recording *recording)
+bool recorder_reap(struct recorder *recorder)
 {
-    close(recording->channel);
-    /* The keeper leads a process group, where its orphans still are, and whose number it holds. */
+    close(recorder->channel);
+    /* The supervisor leads a process group, where its orphans still are, and whose number it holds.
+     */
     siginfo_t ended = {0};
-    while (waitid(P_PID, recording->keeper, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 &&
-           !ended.si_pid && recording_may_finish(recording))
+    while (waitid(P_PID, recorder->supervisor, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+           !ended.si_pid && recorder_may_finish(recorder))
         g_usleep(POLL_US);
-    kill(-recording->keeper, SIGKILL);
+    kill(-recorder->supervisor, SIGKILL);
     for (uint64_t deadline_ns = now_ns() + DEATH_PATIENCE_NS;
-         waitpid(-recording->keeper, NULL, WNOHANG) >= 0 && now_ns() < deadline_ns;)
+         waitpid(-recorder->supervisor, NULL, WNOHANG) >= 0 && now_ns() < deadline_ns;)
         g_usleep(POLL_US);
     if (ended.si_code == CLD_EXITED)
         return true;
-    server_access_files(recording->server);
-    recording_remove_home(recording);
+    server_access_files(recorder->server);
+    recorder_remove_home(recorder);
     server_access_files(NULL);
     return false;
 }
 
-bool recording_send_news(const struct recording_news *news, bool may_block)
+bool recorder_send_news(const struct recorder_news *news, bool may_block)
 {
     return send(TRACER_CHANNEL_FD, news, sizeof *news,
                 MSG_NOSIGNAL | (may_block ? 0 : MSG_DONTWAIT)) > 0;
 }
 
-void recording_send_failure(const GError *error)
+void recorder_send_failure(const GError *error)
 {
-    struct recording_news news = {.type = NEWS_FAILED};
+    struct recorder_news news = {.type = NEWS_FAILED};
     g_strlcpy(news.text, error->message, sizeof news.text);
-    recording_send_news(&news, true);
+    recorder_send_news(&news, true);
 }

@@ -2,11 +2,11 @@
  * A recording takes four kinds of process:
  *
  *   pg_lockscope record        the caller's: owns the trace, runs COMMAND, shows progress
- *     keeper                   the server's user from here down: starts and reaps the others
+ *     supervisor                   the server's user from here down: starts and reaps the others
  *       lttng-sessiond         private, with its consumer
  *       pg_lockscope-tracer    drains the rings into LTTng
  *
- * The keeper exists for the day when something is killed. It sees the caller go, by the end of
+ * The supervisor exists for the day when something is killed. It sees the caller go, by the end of
  * their socket, and still completes the trace and removes everything. It always exits with 0: an
  * orphan falls to PID 1, which in a container is the postmaster, and a postmaster that reaps an
  * unknown child with a bad status restarts the cluster.
@@ -22,7 +22,7 @@
 /* Where the tracer finds its descriptors. Its request is the first message on the channel. */
 enum { TRACER_CHANNEL_FD = 3, TRACER_SEGMENT_FD, TRACER_TRACE_FD, TRACER_PROGRAM_FD };
 
-struct recording_request {
+struct recorder_request {
     pid_t postmaster;
     bool raw_queries;
     uint64_t max_bytes, duration_ns;         /* 0 for no limit in time */
@@ -31,7 +31,7 @@ struct recording_request {
     char stream_url[512];                    /* not empty for a stream */
 };
 
-struct recording_news {
+struct recorder_news {
     enum {
         NEWS_STARTED,
         NEWS_PROGRESS,
@@ -48,43 +48,43 @@ struct recording_news {
     };
 };
 
-struct recording {
-    struct recording_request request;
+struct recorder {
+    struct recorder_request request;
     const struct server *server;
     char home[48]; /* the helpers' directory in /tmp */
-    pid_t keeper;
+    pid_t supervisor;
     int channel;                  /* readable when there is news */
     uint64_t waited_ns, asked_ns; /* for its end: in all, and when last */
 };
 
 /* The path of lttng-sessiond. */
-char *recording_find_daemon(GError **error);
+char *recorder_find_daemon(GError **error);
 
 /* The caller has filled in the request, and holds the claim on JOB_RECORD. */
-bool recording_start(struct recording *recording, const struct live *live, int trace_directory,
-                     const char *tracer_path, GError **error);
+bool recorder_start(struct recorder *recorder, const struct live *live, int trace_directory,
+                    const char *tracer_path, GError **error);
 
 /* False once every helper has gone. */
-bool recording_read_news(const struct recording *recording, struct recording_news *news);
+bool recorder_read_news(const struct recorder *recorder, struct recorder_news *news);
 
-void recording_ask_for_snapshot(const struct recording *recording);
+void recorder_ask_for_snapshot(const struct recorder *recorder);
 
 /* Asks for the end. News goes on until the trace is complete. */
-void recording_stop(const struct recording *recording);
+void recorder_stop(const struct recorder *recorder);
 
 /*
  * To be asked at least once a tick from then on. The server's user can stop the helpers, so this
- * sets the keeper going again, and is false when they have had a minute.
+ * sets the supervisor going again, and is false when they have had a minute.
  */
-#define RECORDING_TICK_NS NS_PER_S
-bool recording_may_finish(struct recording *recording);
+#define RECORDER_TICK_NS NS_PER_S
+bool recorder_may_finish(struct recorder *recorder);
 
-/* False if the keeper was killed, which is then the cause of whatever else has failed. */
-bool recording_reap(struct recording *recording);
+/* False if the supervisor was killed, which is then the cause of whatever else has failed. */
+bool recorder_reap(struct recorder *recorder);
 
 /* For the helpers. */
-bool recording_send_news(const struct recording_news *news, bool may_block);
-bool recording_snapshot_is_wanted(void);
-void recording_send_failure(const GError *error);
-void recording_remove_home(const struct recording *recording);
-G_NORETURN void keeper_main(const struct recording *recording, const char *daemon_path);
+bool recorder_send_news(const struct recorder_news *news, bool may_block);
+bool recorder_snapshot_is_wanted(void);
+void recorder_send_failure(const GError *error);
+void recorder_remove_home(const struct recorder *recorder);
+G_NORETURN void supervisor_main(const struct recorder *recorder, const char *daemon_path);

@@ -1,4 +1,4 @@
-/* The keeper of a recording's helpers; recording.h says why there is one. */
+/* The supervisor of a recording's helpers; recording.h says why there is one. */
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -26,34 +26,34 @@
 #define CONSUMER "lttng-consumerd"
 
 static struct {
-    const struct recording *recording;
+    const struct recorder *recorder;
     int signals;
     pid_t daemon, tracer; /* 0 once reaped */
     pid_t consumer;       /* the daemon's child; 0 until it has been seen */
     int tracer_status;
     bool daemon_is_ready, asked_to_stop;
-} keeper;
+} supervisor;
 
 static void await_event(uint64_t deadline_ns)
 {
-    struct pollfd sources[] = {{keeper.signals, POLLIN, 0},
-                               {keeper.asked_to_stop ? -1 : TRACER_CHANNEL_FD, POLLRDHUP, 0}};
+    struct pollfd sources[] = {{supervisor.signals, POLLIN, 0},
+                               {supervisor.asked_to_stop ? -1 : TRACER_CHANNEL_FD, POLLRDHUP, 0}};
     uint64_t left_ms = (deadline_ns - MIN(deadline_ns, now_ns())) / NS_PER_MS + 1;
     poll(sources, G_N_ELEMENTS(sources), (int)left_ms);
-    keeper.asked_to_stop |= sources[1].revents != 0;
+    supervisor.asked_to_stop |= sources[1].revents != 0;
 
     struct signalfd_siginfo signal;
-    while (read(keeper.signals, &signal, sizeof signal) == sizeof signal) {
-        keeper.daemon_is_ready |= signal.ssi_signo == SIGUSR1;
-        keeper.asked_to_stop |= signal.ssi_signo != SIGUSR1 && signal.ssi_signo != SIGCHLD;
+    while (read(supervisor.signals, &signal, sizeof signal) == sizeof signal) {
+        supervisor.daemon_is_ready |= signal.ssi_signo == SIGUSR1;
+        supervisor.asked_to_stop |= signal.ssi_signo != SIGUSR1 && signal.ssi_signo != SIGCHLD;
     }
     int status;
     for (pid_t child; (child = waitpid(-1, &status, WNOHANG)) > 0;) {
-        if (child == keeper.daemon)
-            keeper.daemon = 0;
-        if (child == keeper.tracer) {
-            keeper.tracer = 0;
-            keeper.tracer_status = status;
+        if (child == supervisor.daemon)
+            supervisor.daemon = 0;
+        if (child == supervisor.tracer) {
+            supervisor.tracer = 0;
+            supervisor.tracer_status = status;
         }
     }
 }
@@ -97,7 +97,7 @@ static const char *const tracer_settings[] = {"LTTNG_UST_ALLOW_BLOCKING=1",
 
 static char **helper_environment(const char *const settings[])
 {
-    const char *home = keeper.recording->home, *libraries = g_getenv("LD_LIBRARY_PATH");
+    const char *home = supervisor.recorder->home, *libraries = g_getenv("LD_LIBRARY_PATH");
     char **environment = g_strdupv((char **)settings);
     environment = g_environ_setenv(environment, "LTTNG_HOME", home, TRUE);
     environment = g_environ_setenv(environment, "HOME", home, TRUE);
@@ -141,27 +141,27 @@ static bool helper_failed(const char *name, const char *how, GError **error)
 /* Nothing else would tell: the daemon lives on, and the tracer blocks once its buffers are full. */
 static bool has_lost_consumer(void)
 {
-    g_autoptr(GArray) pids = keeper.consumer ? NULL : proc_all();
+    g_autoptr(GArray) pids = supervisor.consumer ? NULL : proc_all();
     for (guint i = 0; pids && i < pids->len; i++) {
         struct process_status status;
         pid_t pid = g_array_index(pids, pid_t, i);
-        if (proc_status(pid, &status) && status.parent == keeper.daemon &&
+        if (proc_status(pid, &status) && status.parent == supervisor.daemon &&
             strcmp(status.name, CONSUMER) == 0)
-            keeper.consumer = pid;
+            supervisor.consumer = pid;
     }
-    return keeper.consumer && !proc_is_running(keeper.consumer);
+    return supervisor.consumer && !proc_is_running(supervisor.consumer);
 }
 
 /* The tracer ends by itself when its time is up or the server is gone, unless it cannot run. */
 static void watch_helpers(void)
 {
-    uint64_t duration_ns = keeper.recording->request.duration_ns, start_ns = now_ns();
+    uint64_t duration_ns = supervisor.recorder->request.duration_ns, start_ns = now_ns();
     uint64_t within_time_ns = start_ns;
-    while (keeper.tracer > 0 && keeper.daemon > 0 && !keeper.asked_to_stop &&
+    while (supervisor.tracer > 0 && supervisor.daemon > 0 && !supervisor.asked_to_stop &&
            !has_lost_consumer() && now_ns() < within_time_ns + OVERTIME_NS) {
         await_event(now_ns() + WATCH_INTERVAL_NS);
         if ((duration_ns && now_ns() - start_ns > duration_ns) ||
-            !proc_is_running(keeper.recording->server->pid))
+            !proc_is_running(supervisor.recorder->server->pid))
             resume_helpers();
         else
             within_time_ns = now_ns();
@@ -171,26 +171,26 @@ static void watch_helpers(void)
 static bool supervise(const char *daemon_path, GError **error)
 {
     char *daemon[] = {"lttng-sessiond", "--no-kernel", "--sig-parent", NULL};
-    keeper.daemon = start_helper(daemon_path, daemon, daemon_settings);
+    supervisor.daemon = start_helper(daemon_path, daemon, daemon_settings);
     uint64_t deadline = now_ns() + DAEMON_START_NS;
-    while (keeper.daemon > 0 && !keeper.daemon_is_ready && now_ns() < deadline)
+    while (supervisor.daemon > 0 && !supervisor.daemon_is_ready && now_ns() < deadline)
         await_event(deadline);
-    if (!keeper.daemon_is_ready)
+    if (!supervisor.daemon_is_ready)
         return helper_failed(daemon[0], "did not start", error);
-    if (keeper.asked_to_stop)
+    if (supervisor.asked_to_stop)
         return true;
 
     char *tracer[] = {TRACER_PROGRAM, NULL};
-    keeper.tracer = start_helper(NULL, tracer, tracer_settings);
+    supervisor.tracer = start_helper(NULL, tracer, tracer_settings);
     watch_helpers();
-    if (keeper.daemon <= 0)
+    if (supervisor.daemon <= 0)
         return helper_failed(daemon[0], "ended during the recording", error);
     if (has_lost_consumer())
         return helper_failed(CONSUMER, "ended during the recording", error);
-    end_helper(&keeper.tracer, TRACER_FINISH_NS);
-    if (keeper.tracer != 0)
+    end_helper(&supervisor.tracer, TRACER_FINISH_NS);
+    if (supervisor.tracer != 0)
         return helper_failed(tracer[0], "could not finish, because LTTng does not respond", error);
-    return keeper.tracer_status == 0 || helper_failed(tracer[0], "ended unexpectedly", error);
+    return supervisor.tracer_status == 0 || helper_failed(tracer[0], "ended unexpectedly", error);
 }
 
 static bool settle_in(const struct server *server, GError **error)
@@ -209,22 +209,22 @@ static bool settle_in(const struct server *server, GError **error)
          signal++)
         sigaddset(&watched, *signal);
     sigprocmask(SIG_BLOCK, &watched, NULL);
-    keeper.signals = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
-    const char *home = keeper.recording->home;
+    supervisor.signals = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
+    const char *home = supervisor.recorder->home;
     return (mkdir(home, S_IRWXU) == 0 && chdir(home) == 0) ||
            fail(error, "cannot make a directory in /tmp: %s", g_strerror(errno));
 }
 
-void keeper_main(const struct recording *recording, const char *daemon_path)
+void supervisor_main(const struct recorder *recorder, const char *daemon_path)
 {
-    const struct server *server = recording->server;
-    keeper.recording = recording;
+    const struct server *server = recorder->server;
+    supervisor.recorder = recorder;
     g_autoptr(GError) error = NULL;
     if (settle_in(server, &error)) {
         supervise(daemon_path, &error);
-        end_helper(&keeper.daemon, DAEMON_EXIT_NS);
+        end_helper(&supervisor.daemon, DAEMON_EXIT_NS);
         kill_remaining_children();
-        recording_remove_home(recording);
+        recorder_remove_home(recorder);
 
         /* In case the tracer could not say so itself. */
         struct live live = {.server = *server};
@@ -232,6 +232,6 @@ void keeper_main(const struct recording *recording, const char *daemon_path)
             live_switch_recording(&live, 0, false);
     }
     if (error)
-        recording_send_failure(error);
+        recorder_send_failure(error);
     _exit(EXIT_SUCCESS);
 }

@@ -231,16 +231,14 @@ char *live_name(const struct name_table *table, uint32_t id, uint64_t *tag)
     return g_strndup(table->names[id].text, sizeof table->names[id].text);
 }
 
-char *live_lock_name(const struct live *live, uint32_t id, enum lock_kind *kind)
+char *live_lock_name(const struct live *live, uint32_t id)
 {
-    char *name = live_name(&live->segment->locks, id, NULL);
-    *kind = lock_kind_of(live->segment, name ? id : 0);
-    return name;
+    return live_name(&live->segment->locks, id, NULL);
 }
 
-bool live_present_wait(const struct live *live, uint32_t index, struct present_wait *wait)
+bool live_current_wait(const struct live *live, uint32_t index, struct current_wait *wait)
 {
-    const struct present_wait *shared = &live->segment->spaces[index].slot.wait;
+    const struct current_wait *shared = &live->segment->spaces[index].slot.wait;
     for (int tries = 0; tries < READ_TRIES && PEEK(live->segment->owners[index]); tries++) {
         uint32_t sequence = atomic_load_explicit(&shared->sequence, memory_order_acquire);
         if (shared->state == WAIT_NONE)
@@ -272,8 +270,8 @@ void live_totals(const struct live *live, struct wait_totals totals[NAME_LIMIT])
             totals[lock].weighted_hold_ns += PEEK(own[lock].holds.weighted_ns);
             totals[lock].hold_weight += PEEK(own[lock].holds.weight);
         }
-        struct present_wait wait;
-        if (live_present_wait(live, index, &wait) && wait.state == WAIT_PARKED) {
+        struct current_wait wait;
+        if (live_current_wait(live, index, &wait) && wait.state == WAIT_PARKED) {
             totals[wait.context.lock].waits++;
             totals[wait.context.lock].wait_ns += wait.times.wait_ns;
         }

@@ -53,10 +53,10 @@ uint32_t live_lock_count(const struct live *live);
 
 /* A copy of a name, or NULL if the id has none. */
 char *live_name(const struct name_table *table, uint32_t id, uint64_t *tag);
-char *live_lock_name(const struct live *live, uint32_t id, enum lock_kind *kind);
+char *live_lock_name(const struct live *live, uint32_t id);
 
 /* A consistent copy of the wait that a slot's owner is in. False if there is none. */
-bool live_present_wait(const struct live *live, uint32_t index, struct present_wait *wait);
+bool live_current_wait(const struct live *live, uint32_t index, struct current_wait *wait);
 
 struct wait_totals {
     uint64_t waits, wait_ns, acquisitions;

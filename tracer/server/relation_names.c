@@ -199,7 +199,7 @@ static json_t *no_names(void)
     return json_pack("{s{} s{}}", "databases", "relations");
 }
 
-/* Always with status 0, for the reason that recording.h gives for the keeper. */
+/* Always with status 0, for the reason that recording.h gives for the supervisor. */
 static void give_up(int signal)
 {
     (void)signal;
@@ -218,7 +218,7 @@ static G_NORETURN void run_child(struct relation_names *names, guint first_key)
     alarm(TIME_LIMIT_S);
     /* Ctrl-Z must not leave a connection open. */
     signal(SIGTSTP, SIG_IGN);
-    /* The keeper watches for the end of our parent's socket, and libpq prints notices. */
+    /* The supervisor watches for the end of our parent's socket, and libpq prints notices. */
     dup2(names->answer, ANSWER_FD);
     closefrom(ANSWER_FD + 1);
     dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);

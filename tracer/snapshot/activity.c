@@ -14,7 +14,7 @@
 #include "common/units.h"
 
 #define STATE_CHECK_INTERVAL_NS (100 * NS_PER_MS)
-#define IDLE SCHEMA_DOINGS
+#define IDLE ACTIVITY_CLASSES
 
 struct activity_sampler {
     const struct live *live;
@@ -82,42 +82,41 @@ static bool waits_for_work(const struct live *live, const struct slot *slot, uin
            !has_type(live, slot, "parallel worker");
 }
 
-static enum schema_doing doing_of(struct activity_sampler *sampler, uint32_t index, pid_t pid,
-                                  uint64_t now)
+static enum activity_class classify(struct activity_sampler *sampler, uint32_t index, pid_t pid,
+                                    uint64_t now)
 {
     const struct live *live = sampler->live;
     const struct slot *slot = &live->segment->spaces[index].slot;
     uint32_t lock = slot->wait.context.lock;
     if (slot->wait.state == WAIT_OPEN && lock < NAME_LIMIT)
-        return lock_kind_of(live->segment, lock) == KIND_SPINLOCK ? SCHEMA_IN_SPINLOCK
-                                                                  : SCHEMA_IN_LWLOCK;
-    uint8_t activity = PEEK(slot->activity), class = PEEK(slot->wait_class);
-    if (activity == ACTIVITY_IDLE || class == CLASS_ACTIVITY || waits_for_work(live, slot, class))
+        return wait_kinds[lock_kind_of(live->segment, lock)].activity;
+    uint8_t state = PEEK(slot->session_state), class = PEEK(slot->wait_class);
+    if (state == SESSION_IDLE || class == CLASS_ACTIVITY || waits_for_work(live, slot, class))
         return IDLE;
     if (class == CLASS_LWLOCK || class == CLASS_LOCK)
-        return class == CLASS_LWLOCK ? SCHEMA_IN_LWLOCK : SCHEMA_IN_LOCK;
+        return class == CLASS_LWLOCK ? ACTIVITY_LWLOCK : ACTIVITY_LOCK;
     /* A background process never says that it is idle: any other sleep means that. */
-    enum schema_doing asleep = activity == ACTIVITY_RUNNING ? SCHEMA_IN_OTHER : IDLE;
+    enum activity_class asleep = state == SESSION_RUNNING ? ACTIVITY_OTHER : IDLE;
     if (class != CLASS_NONE && class != CLASS_IO)
         return asleep;
     switch (kernel_state(sampler, index, pid, now)) {
     case 'T':
     case 't':
-        return SCHEMA_IN_OTHER;
+        return ACTIVITY_OTHER;
     case 'X':
     case 'Z':
         return IDLE;
     case 'D':
-        return SCHEMA_IN_IO;
+        return ACTIVITY_IO;
     case 'S':
-        return class == CLASS_IO ? SCHEMA_IN_IO : asleep;
+        return class == CLASS_IO ? ACTIVITY_IO : asleep;
     default:
-        return class == CLASS_IO ? SCHEMA_IN_IO : SCHEMA_ON_CPU;
+        return class == CLASS_IO ? ACTIVITY_IO : ACTIVITY_CPU;
     }
 }
 
 void activity_sample(struct activity_sampler *sampler, uint64_t weight_ns,
-                     uint64_t ns[SCHEMA_DOINGS])
+                     uint64_t ns[ACTIVITY_CLASSES])
 {
     const struct live *live = sampler->live;
     /* There, idle sessions cannot be told from busy ones. */
@@ -126,8 +125,8 @@ void activity_sample(struct activity_sampler *sampler, uint64_t weight_ns,
     uint64_t now = now_ns();
     for (uint32_t index = 0, slots = live_slots(live); index < slots; index++) {
         pid_t pid = PEEK(live->segment->owners[index]);
-        enum schema_doing doing = pid ? doing_of(sampler, index, pid, now) : IDLE;
-        if (doing != IDLE)
-            ns[doing] += weight_ns;
+        enum activity_class class = pid ? classify(sampler, index, pid, now) : IDLE;
+        if (class != IDLE)
+            ns[class] += weight_ns;
     }
 }

@@ -9,6 +9,6 @@ struct activity_sampler;
 struct activity_sampler *activity_sampler_new(const struct live *live);
 void activity_sampler_free(struct activity_sampler *sampler);
 
-/* Adds weight_ns, the time that this sample stands for, to the doing of each active process. */
+/* Adds weight_ns, the time that this sample stands for, to the class of each active process. */
 void activity_sample(struct activity_sampler *sampler, uint64_t weight_ns,
-                     uint64_t ns[SCHEMA_DOINGS]);
+                     uint64_t ns[ACTIVITY_CLASSES]);

@@ -175,12 +175,11 @@ uint32_t dictionary_lock(uint32_t lock)
 {
     if (lock < NAME_LIMIT && lock_is_defined[lock])
         return lock;
-    enum lock_kind kind;
-    g_autofree char *name = live_lock_name(live, lock, &kind);
+    g_autofree char *name = live_lock_name(live, lock);
     if (!name)
         return 0;
     lock_is_defined[lock] = true;
-    lttng_ust_tracepoint(pg_lockscope, lock, lock, schema_kind(kind), name);
+    lttng_ust_tracepoint(pg_lockscope, lock, lock, lock_kind_of(live->segment, lock), name);
     return lock;
 }
 
@@ -209,7 +208,7 @@ static void define_context(uint32_t id, const struct wait_context *context)
     g_autofree char *type = live_name(&live->segment->labels, context->backend_type, NULL);
     struct context_fields fields = {
         .lock = dictionary_lock(context->lock),
-        .mode = schema_mode(context->mode),
+        .mode = mode_checked(context->mode),
         .target = target_id(&context->target),
         .stack = stack_id(context->stack),
         .query = query_id(context->query),

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "preload/abi/ring.h"
+#include "tracer/schema.h"
 #include "tracer/snapshot/holders.h"
-#include "tracer/terms.h"
 
 void dictionary_start(const struct live *live, bool wants_raw_queries);
 

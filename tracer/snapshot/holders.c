@@ -14,9 +14,9 @@ static void add_holds(GArray *holders, const struct live *live, uint32_t index)
         uint8_t count = top;
         if (!pid || !count)
             return;
-        struct present_wait wait;
+        struct current_wait wait;
         memcpy(entries, slot->held.entries, (count + 1) * sizeof *entries);
-        bool is_waiting = live_present_wait(live, index, &wait) && wait.state == WAIT_OPEN;
+        bool is_waiting = live_current_wait(live, index, &wait) && wait.state == WAIT_OPEN;
         atomic_thread_fence(memory_order_acquire);
         if (top != PEEK(slot->held.top))
             continue;

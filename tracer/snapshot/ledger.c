@@ -33,11 +33,11 @@ void ledger_free(struct ledger *ledger)
 
 /* A wait that ended between the two reads would be in both. Returns whether there is a wait. */
 static bool read_slot(const struct live *live, uint32_t index, uint32_t locks,
-                      struct present_wait *wait, uint64_t finished_ns[NAME_LIMIT])
+                      struct current_wait *wait, uint64_t finished_ns[NAME_LIMIT])
 {
     const struct slot *slot = &live->segment->spaces[index].slot;
     for (int tries = 0; tries < READ_TRIES; tries++) {
-        bool is_waiting = live_present_wait(live, index, wait);
+        bool is_waiting = live_current_wait(live, index, wait);
         for (uint32_t lock = 0; lock < locks; lock++)
             finished_ns[lock] = PEEK(slot->locks[lock].wait_ns);
         atomic_thread_fence(memory_order_acquire);
@@ -60,7 +60,7 @@ static void count_finished(struct account *account, uint32_t lock, uint64_t fini
     lost_ns[lock] += grown_ns;
 }
 
-static void count_in_advance(struct advance *advance, const struct present_wait *wait, uint64_t now,
+static void count_in_advance(struct advance *advance, const struct current_wait *wait, uint64_t now,
                              uint64_t lost_ns[NAME_LIMIT])
 {
     uint64_t start_ns = wait->times.start_ns;
@@ -84,7 +84,7 @@ void ledger_settle(struct ledger *ledger, const struct live *live, uint64_t now,
             ledger->by_slot[index] = g_new0(struct account, 1);
         struct account *account = ledger->by_slot[index];
         uint32_t owner = PEEK(live->segment->owners[index]);
-        struct present_wait wait;
+        struct current_wait wait;
         uint64_t finished_ns[NAME_LIMIT];
         bool is_waiting = read_slot(live, index, locks, &wait, finished_ns);
         for (uint32_t lock = 0; lock < locks; lock++)

@@ -5,7 +5,6 @@
 #include "tracer/server/proc.h"
 #include "tracer/snapshot/describe_target.h"
 #include "tracer/snapshot/modules.h"
-#include "tracer/terms.h"
 
 #define MOST_CACHED (1u << 15)
 
@@ -110,9 +109,9 @@ static struct target name_target(const struct live *live, const struct wait_cont
     return target;
 }
 
-static enum schema_kind kind_of(const struct naming *naming, uint32_t lock)
+static enum wait_kind kind_of(const struct naming *naming, uint32_t lock)
 {
-    return schema_kind(lock_kind_of(naming->live->segment, lock));
+    return lock_kind_of(naming->live->segment, lock);
 }
 
 struct context naming_lock(struct naming *naming, uint32_t lock)
@@ -121,11 +120,11 @@ struct context naming_lock(struct naming *naming, uint32_t lock)
                             .kind = kind_name(kind_of(naming, lock))};
 }
 
-struct context naming_wait(struct naming *naming, const struct present_wait *wait)
+struct context naming_wait(struct naming *naming, const struct current_wait *wait)
 {
     const struct wait_context *raw = &wait->context;
     struct context context = naming_lock(naming, raw->lock);
-    context.mode = mode_name(kind_of(naming, raw->lock), schema_mode(raw->mode));
+    context.mode = mode_name(kind_of(naming, raw->lock), mode_checked(raw->mode));
     context.pid = raw->pid;
     context.backend_type = label(naming, raw->backend_type);
     context.target = name_target(naming->live, raw);
@@ -158,7 +157,7 @@ struct context naming_holder(struct naming *naming, const struct holder *holder)
     return (struct context){
         .pid = holder->pid,
         .backend_type = label(naming, holder->backend_type),
-        .mode = mode_name(SCHEMA_LWLOCK, schema_mode(holder->mode)),
+        .mode = mode_name(KIND_LWLOCK, mode_checked(holder->mode)),
         .stack = recall(naming->stacks, site)
                      ?: remember(naming->stacks, site, name_stack(naming, &stack)),
     };

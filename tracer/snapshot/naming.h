@@ -16,7 +16,7 @@ void naming_sweep(struct naming *naming);
 struct context naming_lock(struct naming *naming, uint32_t lock);
 
 /* The query is scrubbed, even if a recording has asked for raw ones. */
-struct context naming_wait(struct naming *naming, const struct present_wait *wait);
+struct context naming_wait(struct naming *naming, const struct current_wait *wait);
 
 /* The pid, backend type and mode, and a stack that reaches as far as the site. */
 struct context naming_holder(struct naming *naming, const struct holder *holder);

@@ -12,9 +12,9 @@ static GArray *holds_at(struct present *present, uint64_t address)
 
 static void read_waits(struct present *present, const struct live *live, struct naming *naming)
 {
-    struct present_wait shown;
+    struct current_wait shown;
     for (uint32_t index = 0, slots = live_slots(live); index < slots; index++) {
-        if (!live_present_wait(live, index, &shown) || shown.state != WAIT_OPEN)
+        if (!live_current_wait(live, index, &shown) || shown.state != WAIT_OPEN)
             continue;
         bool is_spin = lock_kind_of(live->segment, shown.context.lock) == KIND_SPINLOCK;
         struct open_wait wait = {
@@ -95,7 +95,7 @@ struct present *present_read(const struct live *live, struct naming *naming)
     atomic_thread_fence(memory_order_acquire);
     for (guint i = 0; i < present->waits->len; i++) {
         struct open_wait *wait = wait_at(present, i);
-        const struct present_wait *shown = &live->segment->spaces[wait->slot].slot.wait;
+        const struct current_wait *shown = &live->segment->spaces[wait->slot].slot.wait;
         wait->age_ns = now - MIN(now, wait->start_ns);
         wait->is_steady = shown->state != WAIT_NONE &&
                           !has_stirred(wait, shown->times.start_ns, PEEK(shown->sequence));

@@ -22,7 +22,7 @@ struct open_wait {
     bool is_lasting;
     /* No holder is seen, but one that we cannot see may exist. */
     bool may_have_unseen_holder;
-    /* See troubles_find. */
+    /* See alerts_find. */
     const struct open_wait *next;
 };
 

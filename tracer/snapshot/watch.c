@@ -32,7 +32,7 @@ struct watch {
     struct ledger *ledger;
     struct activity_sampler *sampler;
     uint64_t began_ns, sampled_ns, due_ns, cost_ns;
-    uint64_t activity_ns[SCHEMA_DOINGS];
+    uint64_t activity_ns[ACTIVITY_CLASSES];
     struct wait_totals totals[NAME_LIMIT];
     struct profile *older, *newer;
     struct snapshot *last;
@@ -138,12 +138,12 @@ static void describe_server(struct snapshot *snapshot, const struct live *live)
     snapshot->overview.complete = true;
     snapshot->pid = live->server.pid;
     snapshot->is_recording = live_is_claimed(live, JOB_RECORD);
-    for (enum lock_kind kind = 0; kind < KIND_COUNT; kind++)
-        snapshot->strategies[kind] = strategies[control_in_force(live, kind, 0)].name;
+    for (enum strategy_family family = 0; family < FAMILY_COUNT; family++)
+        snapshot->strategies[family] = strategies[control_in_force(live, family, 0)].name;
     for (uint32_t lock = 1, count = live_lock_count(live); lock < count; lock++) {
-        enum lock_kind kind = lock_kind_of(live->segment, lock);
+        enum strategy_family family = lock_family_of(live->segment, lock);
         snapshot->own_strategies +=
-            control_in_force(live, kind, lock) != control_in_force(live, kind, 0);
+            control_in_force(live, family, lock) != control_in_force(live, family, 0);
     }
 }
 
@@ -175,7 +175,7 @@ static struct snapshot *end_interval(struct watch *watch)
         present_compare(snapshot->present, watch->last->present);
     if (overview_misses_holders(&snapshot->overview))
         present_doubt_holders(snapshot->present);
-    snapshot->troubles = troubles_find(snapshot->present);
+    snapshot->alerts = alerts_find(snapshot->present);
 
     snapshot->samples = profile_regroup(watch->older, &watch->older->grouping);
     if (watch->newer->overview.duration_ns >= SAMPLES_STAGGER_NS) {
@@ -234,7 +234,7 @@ static void snapshot_clear(void *box)
 {
     struct snapshot *snapshot = box;
     g_array_unref(snapshot->locks);
-    g_array_unref(snapshot->troubles);
+    g_array_unref(snapshot->alerts);
     visit_contexts(snapshot->present, context_release);
     present_free(snapshot->present);
     profile_free(snapshot->samples);

@@ -15,14 +15,14 @@ struct lock_row {
 struct snapshot {
     struct overview overview; /* the version, the interval and the activity */
     pid_t pid;
-    const char *strategies[KIND_COUNT];
+    const char *strategies[FAMILY_COUNT];
     guint own_strategies; /* how many locks have another */
     bool is_recording;
 
     uint64_t wait_ns;
     GArray *locks; /* by falling time lost */
     struct present *present;
-    GArray *troubles;
+    GArray *alerts;
 
     /* The waits that the samples have met in the last seconds, each with one of its holders. */
     struct profile *samples;

@@ -27,24 +27,19 @@ static void append_share(GString *list, uint64_t part, uint64_t whole, const cha
 
 static void write_activity(FILE *out, const struct profile *profile)
 {
-    static const struct {
-        enum schema_doing doing;
-        const char *words;
-    } doings[] = {
-        {SCHEMA_IN_LWLOCK, "LWLocks"},
-        {SCHEMA_IN_SPINLOCK, "spinlocks"},
-        {SCHEMA_IN_LOCK, "heavyweight locks"},
-        {SCHEMA_IN_IO, "I/O"},
-        {SCHEMA_ON_CPU, "CPU"},
-        {SCHEMA_IN_OTHER, "other waits"},
-    };
     const struct overview *overview = &profile->overview;
     uint64_t active_ns = overview_active_ns(overview);
     if (!active_ns)
         return;
     g_autoptr(GString) shares = g_string_new(NULL);
-    for (size_t i = 0; i < G_N_ELEMENTS(doings); i++)
-        append_share(shares, overview->activity_ns[doings[i].doing], active_ns, doings[i].words);
+    /* The waits that have a name come first, and then the CPU and the rest. */
+    for (size_t i = 1; i <= ACTIVITY_CLASSES; i++) {
+        enum activity_class class = i < ACTIVITY_OTHER    ? i
+                                    : i == ACTIVITY_OTHER ? ACTIVITY_CPU
+                                                          : i - 1;
+        append_share(shares, overview->activity_ns[class], active_ns,
+                     activity_classes[class].words);
+    }
     layout_field(out, 0, "Active time", "%s: %s", duration_format(active_ns).text, shares->str);
     if (profile_acquits_locks(profile))
         layout_field(out, 0, "",
