@@ -5,7 +5,7 @@
 #include "cli/cluster/load.h"
 #include "cli/compare/plan.h"
 #include "cli/compare/results.h"
-#include "cli/output.h"
+#include "common/output/output.h"
 #include "common/text.h"
 
 static results_writer *choose_writer(const char *format, const char *output, GError **error)

@@ -6,9 +6,9 @@
 
 #include "cli/cli.h"
 #include "cli/cluster/throwaway.h"
-#include "cli/output.h"
 #include "common/fail.h"
 #include "common/interrupt.h"
+#include "common/output/output.h"
 #include "common/units.h"
 #include "tracer/record/recorder.h"
 

@@ -2,10 +2,10 @@
 
 #include "analyzer/diff/diff.h"
 #include "analyzer/symbols/debug_files.h"
-#include "cli/analysis.h"
 #include "cli/cli.h"
-#include "cli/output.h"
+#include "cli/report/analysis.h"
 #include "common/fail.h"
+#include "common/output/output.h"
 #include "common/text.h"
 
 #define FORMAT_NAMES "text, json, csv, folded, html"

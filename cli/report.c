@@ -4,12 +4,12 @@
 
 #include "analyzer/formats/format.h"
 #include "analyzer/symbols/debug_files.h"
-#include "cli/analysis.h"
 #include "cli/cli.h"
-#include "cli/follow.h"
-#include "cli/output.h"
+#include "cli/report/analysis.h"
+#include "cli/report/follow.h"
 #include "common/fail.h"
 #include "common/links.h"
+#include "common/output/output.h"
 #include "common/words.h"
 
 static bool is_key_list(const char *text)

@@ -1,4 +1,4 @@
-#include "cli/follow.h"
+#include "cli/report/follow.h"
 
 #include <signal.h>
 #include <stdlib.h>

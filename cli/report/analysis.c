@@ -1,10 +1,10 @@
-#include "cli/analysis.h"
+#include "cli/report/analysis.h"
 
 #include <unistd.h>
 
 #include "analyzer/read/trace.h"
 #include "analyzer/symbols/debug_files.h"
-#include "cli/output.h"
+#include "common/output/output.h"
 #include "common/units.h"
 #include "common/words.h"
 
