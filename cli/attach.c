@@ -7,7 +7,6 @@
 #include "common/fail.h"
 #include "common/text.h"
 #include "common/units.h"
-#include "common/words.h"
 #include "tracer/server/proc.h"
 
 #define DEFAULT_TIMEOUT "10s"

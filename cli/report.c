@@ -10,7 +10,7 @@
 #include "common/fail.h"
 #include "common/links.h"
 #include "common/output/output.h"
-#include "common/words.h"
+#include "common/units.h"
 
 static bool is_key_list(const char *text)
 {

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "common/units.h"
-#include "common/words.h"
 
 const char *const side_names[SIDES] = {"before", "after"};
 

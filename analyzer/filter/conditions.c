@@ -1,7 +1,6 @@
 #include "analyzer/filter/conditions.h"
 
 #include "common/fail.h"
-#include "common/lock_name.h"
 #include "common/text.h"
 
 #define MOST_CONDITIONS 256

@@ -2,7 +2,6 @@
 
 #include "common/fail.h"
 #include "common/units.h"
-#include "common/words.h"
 
 static const struct range whole_recording = {0, RANGE_OPEN};
 

@@ -2,7 +2,6 @@
 
 #include "analyzer/filter/filter.h"
 #include "common/units.h"
-#include "common/words.h"
 
 /*
  * On a server that is short of CPUs any holder may be preempted, so every lock has some waits. A

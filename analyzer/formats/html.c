@@ -10,7 +10,7 @@
 #include "analyzer/formats/format.h"
 #include "analyzer/formats/json.h"
 #include "analyzer/formats/page.h"
-#include "common/words.h"
+#include "common/units.h"
 
 #define PAGE_KEYS LOCK_KEYS ",stack"
 #define MOST_LOCKS 100

@@ -8,7 +8,7 @@
 
 #include "analyzer/formats/format.h"
 #include "analyzer/formats/pprof.pb-c.h"
-#include "common/words.h"
+#include "common/units.h"
 
 #define GZIP_WINDOW_BITS (MAX_WBITS + 16)
 #define ZLIB_MEMORY_LEVEL 8

@@ -1,7 +1,7 @@
 /* The one list of what could not be seen, which every view and format prints. */
 #include "analyzer/filter/filter.h"
 #include "analyzer/formats/json.h"
-#include "common/words.h"
+#include "common/units.h"
 
 static const struct {
     enum blind_spot bit;

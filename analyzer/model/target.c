@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 #include "analyzer/model/context.h"
-#include "common/words.h"
+#include "common/units.h"
 
 /* Enough for over 100,000 relations. */
 #define LARGEST_NAMES_FILE_BYTES (16 << 20)

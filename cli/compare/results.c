@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "common/words.h"
+#include "common/units.h"
 
 /* A strategy that ran less often than this has not been put to the test. */
 #define FEWEST_RUNS 100

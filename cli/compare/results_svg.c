@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "cli/compare/results.h"
-#include "common/words.h"
+#include "common/units.h"
 
 #define WIDTH 960
 #define MARGIN 20

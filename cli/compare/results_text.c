@@ -4,7 +4,6 @@
 #include "analyzer/formats/text/layout.h"
 #include "cli/compare/results.h"
 #include "common/units.h"
-#include "common/words.h"
 
 #define GAP 2
 #define COLUMN_LIMIT (ARM_LIMIT + 2)

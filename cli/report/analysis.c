@@ -6,7 +6,6 @@
 #include "analyzer/symbols/debug_files.h"
 #include "common/output/output.h"
 #include "common/units.h"
-#include "common/words.h"
 
 #define QUIET_START_US 500000
 #define ERASE_LINE "\r\033[K"

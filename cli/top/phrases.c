@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "common/words.h"
+#include "common/units.h"
 
 #define MOST_LINKS 8
 

@@ -8,7 +8,7 @@
 #include "cli/top/views.h"
 #include "common/fail.h"
 #include "common/interrupt.h"
-#include "common/words.h"
+#include "common/units.h"
 
 #define FIRST_INTERVAL_NS (250 * NS_PER_MS)
 #define ESCAPE 27

@@ -5,7 +5,7 @@
 
 #include "analyzer/formats/text/layout.h"
 #include "cli/top/phrases.h"
-#include "common/words.h"
+#include "common/units.h"
 
 #define LEAST_ROW_PERCENT 1
 #define MOST_HOLDERS 10
@@ -269,7 +269,7 @@ static void add_breakdown(struct page *page, const struct profile *profile,
 static void add_samples(struct page *page, const struct snapshot *snapshot,
                         const struct context *lock)
 {
-    struct short_text span = duration_format(snapshot->samples->overview.duration_ns);
+    struct words span = duration_format(snapshot->samples->overview.duration_ns);
     for (size_t i = 0; i < BREAKDOWNS; i++) {
         g_autoptr(Profile) profile = snapshot_break_down(snapshot, lock, &breakdowns[i]);
         if (i == 0)

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "common/fail.h"
-#include "common/lock_name.h"
+#include "common/text.h"
 
 static const struct setting nothing = {NO_STRATEGY, NO_STRATEGY, 0};
 

@@ -3,7 +3,6 @@
 #include "analyzer/diff/diff.h"
 #include "analyzer/formats/text/layout.h"
 #include "common/units.h"
-#include "common/words.h"
 
 #define MOST_STACKS 5
 #define MOST_FRAMES 32

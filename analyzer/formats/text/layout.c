@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "common/units.h"
-#include "common/words.h"
 
 #define GAP 2
 #define NARROWEST_FIRST_COLUMN 20
@@ -215,7 +214,7 @@ void layout_stack(FILE *out, int indent, const struct call_stack *stack, size_t 
 /* The edges of bands are round: "20 us", not "20.0 us". */
 static struct words edge_format(uint64_t ns)
 {
-    struct short_text exact = duration_format(ns);
+    struct words exact = duration_format(ns);
     char *unit;
     uint64_t number = g_ascii_strtoull(exact.text, &unit, 10);
     return words_printf("%" PRIu64 "%-3s", number, strchr(unit, ' '));

@@ -5,7 +5,6 @@
 #include "analyzer/formats/text/summary.h"
 #include "analyzer/formats/text/timeline.h"
 #include "common/units.h"
-#include "common/words.h"
 
 /* How much the default report shows. After a lock's first stack, only those that matter. */
 #define MOST_LOCKS 10

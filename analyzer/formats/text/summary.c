@@ -4,7 +4,6 @@
 
 #include "analyzer/formats/text/layout.h"
 #include "common/units.h"
-#include "common/words.h"
 
 #define LOCK_INDENT 2
 #define MOST_ENTRIES 3

@@ -3,7 +3,6 @@
 #include "analyzer/filter/filter.h"
 #include "analyzer/formats/text/layout.h"
 #include "common/units.h"
-#include "common/words.h"
 
 #define MOST_LINES 40
 #define MOST_MARKS_PER_LINE 4
