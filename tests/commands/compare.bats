@@ -80,7 +80,7 @@ END
     done
 }
 
-@test "the traffic that is there is counted by the server" {
+@test "with no load given, the server's own count of transactions is used" {
     probe_cluster
     echo 'SELECT count(*) FROM pg_am' >table.sql
     background pgbench -n -f table.sql -c 4 -R 300 -T 100 >/dev/null

@@ -3,25 +3,14 @@
 # shellcheck disable=SC2153 # `session` sets the pids
 
 load ../lib/test
+load ../lib/terminal
 load ../lib/top
-
-teardown() {
-    if [[ -S $TEST_DIRECTORY/tmux ]]; then
-        terminal capture-pane -p || true
-        terminal kill-server || true
-    fi
-    test_teardown
-}
 
 # hang [TEXT after the waiter's statement]
 hang() {
     session HOLDER 'SELECT probe_grip(2, held => 0)'
     session WAITER "SELECT probe_grip(2, wanted => 0)${1:-}"
     await_top "any(.in_progress[]; .pid == $WAITER)"
-}
-
-terminal() {
-    tmux -u -f /dev/null -S "$TEST_DIRECTORY/tmux" "$@" 3>&- 4>&-
 }
 
 # screen_start [PREFIX]: afterwards the shell tells how it ended, and whether the modes are back.

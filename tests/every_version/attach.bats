@@ -3,8 +3,8 @@
 
 load ../lib/test
 
-# session NAME STATEMENT: connects now, and runs the statement once ./go exists.
-session() {
+# early_session NAME STATEMENT: connects now, and runs the statement once ./go exists.
+early_session() {
     background "${PSQL[@]}" -c "SELECT probe_pid()" -c "\\! until [ -e go ]; do sleep 0.02; done" \
         -c "$2" >"$1"
     wait_until test -s "$1"
@@ -16,8 +16,8 @@ session() {
     cluster_start_with
     probe_create
     sql "SELECT probe_counter('lwlock')"
-    session holder "SELECT probe_hold('exclusive', 200)"
-    session waiter "SELECT probe_wait('exclusive')"
+    early_session holder "SELECT probe_hold('exclusive', 200)"
+    early_session waiter "SELECT probe_wait('exclusive')"
     assert_match "$(pg_lockscope attach)" "active in every process"
     assert_json "$(status_json)" '.active and .uncovered_processes == 0 and .hint_refusal == null'
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Who was in the way, and how much locks matter, on every server.
+# Who held the lock, and the locks' share of active time, on every server.
 
 load ../lib/test
 
@@ -71,10 +71,6 @@ SELECT json_build_object('lwlock', avg((type IS NOT DISTINCT FROM 'LWLock')::int
     'lock', avg((type IS NOT DISTINCT FROM 'Lock')::int),
     'io', avg((type IS NOT DISTINCT FROM 'IO')::int)) FROM pg_temp.sample(200) type"
 
-all_are_connected() {
-    (($(sql "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'pgbench'") == $1))
-}
-
 @test "shares of the active time agree with sampling pg_stat_activity" {
     probe_cluster
     echo "SELECT probe_hold('exclusive', 2, 0);" >lwlock.sql
@@ -83,7 +79,7 @@ all_are_connected() {
     background "${PGBENCH[@]}" -f lwlock.sql -c 12 -T 60 &>lwlock.log
     background "${PGBENCH[@]}" -f lock.sql -c 7 -T 60 &>lock.log
     background "${PGBENCH[@]}" -f sleep.sql -c 4 -T 60 &>sleep.log
-    wait_until all_are_connected 23
+    wait_until has_clients 23
     pg_lockscope record -o trace -- "${PSQL[@]}" -c "$SAMPLER" >sampled.log 2>record.log
 
     # shellcheck disable=SC2016 # a variable of jq

@@ -4,10 +4,6 @@
 load ../lib/test
 load ../lib/top
 
-has_senders() {
-    (($(sql "SELECT count(*) FROM pg_stat_activity WHERE wait_event ILIKE 'WalSenderWaitForWAL'") == $1))
-}
-
 @test "an idle server is not active, with its logger, archiver and logical walsenders" {
     cluster_create
     cluster_configure "wal_level = logical" "archive_mode = on" "archive_command = 'true'" \
@@ -20,7 +16,7 @@ has_senders() {
         background "$SERVER_BIN/pg_recvlogical" -d postgres -S "$slot" --start -n -f /dev/null \
             -o proto_version=1 -o publication_names=everything 2>"$slot.log"
     done
-    wait_until has_senders 3
+    wait_until has_sessions 3 "wait_event ILIKE 'WalSenderWaitForWAL'"
     top_json 500ms
     assert_json "$TOP" '.activity.active_ns < .duration_ns / 2'
 }

@@ -121,3 +121,11 @@ workload_configure() {
 workload_prepare() {
     "${PSQL[@]}" -f "$WORKLOADS/$1/setup.sql" >/dev/null
 }
+
+# workload_cluster NAME: a new server, running with the library and ready for that workload.
+workload_cluster() {
+    cluster_create
+    workload_configure "$1"
+    cluster_start
+    workload_prepare "$1"
+}

@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# A recorder's helpers, and its account of the server's waits. Load it after lib/test.
+# Finds a recorder's helper processes, and checks its trace against the server's counters.
+# Load it after lib/test.
 
 descendants() {
     local child
@@ -36,7 +37,7 @@ recording_is() {
     [[ $(status_json | jq .recording) == "$1" ]]
 }
 
-# record_ends STATUS: unasked.
+# record_ends STATUS: the recorder ends by itself, with that status.
 record_ends() {
     local status=0
     wait_until has_ended "$RECORDER"
@@ -108,5 +109,5 @@ tally_stop() {
 
 # assert_note TRACE REGEX: in the text report, however its lines are broken.
 assert_note() {
-    assert_match "$(pg_lockscope report "$1" | tr -s ' \n' ' ')" "$2"
+    assert_match "$(one_line pg_lockscope report "$1")" "$2"
 }

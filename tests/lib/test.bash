@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What a bats file gets from `load lib/test`: clusters, recording, assertions, and a working
+# What a bats file gets from `load ../lib/test`: clusters, recording, assertions, and a working
 # directory for each test. A file with a setup or teardown of its own calls test_setup or
 # test_teardown from it.
 
@@ -57,6 +57,36 @@ has_session() {
     [[ $(sql "SELECT 1 FROM pg_stat_activity WHERE pid <> pg_backend_pid() AND ($1)") ]]
 }
 
+# has_sessions COUNT CONDITION: exactly so many rows of pg_stat_activity meet it.
+has_sessions() {
+    (($(sql "SELECT count(*) FROM pg_stat_activity WHERE $2") == $1))
+}
+
+# has_waiters COUNT: exactly so many sessions wait for an LWLock.
+has_waiters() {
+    has_sessions "$1" "wait_event_type = 'LWLock'"
+}
+
+# has_clients COUNT: at least so many clients of pgbench are connected.
+has_clients() {
+    (($(sql "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'pgbench'") >= $1))
+}
+
+# Prints the path under /proc of the library's shared segment in the current server.
+segment_file() {
+    as_server find "/proc/$(postmaster_pid)/fd" -lname '/memfd:pg_lockscope *'
+}
+
+# Prints how much of the segment is in memory.
+segment_kb() {
+    as_server du -kL "$(segment_file)" | cut -f 1 | grep .
+}
+
+# one_line COMMAND...: its output and messages, so that a pattern matches wherever lines are wrapped.
+one_line() {
+    "$@" 2>&1 | tr -s ' \n' ' '
+}
+
 # record_start TRACE [PREFIX...]: returns once recording is under way. As at a terminal, the
 # recorder, $RECORDER, leads a process group and does not ignore SIGINT. It gets $RECORD_OPTION.
 record_start() {
@@ -71,7 +101,7 @@ recorder_has_settled() {
     grep -qs Recording "$1" || has_ended "$RECORDER"
 }
 
-# Ctrl-C.
+# Ends the recording as Ctrl-C would.
 record_stop() {
     kill -INT -- "-$RECORDER"
     wait_until has_ended "$RECORDER"
@@ -161,7 +191,7 @@ assert_server_unharmed() {
     refute grep -E 'PANIC|terminated by signal|reinitializing' "$SERVER_LOG"
 }
 
-# A packaged server has none. For another build, $BLIND_SPOTS lists them.
+# A packaged server has no blind spots. For another build, $BLIND_SPOTS lists those to expect.
 assert_no_other_blind_spots() {
     assert_json "$(status_json)" ".blind_spots | join(\" \") == \"${BLIND_SPOTS:-}\""
 }
@@ -193,7 +223,7 @@ record_contention() {
     record_stop
 }
 
-# Ports below those that the kernel hands out, on which nothing listens.
+# Prints three ports on which nothing listens, from below the range that the kernel hands out.
 free_ports() {
     ss -Hltn | awk '{ sub(/.*:/, "", $4); print $4 }' >ports.taken
     shuf -i 20000-29999 -n 50 | grep -vxFf ports.taken | head -n 3 | paste -sd ' '

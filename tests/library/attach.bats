@@ -8,10 +8,6 @@ setup() {
     needs_attach
 }
 
-has_clients() {
-    (($(sql "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'pgbench'") >= $1))
-}
-
 assert_has_no_library() {
     refute grep -q libpg_lockscope "/proc/$(postmaster_pid)/maps"
     assert_server_unharmed
@@ -116,7 +112,7 @@ assert_has_no_library() {
     pg_lockscope attach
     wait "$!"
     assert_json "$(status_json)" '.active and .uncovered_processes == 0'
-    assert_equal "$(find "/proc/$(postmaster_pid)/fd" -lname '/memfd:pg_lockscope *' | wc -l)" 1
+    assert_equal "$(segment_file | wc -l)" 1
     refute grep pg_lockscope: "$SERVER_LOG"
 }
 
@@ -132,7 +128,6 @@ assert_has_no_library() {
 
 # The logger has unmapped the shared memory. If that is small, our own segment fills the hole.
 @test "children without shared memory survive, and a statement from before the attach is known" {
-    needs_attach
     cluster_create
     cluster_configure "shared_preload_libraries = pg_stat_statements" "shared_buffers = 3GB" \
         "logging_collector = on" "log_directory = '$CLUSTER'" "log_filename = log"

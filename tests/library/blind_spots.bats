@@ -81,7 +81,7 @@ assert_counts_exactly() {
     assert_server_unharmed
 }
 
-@test "an unknown version is hooked only on request, and has its lock bits found by trial" {
+@test "an unknown version is hooked only on request, and has its lock bits found by a self-check" {
     cluster_posing_as 19
     cluster_start_with env PG_LOCKSCOPE_ALLOW_UNKNOWN_VERSION=0 pg_lockscope run --
     assert_refused '19\..* is not supported.*run --allow-unknown-version' pg_lockscope status

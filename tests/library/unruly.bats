@@ -22,10 +22,6 @@ has_no_client() {
     ! pgrep -P "$(postmaster_pid)" -f '\[local\]' >/dev/null
 }
 
-segment_kb() {
-    stat -L -c '%b / 2' "$(find "/proc/$(postmaster_pid)/fd" -lname '/memfd:pg_lockscope *')" | xargs expr
-}
-
 @test "an extension's children take no slot" {
     unruly_cluster
     record_start trace
@@ -109,7 +105,7 @@ segment_kb() {
     sql "SELECT probe_let_go()"
 }
 
-@test "a thread that waits for a lock runs stock, and that is not passed over in silence" {
+@test "a thread that waits for a lock runs stock, and status says so" {
     unruly_cluster --spin adaptive
     sql "SELECT unruly_spin_in_thread()"
     assert_json "$(status_json)" '.blind_spots == ["threads"] and (.caveats | length) == 1'

@@ -48,7 +48,7 @@ survive_kill() {
     assert_note trace "ended early.*$2"
 }
 
-@test "a killed keeper" {
+@test "a killed supervisor" {
     survive_kill lockscope-keep 'helpers were killed'
 }
 
@@ -105,7 +105,7 @@ overflow_a_ring() {
     assert_json "$REPORT" '.lost_waits > 0'
 }
 
-@test "a stopped keeper" {
+@test "a stopped supervisor" {
     survive_stop lockscope-keep
 }
 
@@ -164,7 +164,7 @@ begin_on_small_disk() {
     assert_json "$REPORT" '.complete and .ended_because == "the disk is nearly full"'
 }
 
-@test "a disk that is full at a stroke keeps what was written, and the rest is counted" {
+@test "a disk that fills up all at once keeps what was written, and the rest is counted" {
     begin_on_small_disk
     await_landmark "$DISK/trace"
     load_goes_on

@@ -5,16 +5,12 @@ load ../lib/test
 load ../lib/bank
 load ../lib/recorder
 
-someone_waits() {
-    [[ $(sql "SELECT count(*) FROM pg_stat_activity WHERE wait_event_type = 'LWLock'") == 1 ]]
-}
-
 @test "a hang that ends in a crash is in the trace, with its holder" {
     probe_cluster
     record_start trace
     background "${PSQL[@]}" -c "SELECT probe_pid()" -c "SELECT probe_hold('exclusive', 60000)" >holder 2>&1
     background "${PSQL[@]}" -c "SELECT probe_wait('exclusive')" >waiter 2>&1
-    wait_until someone_waits
+    wait_until has_waiters 1
     sleep 1
     kill -KILL "$(head -n 1 holder)"
     wait_until grep -q reinitializing "$SERVER_LOG"
@@ -139,11 +135,6 @@ slots_cluster() {
     assert_load_unharmed
 }
 
-segment_bytes_in_memory() {
-    as_server find "/proc/$(postmaster_pid)/fd" -lname '/memfd:pg_lockscope*' \
-        -exec stat -L -c '%b * %B' {} +
-}
-
 @test "short connections, far more than there are slots, reuse a few" {
     slots_cluster $((${LONG:-0} ? 8192 : 256))
     tally_start trace
@@ -151,7 +142,7 @@ segment_bytes_in_memory() {
     load_reap
     tally_stop trace
     assert_json "$REPORT" '.untracked_processes == 0'
-    (($(segment_bytes_in_memory) < 32 << 20))
+    (($(segment_kb) < 32 << 10))
     assert_load_unharmed
 }
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The server runs in an unusual setting, or one where the library must stand aside, under load.
+# The server runs in an unusual setting, or one where the library must not hook, under load.
 # shellcheck disable=SC2030,SC2031 # each test has its own RECORDER
 
 load ../lib/test

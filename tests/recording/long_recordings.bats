@@ -78,7 +78,7 @@ sum_over() {
     assert_equal "$(sum_over duration_ns trace)" "$(sum_over duration_ns trace/snapshot-0002)"
 }
 
-@test "a long wait triggers a snapshot of the last stretch only, and keeps its holder" {
+@test "a long wait triggers a snapshot of only the time that --last gives, and keeps its holder" {
     probe_cluster
     record_with -o trace --last 1s --trigger 700ms
     contend spinlock spinlock 50

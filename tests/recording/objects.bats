@@ -5,10 +5,7 @@ load ../lib/test
 load ../lib/recorder
 
 start_workload() {
-    cluster_create
-    workload_configure "$1"
-    cluster_start
-    workload_prepare "$1"
+    workload_cluster "$1"
     LOAD=(env "PGHOST=$PGHOST" "PGUSER=$PGUSER" "${PGBENCH[@]}" -f "$WORKLOADS/$1/load.sql" -c 32 -T 2)
 }
 

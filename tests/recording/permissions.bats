@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# What other users cannot do, and what the server's user cannot make root do; see docs/security.md.
+# What other users cannot do, and what the server's user cannot make root do.
 
 load ../lib/test
 
@@ -35,7 +35,7 @@ assert_private() {
         assert_refused 'hint: .*root' "${command[@]}" record "$selector" -o trace --duration 1s
     done
     assert_json "$(status_json)" '.spin == "stock"'
-    segment=$(find "/proc/$(postmaster_pid)/fd" -lname '/memfd:pg_lockscope*')
+    segment=$(segment_file)
     assert_equal "$(stat -Lc '%a %U' "$segment")" "600 $SERVER_USER"
     refute "${STRANGER[@]}" head -c 8 "$segment"
 
@@ -73,7 +73,7 @@ assert_private() {
     assert_refused 'not the pid' pg_lockscope attach --pid "$IMPOSTOR"
 }
 
-@test "a title cannot write to root's terminal" {
+@test "a process title cannot write to root's terminal" {
     needs_pid_namespace
     cp "$(command -v tail)" postgres
     # shellcheck disable=SC2016 # for the inner shell

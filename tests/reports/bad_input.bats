@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Bad input gets one message with the way out, overwrites nothing and never harms the server.
+# Bad input gets one message with a hint, overwrites nothing and never harms the server.
 
 load ../lib/test
 
@@ -63,10 +63,8 @@ assert_changes_refused() {
 @test "a library whose segment format differs" {
     cluster_create
     cluster_start
-    local segment
-    segment=$(as_server find "/proc/$(postmaster_pid)/fd" -lname '/memfd:pg_lockscope*')
     printf '\377\377\0\0' >version
-    as_server dd if=version of="$segment" bs=1 seek=8 conv=notrunc status=none
+    as_server dd if=version of="$(segment_file)" bs=1 seek=8 conv=notrunc status=none
     assert_changes_refused format
     refute pg_lockscope status >text 2>&1
     grep format text

@@ -5,14 +5,6 @@ load ../lib/test
 load ../lib/top
 load ../lib/recorder
 
-has_waiters() {
-    (($(sql "SELECT count(*) FROM pg_stat_activity WHERE wait_event_type = 'LWLock'") == $1))
-}
-
-one_line() {
-    "$@" 2>&1 | tr -s ' \n' ' '
-}
-
 @test "after a partial attach, every view and format says what it cannot see" {
     needs_attach
     cluster_create
@@ -134,10 +126,8 @@ start_in_time_namespace() {
 }
 
 segment_has() {
-    local segment
-    segment=$(find "/proc/$(postmaster_pid)/fd" -lname '/memfd:pg_lockscope *')
-    # As far as the slots in use go: to read a hole would fill it.
-    head -c 8M "$segment" >segment.copy
+    # Only the part with the slots in use, since reading the rest would allocate it.
+    as_server head -c 8M "$(segment_file)" >segment.copy
     grep -aq "$1" segment.copy
 }
 
@@ -162,10 +152,7 @@ wait_with_secret() {
 }
 
 @test "diff says when only one side has the names of its relations" {
-    cluster_create
-    workload_configure hot_sequence
-    cluster_start
-    workload_prepare hot_sequence
+    workload_cluster hot_sequence
     pg_lockscope record -o named -- "${PGBENCH[@]}" -c 32 -T 1 -f "$WORKLOADS/hot_sequence/load.sql" >pgbench.log 2>&1
     cp -r named unnamed
     find unnamed -name names.json -delete

@@ -139,7 +139,7 @@ held_trace() {
         'note: Only the time from 0 ns to 1.00 s'
 }
 
-@test "a value that no wait has is told, with those that exist" {
+@test "a value that no wait has gets a note, which lists those that exist" {
     three_locks
     assert_match "$(pg_lockscope report trace --where $'lock=Wal\e[2J')" \
         'No wait has lock=Wal.\[2J. The values are LockManager, Reserve .*WALWrite.*No waits pass'

@@ -3,6 +3,7 @@
 
 load ../lib/test
 load ../lib/synthetic
+load ../lib/terminal
 
 WAITS=$((${LONG:-0} ? 1000000 : 80000))
 MOST_KB=$((200 * 1000))
@@ -10,15 +11,6 @@ MOST_KB=$((200 * 1000))
 setup_file() {
     export ALL_DISTINCT=$BATS_FILE_TMPDIR/all
     distinct_trace "$ALL_DISTINCT" "$WAITS" 'stack query object holder_stack holder_query'
-}
-
-teardown() {
-    [[ ! -S $TEST_DIRECTORY/tmux ]] || terminal kill-server || true
-    test_teardown
-}
-
-terminal() {
-    tmux -u -f /dev/null -S "$TEST_DIRECTORY/tmux" "$@" 3>&- 4>&-
 }
 
 # small_report ARGUMENT...: into ./out.

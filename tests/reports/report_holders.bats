@@ -22,7 +22,7 @@ settled() {
 }
 
 # A waiter, and holders whose context is their pid: 7 and 8 release in one place, 9 in another.
-parties() {
+waiter_and_holders() {
     printf '%s\n' 'frame id=7 module=1 offset=7 function=LWLockRelease' \
         'frame id=8 module=1 offset=8 function=commit' 'frame id=9 module=1 offset=9 function=vacuum' \
         'stack id=7 truncated=0 frames=[7,8]' 'stack id=9 truncated=0 frames=[7,9]' \
@@ -37,8 +37,8 @@ assert_rows() {
         "[.rows[] | [.${1//,/, .}, .wait_ns]] == $2 and .wait_ns == ([.rows[].wait_ns] | add)"
 }
 
-@test "each stretch goes to the release that ended it, however late that comes" {
-    make_trace "$(parties)" "$(released 8 9000)" "$(queued 2000 10000 1000 1000)" \
+@test "each part of a wait goes to the release that ended it, however late that is recorded" {
+    make_trace "$(waiter_and_holders)" "$(released 8 9000)" "$(queued 2000 10000 1000 1000)" \
         "$(settled 3000 2000)" "$(released 9 6000)" "$(released 7 8500)" "$(released 7 1500)" \
         "$(released 7 4000 128)" "$(released 9 9500)" "$(waited 3 70)"
     assert_rows holder,state '[[9, "held", 4000], [7, "held", 2500], [null, "woken", 1000],
@@ -59,23 +59,23 @@ assert_rows() {
         'vacuum;LWLockRelease;postgres+0xff;XLogFlush;LWLockAcquire;WALWrite 4000'
 }
 
-@test "earlier wake-ups come out of all stretches alike" {
-    make_trace "$(parties)" "$(released 7 8000)" "$(released 9 10000)" "$(queued 2000 11000 5000 1000 3)"
+@test "time after earlier wake-ups is taken from each holder's part in proportion" {
+    make_trace "$(waiter_and_holders)" "$(released 7 8000)" "$(released 9 10000)" "$(queued 2000 11000 5000 1000 3)"
     assert_rows holder '[[null, 5000], [7, 3000], [9, 1000]]'
     assert_json "$(report_json trace holder)" '.beaten == 3 and ([.rows[].beaten] | add) == 3'
 }
 
 @test "time before the recording does not count, and time whose releases may be missing has no holder" {
-    make_trace "$(parties)" "$(released 7 3000)" "$(queued 400 3000)"
+    make_trace "$(waiter_and_holders)" "$(released 7 3000)" "$(queued 400 3000)"
     assert_rows holder '[[7, 2000]]'
 
-    make_trace "$(parties)" "$(released 7 2100)" "$(settled 3000 2000)" "$(released 8 3500)" \
+    make_trace "$(waiter_and_holders)" "$(released 7 2100)" "$(settled 3000 2000)" "$(released 8 3500)" \
         "$(settled 4000 2000 1)" "$(settled 5000 2000 1)" "$(released 9 9000)" \
         "$(queued 2000 9000)" "$(settled 9000 9000 1)"
     assert_rows holder '[[9, 4000], [null, 2900], [7, 100]]'
 
-    make_trace "$(parties)" "$(released 7 2100)" "$(settled 3000 2000)" '!discard 0' '!discard 1' \
-        "$(parties)" "$(released 9 9000)" "$(queued 2000 9000)"
+    make_trace "$(waiter_and_holders)" "$(released 7 2100)" "$(settled 3000 2000)" '!discard 0' '!discard 1' \
+        "$(waiter_and_holders)" "$(released 9 9000)" "$(queued 2000 9000)"
     assert_rows holder '[[null, 6900], [7, 100]]'
 }
 
@@ -88,7 +88,7 @@ assert_rows() {
 
 @test "an unfinished wait is marked, and without a last release has no holder" {
     local open='unfinished_wait context=3 start_ns=2000 wait_ns=1999999000 sleep_ns=9 was_queued=1 may_go_on=0'
-    make_trace "$(parties)" "$(released 7 3000)" "$open" "$(released 9 2000001000)" "$(waited 3 5)"
+    make_trace "$(waiter_and_holders)" "$(released 7 3000)" "$open" "$(released 9 2000001000)" "$(waited 3 5)"
     assert_rows outcome,holder '[["unfinished", 9, 1999998000], ["unfinished", 7, 1000],
         ["finished", null, 5]]'
     assert_json "$(report_json trace lock)" '.unfinished == 1 and .rows[0].unfinished == 1
@@ -96,7 +96,7 @@ assert_rows() {
     assert_match "$(pg_lockscope report trace)" \
         'Unfinished +1 wait was still open.*2.00 s for WALWrite, by pid 41.*behind pid 9 in vacuum'
 
-    make_trace "$(parties)" "$(released 7 3000)" "$open"
+    make_trace "$(waiter_and_holders)" "$(released 7 3000)" "$open"
     assert_rows holder '[[null, 1999998000], [7, 1000]]'
 }
 
@@ -165,7 +165,7 @@ activity() {
     echo "activity time_ns=0 cpu_ns=$1 lwlock_ns=$2 spinlock_ns=0 lock_ns=4000 io_ns=0 other_ns=0"
 }
 
-@test "locks are acquitted only by a small share and no long wait" {
+@test "locks are ruled out only if their share is small and no wait is long" {
     make_trace "$(activity 1000 100)" "$(activity 900 0)" "$(waited 1 100)"
     assert_match "$(pg_lockscope report trace)" \
         '1.0% LWLocks, 80.0% heavyweight locks, 19.0% CPU.*not a spinlock or LWLock problem'

@@ -9,10 +9,7 @@ load ../lib/findings
 check_workload() {
     local name=$BATS_TEST_DESCRIPTION mode modes=(simple prepared)
     ((${LONG:-0})) || modes=("${modes[BATS_TEST_NUMBER % 2]}")
-    cluster_create
-    workload_configure "$name"
-    cluster_start
-    workload_prepare "$name"
+    workload_cluster "$name"
     for mode in "${modes[@]}"; do
         record_finding "$1" -M "$mode" -f "$WORKLOADS/$name/load.sql"
         assert_match "$(jq -r '.evidence[0]' <<<"$FINDING")" " for .*($2)"
