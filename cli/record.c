@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "cli/cli.h"
-#include "cli/record_run.h"
+#include "cli/record/run.h"
 #include "common/child.h"
 #include "common/fail.h"
 #include "common/units.h"

@@ -3,12 +3,12 @@
 #include <unistd.h>
 
 #include "analyzer/formats/format.h"
+#include "analyzer/read/locate.h"
 #include "analyzer/symbols/debug_files.h"
 #include "cli/cli.h"
 #include "cli/report/analysis.h"
 #include "cli/report/follow.h"
 #include "common/fail.h"
-#include "common/links.h"
 #include "common/output/output.h"
 #include "common/units.h"
 

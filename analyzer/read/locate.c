@@ -10,7 +10,6 @@
 #include "analyzer/model/context.h"
 #include "analyzer/read/events.h"
 #include "common/fail.h"
-#include "common/links.h"
 
 #define DEEPEST_LEVEL 12
 #define LARGEST_NOTE_BYTES 4096
@@ -110,6 +109,13 @@ static bool read_snapshot_file(const char *directory, struct trace_part *part)
     }
     json_decref(json);
     return ok;
+}
+
+bool link_is_misleading(const char *path)
+{
+    struct stat link, target;
+    return lstat(path, &link) == 0 && S_ISLNK(link.st_mode) && link.st_uid != 0 &&
+           link.st_uid != geteuid() && stat(path, &target) == 0 && target.st_uid != link.st_uid;
 }
 
 static bool note_part(const FTSENT *entry, GPtrArray *found, GError **error)

@@ -26,3 +26,6 @@ GPtrArray *locate_parts(const char *path, GError **error);
 
 /* Fails unless it is safe to give the part to libbabeltrace2. */
 bool locate_check(const struct trace_part *part, GError **error);
+
+/* Whether the path is another user's link to something that is not that user's own. */
+bool link_is_misleading(const char *path);

@@ -15,7 +15,6 @@
 #include "common/fail.h"
 #include "common/interrupt.h"
 #include "tracer/server/connection.h"
-#include "tracer/server/cpu_time.h"
 
 #define LEASE_NS (2 * NS_PER_S)
 #define RENEWAL_NS (200 * NS_PER_MS)

@@ -3,6 +3,7 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 /* At most one is set. With none, PGDATA decides, and then being the only server. */
@@ -41,3 +42,6 @@ pid_t server_outer_pid(const struct server *server, pid_t inner_pid);
 
 /* For good. Only root can. */
 bool server_become_user(const struct server *server);
+
+/* Of the postmaster and all of its children, past and present. False if the server is gone. */
+bool server_cpu_ns(const struct server *server, uint64_t *ns);
