@@ -99,7 +99,7 @@ bool load_finish(struct load *load, transaction_taker *take, void *data, GError 
     }
     if (load->job->wait_status == 0 || !(had_ended || ended_on_cue))
         return true;
-    g_autofree char *epitaph = job_epitaph(load->job);
+    g_autofree char *ending = job_describe_end(load->job);
     return fail(error, "the load failed, with %s" HINT "check that the command works by itself",
-                epitaph);
+                ending);
 }

@@ -20,8 +20,8 @@
 
 #define JOB_LIMIT 2
 #define END_PATIENCE_NS (10 * NS_PER_S)
-#define EPITAPH_BYTES 2000
-#define EPITAPH_LINES 4
+#define LAST_OUTPUT_BYTES 2000
+#define LAST_OUTPUT_LINES 4
 
 static bool is_alive(pid_t pid)
 {
@@ -37,11 +37,11 @@ static void end_session(pid_t leader, int signal)
     kill(-leader, SIGKILL);
 }
 
-static G_NORETURN void janitor_main(const struct scratch *scratch, int lifeline)
+static G_NORETURN void cleaner_main(const struct scratch *scratch, int lifeline)
 {
     /* Out of reach of the terminal, and of a kill by the caller's name. */
     setsid();
-    prctl(PR_SET_NAME, "lockscope-sweep");
+    prctl(PR_SET_NAME, "lockscope-clean");
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, NULL);
@@ -75,27 +75,27 @@ bool scratch_open(struct scratch *scratch, GError **error)
                     parent, g_strerror(errno));
     chmod(scratch->path, S_IRWXU | S_IXGRP | S_IXOTH);
     signal(SIGCHLD, SIG_DFL);
-    pid_t janitor = fork();
-    if (janitor == 0)
-        janitor_main(scratch, ends[0]);
-    if (janitor < 0) {
+    pid_t cleaner = fork();
+    if (cleaner == 0)
+        cleaner_main(scratch, ends[0]);
+    if (cleaner < 0) {
         fail(error, "cannot start a process: %s", g_strerror(errno));
         rmdir(scratch->path);
         return false;
     }
     close(ends[0]);
-    scratch->janitor = janitor;
+    scratch->cleaner = cleaner;
     scratch->lifeline = ends[1];
     return true;
 }
 
 void scratch_close(struct scratch *scratch)
 {
-    if (scratch->janitor) {
+    if (scratch->cleaner) {
         for (int i = JOB_LIMIT - 1; i >= 0; i--)
             job_end(&scratch->jobs[i]);
         close(scratch->lifeline);
-        waitpid(scratch->janitor, NULL, 0);
+        waitpid(scratch->cleaner, NULL, 0);
     }
     g_free(scratch->path);
     *scratch = (struct scratch){0};
@@ -110,13 +110,13 @@ static void settle_job(void *data)
 {
     const struct birth *birth = data;
     setsid();
-    /* From in here, so that there is no moment at which the janitor does not know of it. */
+    /* From in here, so that there is no moment at which the cleaner does not know of it. */
     birth->job->pid = getpid();
     const struct passwd *user = birth->user;
     if (user && user->pw_uid != geteuid() &&
         (setgroups(0, NULL) != 0 || setgid(user->pw_gid) != 0 || setuid(user->pw_uid) != 0))
         _exit(EXIT_FAILURE);
-    /* In case the janitor is killed too. */
+    /* In case the cleaner is killed too. */
     prctl(PR_SET_PDEATHSIG, birth->job->end_signal);
 }
 
@@ -176,7 +176,7 @@ void job_end(struct job *job)
     reap(job);
 }
 
-char *job_epitaph(const struct job *job)
+char *job_describe_end(const struct job *job)
 {
     GString *text = g_string_new(NULL);
     if (WIFEXITED(job->wait_status))
@@ -184,17 +184,17 @@ char *job_epitaph(const struct job *job)
     else
         g_string_printf(text, "signal %d", WTERMSIG(job->wait_status));
 
-    char tail[EPITAPH_BYTES + 1] = {0};
+    char tail[LAST_OUTPUT_BYTES + 1] = {0};
     off_t size = lseek(job->output, 0, SEEK_END);
-    if (pread(job->output, tail, EPITAPH_BYTES, MAX(size - EPITAPH_BYTES, 0)) <= 0)
+    if (pread(job->output, tail, LAST_OUTPUT_BYTES, MAX(size - LAST_OUTPUT_BYTES, 0)) <= 0)
         return g_string_free(text, FALSE);
     /* pgbench prints its statistics after the cause. */
     g_auto(GStrv) lines = g_strsplit(g_strstrip(tail), "\n", 0);
-    guint count = g_strv_length(lines), first = count - MIN(count, EPITAPH_LINES);
+    guint count = g_strv_length(lines), first = count - MIN(count, LAST_OUTPUT_LINES);
     for (guint i = first; i-- > 0;)
         if (g_regex_match_simple("error:|fatal:", lines[i], G_REGEX_CASELESS | G_REGEX_RAW, 0))
             first = i;
-    for (guint i = first; i < MIN(count, first + EPITAPH_LINES); i++) {
+    for (guint i = first; i < MIN(count, first + LAST_OUTPUT_LINES); i++) {
         g_autofree char *line = text_printable(g_strstrip(lines[i]));
         g_string_append_printf(text, "%s%s", i == first ? ": " : " / ", line);
     }

@@ -1,5 +1,5 @@
 /*
- * A temporary directory and the programs that run for it. A janitor process ends the programs and
+ * A temporary directory and the programs that run for it. A cleaner process ends the programs and
  * removes the directory when this process closes it or dies, even of SIGKILL.
  */
 #pragma once
@@ -22,7 +22,7 @@ struct job {
 struct scratch {
     char *path; /* others may pass through it, but not list it */
     struct job *jobs;
-    pid_t janitor;
+    pid_t cleaner;
     int lifeline;
 };
 
@@ -30,7 +30,7 @@ struct job_request {
     char **command;
     char **environment;        /* NULL for ours */
     const struct passwd *user; /* NULL for ours; otherwise it starts in the scratch directory */
-    int end_signal;            /* for the janitor to send */
+    int end_signal;            /* for the cleaner to send */
 };
 
 bool scratch_open(struct scratch *scratch, GError **error);
@@ -50,4 +50,4 @@ bool job_await(struct job *job, uint64_t patience_ns);
 void job_end(struct job *job);
 
 /* How it ended, and the last of its output. */
-char *job_epitaph(const struct job *job);
+char *job_describe_end(const struct job *job);

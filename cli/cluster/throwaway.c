@@ -159,8 +159,8 @@ static bool fail_interrupted(GError **error)
 
 static bool fail_with(const struct job *job, const char *what, const char *hint, GError **error)
 {
-    g_autofree char *epitaph = job_epitaph(job);
-    return fail(error, "%s, with %s" HINT "%s", what, epitaph, hint);
+    g_autofree char *ending = job_describe_end(job);
+    return fail(error, "%s, with %s" HINT "%s", what, ending, hint);
 }
 
 static bool await_end(struct job *job, GError **error)

@@ -26,15 +26,15 @@
 struct run {
     char **command;
     char *path, *printable_path;
-    int directory, lent; /* the trace, and where in it the helpers write */
-    int reserve;         /* see ending.h */
+    int directory, staging; /* the trace, and where in it the helpers write */
+    int reserve;            /* see ending.h */
 
     struct live *live;
     struct recorder recorder;
     struct child child;
     uint64_t started_ns, stopped_ns, shown_ns; /* 0 until then */
     bool is_complete, has_snapshot;
-    struct recorder_news latest;
+    struct recorder_message latest;
     struct relation_names *names; /* NULL for a stream */
     char *reason;                 /* why it stopped, if the user might wonder */
 };
@@ -167,37 +167,38 @@ static void note_snapshot(const struct run *run, const char *text)
     g_autofree char *printable = text_printable(text);
     fprintf(stderr, "%sSaved %s/%s%s.\n", shows_progress_in_place(run) ? "\r\033[K" : "",
             run->printable_path,
-            run->lent == run->directory || run->stopped_ns ? "" : LENT_DIRECTORY "/", printable);
+            run->staging == run->directory || run->stopped_ns ? "" : STAGING_DIRECTORY "/",
+            printable);
 }
 
-static void note_news(struct run *run, const struct recorder_news *news, GError **error)
+static void handle_message(struct run *run, const struct recorder_message *message, GError **error)
 {
-    switch (news->type) {
-    case NEWS_STARTED:
+    switch (message->type) {
+    case MESSAGE_STARTED:
         /* The helpers are the server's user's, who must not get to run COMMAND again. */
         if (!run->started_ns)
             note_start(run, *error ? NULL : error);
         break;
-    case NEWS_PROGRESS:
-        run->latest = *news;
+    case MESSAGE_PROGRESS:
+        run->latest = *message;
         note_progress(run);
         break;
-    case NEWS_NAMES:
+    case MESSAGE_NAMES:
         if (run->names)
-            relation_names_want(run->names, news->keys, news->key_count);
+            relation_names_want(run->names, message->keys, message->key_count);
         break;
-    case NEWS_SNAPSHOT:
+    case MESSAGE_SNAPSHOT:
         run->has_snapshot = true;
-        note_snapshot(run, news->text);
+        note_snapshot(run, message->text);
         break;
-    case NEWS_FINISHED:
-        run->latest = *news;
+    case MESSAGE_FINISHED:
+        run->latest = *message;
         run->is_complete = true;
-        stop(run, news->text);
+        stop(run, message->text);
         break;
     default:
         if (!*error)
-            fail(error, "%s", news->text);
+            fail(error, "%s", message->text);
     }
 }
 
@@ -215,11 +216,11 @@ static void follow(struct run *run, GError **error)
                                    {run->child.signals, POLLIN, 0}};
         poll(sources, G_N_ELEMENTS(sources), RECORDER_TICK_NS / NS_PER_MS);
 
-        struct recorder_news news;
+        struct recorder_message message;
         if (sources[0].revents) {
-            if (!recorder_read_news(&run->recorder, &news))
+            if (!recorder_receive(&run->recorder, &message))
                 return;
-            note_news(run, &news, error);
+            handle_message(run, &message, error);
         }
         child_notice(&run->child);
         if (run->child.prodded)
@@ -276,9 +277,9 @@ static char *default_path(void)
 static void remove_destination(const struct run *run)
 {
     server_access_files(&run->live->server);
-    trace_directory_empty(run->lent);
+    trace_directory_empty(run->staging);
     server_access_files(NULL);
-    unlinkat(run->directory, LENT_DIRECTORY, AT_REMOVEDIR);
+    unlinkat(run->directory, STAGING_DIRECTORY, AT_REMOVEDIR);
     rmdir(run->path);
 }
 
@@ -286,7 +287,7 @@ static bool open_destination(struct run *run, GError **error)
 {
     if (is_streaming(run)) {
         run->printable_path = text_printable(run->recorder.request.stream_url);
-        run->lent = open("/dev/null", O_RDONLY | O_CLOEXEC);
+        run->staging = open("/dev/null", O_RDONLY | O_CLOEXEC);
         return true;
     }
     if (!run->path)
@@ -296,12 +297,12 @@ static bool open_destination(struct run *run, GError **error)
     if (run->directory < 0)
         return false;
     run->reserve = ending_reserve(run->directory);
-    run->lent = trace_directory_lend(run->directory, &run->live->server, error);
-    if (run->lent < 0)
+    run->staging = trace_directory_open_staging(run->directory, &run->live->server, error);
+    if (run->staging < 0)
         remove_destination(run);
     else
         run->names = relation_names_new(&run->live->server, run->directory);
-    return run->lent >= 0;
+    return run->staging >= 0;
 }
 
 static void save_ending(const struct run *run, const GError *error)
@@ -324,7 +325,7 @@ static void close_destination(const struct run *run)
         relation_names_finish(run->names, &unnamed);
     if (!is_streaming(run) && run->started_ns) {
         share_names(run);
-        trace_directory_take_back(run->directory, run->lent, &run->live->server);
+        trace_directory_close_staging(run->directory, run->staging, &run->live->server);
     } else if (!is_streaming(run)) {
         remove_destination(run);
     }
@@ -344,7 +345,7 @@ int record_run(const struct record_plan *plan, struct live *live, GError **error
         return EXIT_FAILURE;
     if (!is_streaming(&run) && trace_directory_disk_is_full(run.directory)) {
         fail(error, "the disk of %s is nearly full" HINT "choose another place with -o", run.path);
-    } else if (recorder_start(&run.recorder, live, run.lent, tracer, error)) {
+    } else if (recorder_start(&run.recorder, live, run.staging, tracer, error)) {
         follow(&run, error);
         if (!recorder_reap(&run.recorder)) {
             run.is_complete = false;

@@ -49,7 +49,7 @@ survive_kill() {
 }
 
 @test "a killed supervisor" {
-    survive_kill lockscope-keep 'helpers were killed'
+    survive_kill lockscope-super 'helpers were killed'
 }
 
 @test "a killed tracer" {
@@ -106,7 +106,7 @@ overflow_a_ring() {
 }
 
 @test "a stopped supervisor" {
-    survive_stop lockscope-keep
+    survive_stop lockscope-super
 }
 
 @test "a stopped session daemon" {

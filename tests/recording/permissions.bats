@@ -158,9 +158,9 @@ baits() {
     cd private
     RECORD_OPTION=--last=10s record_start trace
     contend exclusive exclusive 50
-    local keeper lent=trace/recording
-    keeper=$(pgrep -P "$RECORDER" lockscope-keep)
-    assert_equal "$(ps -o user= -s "$keeper" | sort -u)" "$SERVER_USER"
+    local supervisor lent=trace/recording
+    supervisor=$(pgrep -P "$RECORDER" lockscope-super)
+    assert_equal "$(ps -o user= -s "$supervisor" | sort -u)" "$SERVER_USER"
 
     # That user gets in through a helper's descriptor, and can move here what they cannot enter.
     mkdir -p "$lent"/{archives/{theirs,roots},open}
@@ -173,7 +173,7 @@ baits() {
     chmod 6777 "$lent"/open{,/file}
     baits >../before
 
-    as_server kill -STOP "$keeper"
+    as_server kill -STOP "$supervisor"
     record_stop
     assert_equal "$(baits)" "$(<../before)"
     [[ ! -e names.json ]]

@@ -31,14 +31,14 @@ static void note_stop(int signal)
     asked_to_stop = true;
 }
 
-static void send_progress(struct recorder_news *news, struct progress progress)
+static void send_progress(struct recorder_message *message, struct progress progress)
 {
-    news->waits = progress.waits;
-    news->lost_waits = progress.lost_waits;
-    news->elapsed_ns = progress.time_ns - MIN(progress.time_ns, start_ns);
+    message->waits = progress.waits;
+    message->lost_waits = progress.lost_waits;
+    message->elapsed_ns = progress.time_ns - MIN(progress.time_ns, start_ns);
     /* A caller that is suspended must not hold the tracer up. */
-    wanted_names_send(news->type == NEWS_FINISHED);
-    recorder_send_news(news, news->type == NEWS_FINISHED);
+    wanted_names_send(message->type == MESSAGE_FINISHED);
+    recorder_send(message, message->type == MESSAGE_FINISHED);
 }
 
 /* Returns why it ended, if that is news. The limits are ours, as the caller may be stopped. */
@@ -57,7 +57,7 @@ static const char *drain_until_the_end(const struct live *live,
         if (now_ns() >= progress_due_ns) {
             progress_due_ns = now_ns() + PROGRESS_INTERVAL_NS;
             struct progress progress = section_mark_progress();
-            send_progress(&(struct recorder_news){.type = NEWS_PROGRESS}, progress);
+            send_progress(&(struct recorder_message){.type = MESSAGE_PROGRESS}, progress);
             if (!proc_is_running(live->server.pid))
                 return "the server has stopped";
             if (PEEK(live->segment->controls.is_inert))
@@ -80,9 +80,9 @@ static bool record(const struct recorder_request *request, GError **error)
     sections_start(&live, request->raw_queries);
     start_ns = now_ns();
     retention_start(request);
-    recorder_send_news(&(struct recorder_news){.type = NEWS_STARTED}, true);
+    recorder_send(&(struct recorder_message){.type = MESSAGE_STARTED}, true);
 
-    struct recorder_news last = {.type = NEWS_FINISHED};
+    struct recorder_message last = {.type = MESSAGE_FINISHED};
     g_strlcpy(last.text, drain_until_the_end(&live, request, error), sizeof last.text);
     struct progress progress = sections_finish();
     bool is_finished = retention_finish(*error ? NULL : error) && !*error;

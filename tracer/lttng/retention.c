@@ -95,10 +95,10 @@ static bool save_snapshot(const char *reason, GError **error)
     if (!session_snapshot(directory, error))
         return false;
     trace_directory_trim(TRACER_TRACE_FD, request->max_bytes);
-    struct recorder_news news = {.type = NEWS_SNAPSHOT};
-    g_snprintf(news.text, sizeof news.text, "%s, after %s", directory, reason);
+    struct recorder_message message = {.type = MESSAGE_SNAPSHOT};
+    g_snprintf(message.text, sizeof message.text, "%s, after %s", directory, reason);
     wanted_names_send(false);
-    recorder_send_news(&news, false);
+    recorder_send(&message, false);
     return true;
 }
 

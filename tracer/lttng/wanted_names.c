@@ -21,11 +21,11 @@ void wanted_names_add(struct relation_key key)
 void wanted_names_send(bool is_last)
 {
     while (sent < count) {
-        struct recorder_news news = {.type = NEWS_NAMES};
-        news.key_count = MIN(count - sent, G_N_ELEMENTS(news.keys));
-        memcpy(news.keys, keys + sent, news.key_count * sizeof *keys);
-        if (!recorder_send_news(&news, is_last))
+        struct recorder_message message = {.type = MESSAGE_NAMES};
+        message.key_count = MIN(count - sent, G_N_ELEMENTS(message.keys));
+        memcpy(message.keys, keys + sent, message.key_count * sizeof *keys);
+        if (!recorder_send(&message, is_last))
             return;
-        sent += news.key_count;
+        sent += message.key_count;
     }
 }

@@ -72,12 +72,12 @@ bool recorder_start(struct recorder *recorder, const struct live *live, int trac
     return recorder->supervisor > 0 || fail(error, "cannot start a process: %s", g_strerror(cause));
 }
 
-bool recorder_read_news(const struct recorder *recorder, struct recorder_news *news)
+bool recorder_receive(const struct recorder *recorder, struct recorder_message *message)
 {
-    bool has_news = recv(recorder->channel, news, sizeof *news, 0) == sizeof *news;
-    news->text[sizeof news->text - 1] = '\0';
-    news->key_count = MIN(news->key_count, G_N_ELEMENTS(news->keys));
-    return has_news;
+    bool has_message = recv(recorder->channel, message, sizeof *message, 0) == sizeof *message;
+    message->text[sizeof message->text - 1] = '\0';
+    message->key_count = MIN(message->key_count, G_N_ELEMENTS(message->keys));
+    return has_message;
 }
 
 void recorder_ask_for_snapshot(const struct recorder *recorder)
@@ -139,15 +139,15 @@ bool recorder_reap(struct recorder *recorder)
     return false;
 }
 
-bool recorder_send_news(const struct recorder_news *news, bool may_block)
+bool recorder_send(const struct recorder_message *message, bool may_block)
 {
-    return send(TRACER_CHANNEL_FD, news, sizeof *news,
+    return send(TRACER_CHANNEL_FD, message, sizeof *message,
                 MSG_NOSIGNAL | (may_block ? 0 : MSG_DONTWAIT)) > 0;
 }
 
 void recorder_send_failure(const GError *error)
 {
-    struct recorder_news news = {.type = NEWS_FAILED};
-    g_strlcpy(news.text, error->message, sizeof news.text);
-    recorder_send_news(&news, true);
+    struct recorder_message message = {.type = MESSAGE_FAILED};
+    g_strlcpy(message.text, error->message, sizeof message.text);
+    recorder_send(&message, true);
 }

@@ -31,14 +31,14 @@ struct recorder_request {
     char stream_url[512];                    /* not empty for a stream */
 };
 
-struct recorder_news {
+struct recorder_message {
     enum {
-        NEWS_STARTED,
-        NEWS_PROGRESS,
-        NEWS_NAMES,
-        NEWS_SNAPSHOT,
-        NEWS_FINISHED,
-        NEWS_FAILED
+        MESSAGE_STARTED,
+        MESSAGE_PROGRESS,
+        MESSAGE_NAMES,
+        MESSAGE_SNAPSHOT,
+        MESSAGE_FINISHED,
+        MESSAGE_FAILED
     } type;
     uint64_t waits, lost_waits, elapsed_ns;
     size_t key_count;
@@ -65,7 +65,7 @@ bool recorder_start(struct recorder *recorder, const struct live *live, int trac
                     const char *tracer_path, GError **error);
 
 /* False once every helper has gone. */
-bool recorder_read_news(const struct recorder *recorder, struct recorder_news *news);
+bool recorder_receive(const struct recorder *recorder, struct recorder_message *message);
 
 void recorder_ask_for_snapshot(const struct recorder *recorder);
 
@@ -83,7 +83,7 @@ bool recorder_may_finish(struct recorder *recorder);
 bool recorder_reap(struct recorder *recorder);
 
 /* For the helpers. */
-bool recorder_send_news(const struct recorder_news *news, bool may_block);
+bool recorder_send(const struct recorder_message *message, bool may_block);
 bool recorder_snapshot_is_wanted(void);
 void recorder_send_failure(const GError *error);
 void recorder_remove_home(const struct recorder *recorder);

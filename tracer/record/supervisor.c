@@ -197,7 +197,7 @@ static bool settle_in(const struct server *server, GError **error)
 {
     /* Out of reach of the terminal, and of a kill by the caller's name. */
     setsid();
-    prctl(PR_SET_NAME, "lockscope-keep");
+    prctl(PR_SET_NAME, "lockscope-super");
     umask(077);
     if (geteuid() == 0 && !server_become_user(server))
         return fail(error, "cannot become the server's user: %s", g_strerror(errno));

@@ -71,7 +71,7 @@ int trace_directory_create(const char *path, GError **error)
     return directory;
 }
 
-int trace_directory_lend(int directory, const struct server *server, GError **error)
+int trace_directory_open_staging(int directory, const struct server *server, GError **error)
 {
     if (geteuid() == server->uid)
         return directory;
@@ -83,15 +83,16 @@ int trace_directory_lend(int directory, const struct server *server, GError **er
              "others can write to the trace's directory" HINT "choose another place with -o");
         return -1;
     }
-    int lent = -1;
-    if (mkdirat(directory, LENT_DIRECTORY, S_IRWXU) == 0)
-        lent = openat(directory, LENT_DIRECTORY, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    if (lent >= 0 && fchown(lent, server->uid, server->gid) == 0)
-        return lent;
+    int staging = -1;
+    if (mkdirat(directory, STAGING_DIRECTORY, S_IRWXU) == 0)
+        staging =
+            openat(directory, STAGING_DIRECTORY, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (staging >= 0 && fchown(staging, server->uid, server->gid) == 0)
+        return staging;
     fail(error,
          "cannot let the server's user write the trace: %s" HINT "choose another place with -o",
          g_strerror(errno));
-    close(lent);
+    close(staging);
     return -1;
 }
 
@@ -126,8 +127,8 @@ uint64_t trace_directory_bytes(int directory)
     return bytes;
 }
 
-struct loan {
-    uid_t borrower;
+struct takeover {
+    uid_t server_uid;
     ino_t names; /* our own file, of which each part has a link */
     int levels;
 };
@@ -142,9 +143,9 @@ static bool make_private(int file, mode_t mode)
 /* From the top down, so that nothing is added behind us. Links and the like go, unopened. */
 static void take_entry(const struct entry *entry, void *state)
 {
-    struct loan inner = *(struct loan *)state;
+    struct takeover inner = *(struct takeover *)state;
     const struct stat *status = &entry->status;
-    bool is_theirs = status->st_uid == inner.borrower;
+    bool is_theirs = status->st_uid == inner.server_uid;
     if (S_ISDIR(status->st_mode)) {
         if (is_theirs && make_private(entry->file, S_IRWXU) && --inner.levels > 0)
             walk(entry->file, take_entry, &inner, 1);
@@ -160,15 +161,15 @@ static void move_up(const struct entry *entry, void *directory)
     renameat2(entry->parent, entry->name, *(int *)directory, entry->name, RENAME_NOREPLACE);
 }
 
-void trace_directory_take_back(int directory, int lent, const struct server *server)
+void trace_directory_close_staging(int directory, int staging, const struct server *server)
 {
-    if (lent == directory || !make_private(lent, S_IRWXU))
+    if (staging == directory || !make_private(staging, S_IRWXU))
         return;
     struct stat names = {0};
     fstatat(directory, SCHEMA_NAMES_FILE, &names, 0);
-    walk(lent, take_entry, &(struct loan){server->uid, names.st_ino, DEPTH_LIMIT}, 1);
-    walk(lent, move_up, &directory, 1);
-    unlinkat(directory, LENT_DIRECTORY, AT_REMOVEDIR);
+    walk(staging, take_entry, &(struct takeover){server->uid, names.st_ino, DEPTH_LIMIT}, 1);
+    walk(staging, move_up, &directory, 1);
+    unlinkat(directory, STAGING_DIRECTORY, AT_REMOVEDIR);
 }
 
 static void remove_entry(const struct entry *entry, void *state)
@@ -195,7 +196,7 @@ static void visit_if_part(const struct entry *entry, void *state)
         return;
     if (strcmp(entry->name, "archives") == 0)
         walk(entry->file, part->visit, part->state, 1);
-    else if (strcmp(entry->name, LENT_DIRECTORY) == 0 && entry->parent == part->top)
+    else if (strcmp(entry->name, STAGING_DIRECTORY) == 0 && entry->parent == part->top)
         walk(entry->file, visit_if_part, state, 1);
     else if (g_str_has_prefix(entry->name, SNAPSHOT_PREFIX))
         part->visit(entry, part->state);

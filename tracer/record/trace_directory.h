@@ -9,14 +9,14 @@
 
 #include "tracer/server/server.h"
 
-#define LENT_DIRECTORY "recording"
+#define STAGING_DIRECTORY "recording"
 
 /* Returns a descriptor of the new directory, or -1. Never uses one that exists. */
 int trace_directory_create(const char *path, GError **error);
 
 /* Returns the directory that the server's user is to write to, which may be the same, or -1. */
-int trace_directory_lend(int directory, const struct server *server, GError **error);
-void trace_directory_take_back(int directory, int lent, const struct server *server);
+int trace_directory_open_staging(int directory, const struct server *server, GError **error);
+void trace_directory_close_staging(int directory, int staging, const struct server *server);
 
 /* The server may share the disk, and stops when that is really full. */
 bool trace_directory_disk_is_full(int directory);
