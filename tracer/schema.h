@@ -1,5 +1,5 @@
 /*
- * What a trace means. The events and their fields are in lttng/events.h.
+ * What a trace means. The events and their fields are in event_table.h.
  *
  * Decoding time grows with the number of fields, so all that waits have in common is defined once,
  * as a context, and a wait refers to it by id. Everything is defined before it is used. A later

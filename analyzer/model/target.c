@@ -101,7 +101,7 @@ static const char *fork_name(uint64_t fork)
     return fork < G_N_ELEMENTS(names) ? name_intern(names[fork]) : number_name(fork);
 }
 
-struct target target_named(const struct raw_target *raw, const struct catalog *catalog)
+struct target target_named(const struct target_event *raw, const struct catalog *catalog)
 {
     struct target target = {
         .address = raw->address,

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "tracer/events.h"
+
 /* The names of databases and relations. Where one is missing, or all are (NULL), numbers stand. */
 struct catalog;
 
@@ -14,13 +16,6 @@ void catalog_free(struct catalog *catalog);
 
 /* Interned; NULL for database 0. */
 const char *catalog_database(const struct catalog *catalog, uint32_t oid);
-
-/* As in the trace's `target` event. */
-struct raw_target {
-    uint64_t address, partitions;
-    const char *instance, *object;
-    uint64_t database, relation, is_file, fork, block;
-};
 
 /* A buffer's instance is its relation and fork, then its block: blocks are too many to intern. */
 struct instance {
@@ -39,7 +34,7 @@ struct target {
     uint32_t partitions; /* the length of the array that the lock is in */
 };
 
-struct target target_named(const struct raw_target *raw, const struct catalog *catalog);
+struct target target_named(const struct target_event *raw, const struct catalog *catalog);
 
 /* "partition 3", "click_at block 57" */
 char *instance_text(struct instance instance);

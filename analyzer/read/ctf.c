@@ -14,6 +14,8 @@
 #define STALL_CPU_SECONDS 10
 #define BATCHES_PER_WATCHDOG_RESET 1024
 
+#define NO_MEMBER UINT64_MAX /* for a field that is newer than the trace */
+
 /* Where an event class keeps our fields, and that their types are right. */
 struct binding {
     const struct event_layout *layout; /* NULL for events that we pass over */
@@ -144,9 +146,16 @@ static const struct binding *binding_of(struct decoder *decoder, const bt_event 
     binding = g_new0(struct binding, 1);
     g_hash_table_insert(decoder->bindings, (void *)class, binding);
     binding->layout = layout_named(name);
-    for (size_t i = 0; binding->layout && binding->layout->fields[i].name; i++)
-        if (!find_member(class, &binding->layout->fields[i], &binding->members[i], decoder->error))
+    const struct event_layout *layout = binding->layout;
+    for (size_t i = 0; layout && layout->fields[i].name; i++) {
+        bool is_required = i < layout->required;
+        if (find_member(class, &layout->fields[i], &binding->members[i],
+                        is_required ? decoder->error : NULL))
+            continue;
+        if (is_required)
             return NULL;
+        binding->members[i] = NO_MEMBER;
+    }
     return binding;
 }
 
@@ -157,8 +166,9 @@ static bool read_ids(struct decoder *decoder, const bt_field *array, struct id_l
         return fail_damaged(decoder->error, "a list has %" PRIu64 " entries", count);
     g_array_set_size(decoder->ids, (guint)count);
     for (uint64_t i = 0; i < count; i++)
-        g_array_index(decoder->ids, uint64_t, i) = bt_field_integer_unsigned_get_value(
-            bt_field_array_borrow_element_field_by_index_const(array, i));
+        g_array_index(decoder->ids, uint32_t, i) =
+            MIN(UINT32_MAX, bt_field_integer_unsigned_get_value(
+                                bt_field_array_borrow_element_field_by_index_const(array, i)));
     *list = (struct id_list){count, (const void *)decoder->ids->data};
     return true;
 }
@@ -187,9 +197,14 @@ static bool send_event(struct decoder *decoder, const bt_event *source)
     const struct field *fields = binding->layout->fields;
     const bt_field *payload = bt_event_borrow_payload_field_const(source);
     for (size_t i = 0; fields[i].name; i++) {
+        void *place = event_field(&event, i);
+        if (binding->members[i] == NO_MEMBER) {
+            if (fields[i].type == FIELD_TEXT)
+                *(const char **)place = "";
+            continue;
+        }
         const bt_field *member = member_at(payload, binding->members[i]);
-        void *place = event_field(&event, &fields[i]);
-        if (fields[i].type == FIELD_NUMBER)
+        if (fields[i].type == FIELD_NUMBER || fields[i].type == FIELD_TIME)
             *(uint64_t *)place = bt_field_integer_unsigned_get_value(member);
         else if (fields[i].type == FIELD_TEXT)
             *(const char **)place =
@@ -335,7 +350,7 @@ bool ctf_decode(const struct ctf_source *source, FILE *pipe, GError **error)
     g_autoptr(GHashTable) bindings =
         g_hash_table_new_full(NULL, NULL, (GDestroyNotify)bt_event_class_put_ref, g_free);
     g_autoptr(GHashTable) lossy_streams = g_hash_table_new(NULL, NULL);
-    g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     struct decoder decoder = {.source = source,
                               .pipe = pipe,
                               .real_pipe = pipe,

@@ -63,7 +63,7 @@ static G_NORETURN void run_decoder(const struct ctf_source *source, FILE *pipe)
     GError *error = NULL;
     struct event last = {.type = EVENT_END};
     if (!ctf_decode(source, pipe, &error))
-        last = (struct event){.type = EVENT_FAILURE, .failure.message = error->message};
+        last = (struct event){.type = EVENT_FAILURE, .failure = {error->message, error->code}};
     event_send(pipe, &last);
     fclose(pipe);
     _exit(EXIT_SUCCESS);
@@ -114,6 +114,7 @@ bool decoder_next(struct decoder_process *process, struct event *event, GError *
         if (event->type != EVENT_FAILURE)
             return true;
         fail(&cause, "%s", event->failure.message);
+        cause->code = (int)event->failure.code;
     } else if (feof(process->pipe) && was_killed(process)) {
         return fail(error, "the process that decodes it was killed" HINT
                            "the system may be out of memory: see the kernel's log");

@@ -294,7 +294,7 @@ static bool on_target(struct definitions *all, const struct event *event)
     void **place = place_for(all, &all->targets, event->target.id);
     if (!place)
         return false;
-    struct target target = target_named(&event->target.raw, all->catalog);
+    struct target target = target_named(&event->target, all->catalog);
     context_keep(&(struct context){.target = target});
     target_free(*place);
     *place = g_memdup2(&target, sizeof target);

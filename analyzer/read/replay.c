@@ -275,11 +275,11 @@ static bool on_progress(struct replay *replay, const struct event *event)
 
 static bool on_activity(struct replay *replay, const struct event *event)
 {
-    for (size_t i = 0; i < ACTIVITY_CLASSES; i++) {
-        if (!add_checked(replay, &replay->active_ns, event->activity.ns[i]))
+    const uint64_t *ns = event_field((struct event *)event, 1);
+    for (size_t i = 0; i < ACTIVITY_CLASSES; i++)
+        if (!add_checked(replay, &replay->active_ns, ns[i]))
             return false;
-    }
-    feed_activity(replay->feed, event->activity.time_ns, event->activity.ns);
+    feed_activity(replay->feed, event->activity.time_ns, ns);
     return true;
 }
 
@@ -300,20 +300,26 @@ static bool on_definition(struct replay *replay, const struct event *event)
 
 static bool on_wait(struct replay *replay, const struct event *event)
 {
+    /* All three events of a wait begin with the fields of `wait`. */
+    struct queued_wait_event queued =
+        event->type == EVENT_QUEUED_WAIT ? event->queued_wait : (struct queued_wait_event){0};
+    struct unfinished_wait_event unfinished = event->type == EVENT_UNFINISHED_WAIT
+                                                  ? event->unfinished_wait
+                                                  : (struct unfinished_wait_event){0};
     uint64_t end_ns = event->wait.start_ns;
     struct amount amount = {
         .count = 1,
         .wait_ns = event->wait.wait_ns,
         .sleep_ns = MIN(event->wait.sleep_ns, event->wait.wait_ns),
-        .beaten = event->wait.beaten,
+        .beaten = queued.beaten,
         .unfinished = event->type == EVENT_UNFINISHED_WAIT,
     };
-    amount.woken_ns = MIN(event->wait.woken_ns, amount.sleep_ns);
+    amount.woken_ns = MIN(queued.woken_ns, amount.sleep_ns);
     struct fed_waits wait = {
         .amount = amount,
-        .was_queued = event->type == EVENT_QUEUED_WAIT || event->wait.was_queued,
+        .was_queued = event->type == EVENT_QUEUED_WAIT || unfinished.was_queued,
         .start_ns = event->wait.start_ns,
-        .last_woken_ns = MIN(event->wait.last_woken_ns, amount.woken_ns),
+        .last_woken_ns = MIN(queued.last_woken_ns, amount.woken_ns),
     };
     struct context_ref *waiter =
         definitions_context_ref(replay->definitions, event->wait.context, replay->error);
@@ -324,7 +330,7 @@ static bool on_wait(struct replay *replay, const struct event *event)
         account_for(replay, 1, amount.wait_ns);
     if (wait.start_ns < replay->section.begin_ns)
         forget_open_waits(replay, false, wait.start_ns);
-    if (!event->wait.may_go_on)
+    if (!unfinished.may_go_on)
         return check_size(replay, feed_waits(replay->feed, waiter, &wait));
     struct open_wait open = {context_ref_keep(waiter), wait, replay->section.number};
     g_array_append_val(replay->open_waits, open);

@@ -7,7 +7,7 @@ FUZZ_FLAGS = $(FUZZ_CFLAGS) -fsanitize=address,undefined -fno-sanitize=pointer-o
 FUZZ_CPUS := aarch64 ppc64le $(filter x86_64,$(ARCH))
 FUZZ_TARGETS := $(addprefix $(FUZZ)/,scrub report salvage segment $(FUZZ_CPUS:%=patch_%))
 fuzz_objects = $(patsubst %.c,$(FUZZ)/obj/%.o,$(wildcard $(1)))
-FUZZ_COMPILE = clang -Itests/fuzz $(TOOL_FLAGS) $(FUZZ_FLAGS) -fsanitize=fuzzer-no-link $(FUZZ_OWN) \
+FUZZ_COMPILE = clang $(TOOL_FLAGS) $(FUZZ_FLAGS) -fsanitize=fuzzer-no-link $(FUZZ_OWN) \
 	-MMD -MP -c $< -o $@
 
 $(FUZZ)/obj/%.o: %.c tests/fuzz/fuzz.mk
@@ -40,7 +40,7 @@ $(FUZZ_LIBRARY): FUZZ_OWN := -Dname_intern=library_name_intern
 $(FUZZ)/segment: FUZZ_WRAPPED := clock_gettime g_usleep getpid live_open memfd_make server_find
 $(FUZZ)/segment: $(FUZZ_LIBRARY) $(FUZZ_PROFILES) $(call objects,cli/cli.c tracer/lttng/wanted_names.c) \
 	$(call fuzz_objects,tests/fuzz/segment.c common/scrub.c cli/status.c $(filter-out %/screen.c,$(wildcard cli/top/*.c)) \
-		analyzer/findings/alerts.c tracer/snapshot/*.c $(addprefix tracer/server/,control.c live.c) \
+		analyzer/findings/alerts.c analyzer/read/events.c tracer/snapshot/*.c $(addprefix tracer/server/,control.c live.c) \
 		$(addprefix tracer/lttng/,drain.c unfinished.c section.c strategy_marks.c))
 
 $(foreach cpu,$(FUZZ_CPUS),$(eval $(FUZZ)/patch_$(cpu): $(FUZZ)/obj/patch_$(cpu).o \

@@ -46,10 +46,10 @@ static uint64_t take_usual(const char *name, uint64_t id)
 static bool give_event(struct sections *sections, enum event_type type, uint64_t id, GError **error)
 {
     struct event event = {.type = type};
-    uint64_t ids[DEEPEST_STACK];
+    uint32_t ids[DEEPEST_STACK];
     for (const struct field *field = event_layouts[type].fields; field->name; field++) {
-        void *place = event_field(&event, field);
-        if (field->type == FIELD_NUMBER) {
+        void *place = event_field(&event, field - event_layouts[type].fields);
+        if (field->type == FIELD_NUMBER || field->type == FIELD_TIME) {
             *(uint64_t *)place = take_odd(take_usual(field->name, id));
         } else if (field->type == FIELD_TEXT) {
             *(const char **)place = take_text();

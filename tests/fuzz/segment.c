@@ -4,11 +4,13 @@
  */
 #include <string.h>
 
+#include "analyzer/read/events.h"
 #include "cli/cli.h"
 #include "cli/top/views.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/segment_server.h"
 #include "tracer/lttng/drain.h"
+#include "tracer/lttng/provider.h"
 #include "tracer/lttng/section.h"
 #include "tracer/server/control.h"
 
@@ -42,6 +44,16 @@ bool __wrap_live_open(struct live *opened, G_GNUC_UNUSED const struct server *se
 {
     *opened = live;
     return true;
+}
+
+/* In the place of LTTng, which would look for a session daemon. Sending reads every field. */
+uint64_t traced_bytes;
+void trace_event(const struct event *event)
+{
+    static FILE *nowhere;
+    nowhere = nowhere ?: fopen("/dev/null", "w");
+    struct event copy = *event;
+    event_send(nowhere, &copy);
 }
 
 #define PART(member)                                                                               \

@@ -33,12 +33,12 @@ static void add(struct profile *profile, struct waits waits, uint64_t ms)
     for (; names[depth]; depth++)
         frames[depth] = name_intern(names[depth]);
     bool is_page = strcmp(waits.lock, "BufferContent") == 0;
-    struct raw_target target = {.instance = "",
-                                .object = waits.object ?: "",
-                                .relation = is_page ? 100 : 0,
-                                .is_file = is_page,
-                                .fork = waits.fork,
-                                .block = waits.block};
+    struct target_event target = {.instance = "",
+                                  .object = waits.object ?: "",
+                                  .relation = is_page ? 100 : 0,
+                                  .is_file = is_page,
+                                  .fork = waits.fork,
+                                  .block = waits.block};
     struct context context = {.lock = name_intern(waits.lock),
                               .stack = stack_intern(frames, depth),
                               .target = target_named(&target, NULL)};

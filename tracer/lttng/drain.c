@@ -1,6 +1,6 @@
 #include "tracer/lttng/drain.h"
 
-#include "tracer/lttng/events.h"
+#include "tracer/lttng/provider.h"
 #include "tracer/server/integrity.h"
 #include "tracer/snapshot/dictionary.h"
 
@@ -40,22 +40,19 @@ void trace_wait(const struct wait_context *context, const struct wait_record *re
         return;
     uint32_t id = dictionary_context(context);
     if (times->was_queued)
-        lttng_ust_tracepoint(pg_lockscope, queued_wait, id, times, MAX(times->wakeups, 1) - 1);
+        TRACE(queued_wait, id, times->start_ns, times->wait_ns, times->sleep_ns, times->woken_ns,
+              times->last_woken_ns, MAX(times->wakeups, 1) - 1);
     else if (times->wait_ns)
-        lttng_ust_tracepoint(pg_lockscope, wait, id, times->start_ns, times->wait_ns,
-                             times->sleep_ns);
+        TRACE(wait, id, times->start_ns, times->wait_ns, times->sleep_ns);
     if (record->short_count)
-        lttng_ust_tracepoint(pg_lockscope, short_waits, id, times->start_ns, record->short_count,
-                             record->short_ns);
+        TRACE(short_waits, id, times->start_ns, record->short_count, record->short_ns);
     drained.waits += (times->wait_ns != 0) + record->short_count;
     drained.longest_wait_ns = MAX(drained.longest_wait_ns, times->wait_ns);
-    dictionary_traced_bytes += record->short_count ? 2 * EVENT_BYTES : EVENT_BYTES;
 }
 
 void trace_release(uint32_t context, uint64_t address, uint64_t time_ns)
 {
-    lttng_ust_tracepoint(pg_lockscope, release, context, address, time_ns);
-    dictionary_traced_bytes += EVENT_BYTES / 2;
+    TRACE(release, context, address, time_ns);
 }
 
 static bool is_possible(const struct wait_context *context)

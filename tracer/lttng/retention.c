@@ -10,10 +10,10 @@
 #include "common/fail.h"
 #include "common/units.h"
 #include "tracer/lttng/drain.h"
+#include "tracer/lttng/provider.h"
 #include "tracer/lttng/session.h"
 #include "tracer/lttng/wanted_names.h"
 #include "tracer/record/trace_directory.h"
-#include "tracer/snapshot/dictionary.h"
 
 #define CHUNKS_PER_CAP 8
 
@@ -58,11 +58,11 @@ static void next_section(void)
 bool retention_check_size(GError **error)
 {
     if (request->last_ns) {
-        if (dictionary_traced_bytes >= session_buffer_bytes() / SECTIONS_PER_BUFFER)
+        if (traced_bytes >= session_buffer_bytes() / SECTIONS_PER_BUFFER)
             next_section();
         return true;
     }
-    if (is_streaming() || dictionary_traced_bytes < request->max_bytes / CHUNKS_PER_CAP ||
+    if (is_streaming() || traced_bytes < request->max_bytes / CHUNKS_PER_CAP ||
         !session_can_rotate())
         return true;
     section_end(false);

@@ -4,7 +4,7 @@
 
 #include "common/units.h"
 #include "tracer/lttng/drain.h"
-#include "tracer/lttng/events.h"
+#include "tracer/lttng/provider.h"
 #include "tracer/lttng/strategy_marks.h"
 #include "tracer/lttng/unfinished.h"
 #include "tracer/server/integrity.h"
@@ -21,7 +21,7 @@ struct losses {
 };
 
 static const struct live *live;
-static struct begin_fields begin;
+static struct begin_event begin;
 static uint32_t recording;
 static uint64_t lost_waits_at_start, uncovered;
 
@@ -64,7 +64,7 @@ static void mark_checkpoint(bool is_new_section)
         end_ns = 0;
     bool is_news = is_new_section || start_ns != marked_start_ns || end_ns != marked_end_ns;
     if (is_news && start_ns && (end_ns == 0 || end_ns >= begin.time_ns))
-        lttng_ust_tracepoint(pg_lockscope, checkpoint, start_ns, end_ns);
+        TRACE(checkpoint, start_ns, end_ns);
     marked_start_ns = start_ns;
     marked_end_ns = end_ns;
 }
@@ -73,7 +73,7 @@ static void mark_blind_spots(void)
 {
     uint32_t bits = live_blind_spots(live);
     if (bits)
-        lttng_ust_tracepoint(pg_lockscope, blind_spots, bits);
+        TRACE(blind_spots, bits);
 }
 
 void section_begin(void)
@@ -82,10 +82,10 @@ void section_begin(void)
         return;
     dictionary_forget();
     begin.unix_time_ns = g_get_real_time() * NS_PER_US - (now_ns() - begin.time_ns);
-    lttng_ust_tracepoint(pg_lockscope, begin, &begin);
+    trace_event(&(struct event){EVENT_BEGIN, .begin = begin});
     mark_blind_spots();
     struct wait_totals baseline = wait_totals_sum(earlier_totals);
-    lttng_ust_tracepoint(pg_lockscope, baseline, baseline.waits, baseline.wait_ns);
+    TRACE(baseline, baseline.waits, baseline.wait_ns);
     strategy_marks_begin(live, begin.time_ns);
     mark_checkpoint(true);
 }
@@ -98,7 +98,7 @@ void sections_start(const struct live *server, bool raw_queries)
     dictionary_start(live, raw_queries);
     drain_start(live);
     recording = g_random_int() | 1;
-    begin = (struct begin_fields){
+    begin = (struct begin_event){
         .format_version = SCHEMA_VERSION,
         .recording = (uint64_t)g_random_int() << 31 ^ recording,
         .host = g_get_host_name(),
@@ -164,13 +164,14 @@ static struct progress mark(struct horizon horizon, bool is_final)
         return (struct progress){.time_ns = horizon.time_ns, .waits = drained.waits};
     mark_checkpoint(false);
     mark_blind_spots();
-    lttng_ust_tracepoint(pg_lockscope, activity, horizon.time_ns, activity_ns);
+    struct event *activity = EVENT_OF(activity, .time_ns = horizon.time_ns);
+    memcpy(event_field(activity, 1), activity_ns, sizeof activity_ns);
+    trace_event(activity);
     memset(activity_ns, 0, sizeof activity_ns);
     /* Untracked processes count from the server's start: those from before may still be running. */
-    lttng_ust_tracepoint(
-        pg_lockscope, progress, horizon.time_ns, losses.waits - earlier_losses.waits,
-        losses.wait_ns - earlier_losses.wait_ns, losses.releases - earlier_losses.releases,
-        untracked, horizon.settled_ns, horizon.open_since_ns, is_final);
+    TRACE(progress, horizon.time_ns, losses.waits - earlier_losses.waits,
+          losses.wait_ns - earlier_losses.wait_ns, losses.releases - earlier_losses.releases,
+          untracked, horizon.settled_ns, horizon.open_since_ns, is_final);
     if (is_final) {
         earlier_losses = losses;
         begin.section++;
@@ -198,8 +199,7 @@ static void trace_totals(const struct wait_totals totals[NAME_LIMIT])
             continue;
         earlier_totals[lock] = totals[lock];
         uint32_t id = dictionary_lock(lock);
-        lttng_ust_tracepoint(pg_lockscope, totals, id, own.waits, own.wait_ns, own.acquisitions,
-                             wait_totals_mean_hold_ns(own));
+        TRACE(totals, id, own.waits, own.wait_ns, own.acquisitions, wait_totals_mean_hold_ns(own));
     }
 }
 

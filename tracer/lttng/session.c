@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "common/fail.h"
-#include "tracer/lttng/events.h"
+#include "tracer/lttng/provider.h"
 #include "tracer/schema.h"
 
 #define CHANNEL "waits"
@@ -156,7 +156,7 @@ bool session_start(const struct recorder_request *request, GError **error)
     if (result >= 0)
         result = lttng_start_tracing(SCHEMA_SESSION);
     /* LTTng reports no error when it cannot make its buffers, and just leaves the events off. */
-    if (result >= 0 && !lttng_ust_tracepoint_enabled(pg_lockscope, begin))
+    if (result >= 0 && !tracing_is_enabled())
         return fail(error,
                     "LTTng cannot make its buffers, probably for want of room in /tmp" HINT
                     "keep %d MB free there",

@@ -1,6 +1,6 @@
 #include "tracer/lttng/strategy_marks.h"
 
-#include "tracer/lttng/events.h"
+#include "tracer/lttng/provider.h"
 #include "tracer/server/control.h"
 #include "tracer/snapshot/dictionary.h"
 
@@ -12,7 +12,7 @@ static uint64_t next_deadline_ns;
 static void mark(uint64_t now, enum strategy_family family, uint32_t lock, enum strategy strategy)
 {
     uint32_t id = dictionary_lock(lock);
-    lttng_ust_tracepoint(pg_lockscope, strategy, now, family, id, strategies[strategy].name);
+    TRACE(strategy, now, family, id, strategies[strategy].name);
 }
 
 void strategy_marks_update(const struct live *live, uint64_t now)

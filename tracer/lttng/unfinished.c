@@ -2,7 +2,7 @@
 
 #include "common/units.h"
 #include "tracer/lttng/drain.h"
-#include "tracer/lttng/events.h"
+#include "tracer/lttng/provider.h"
 #include "tracer/snapshot/dictionary.h"
 
 #define WATCHED_AGE_NS (100 * NS_PER_MS)
@@ -76,7 +76,8 @@ static void trace_seen(struct seen_wait *seen, uint64_t time_ns, bool may_go_on)
         times->sleep_ns += time_ns - (times->start_ns + times->wait_ns);
     times->wait_ns = time_ns - times->start_ns;
     uint32_t id = dictionary_context(&wait->context);
-    lttng_ust_tracepoint(pg_lockscope, unfinished_wait, id, times, may_go_on);
+    TRACE(unfinished_wait, id, times->start_ns, times->wait_ns, times->sleep_ns, times->was_queued,
+          may_go_on);
     drained.waits += !may_go_on;
     if (seen->holder.pid)
         trace_release(dictionary_context(&seen->holder), wait->context.target.address, time_ns);

@@ -1,7 +1,7 @@
 #include "tracer/snapshot/dictionary.h"
 
 #include "preload/abi/hash.h"
-#include "tracer/lttng/events.h"
+#include "tracer/lttng/provider.h"
 #include "tracer/lttng/wanted_names.h"
 #include "tracer/snapshot/describe_target.h"
 #include "tracer/snapshot/modules.h"
@@ -18,8 +18,6 @@
 static const struct live *live;
 static struct modules *modules;
 static bool keeps_raw_queries;
-
-uint64_t dictionary_traced_bytes;
 
 /* A stack or query that a process has sent. It is defined in each section that uses it. */
 struct entry {
@@ -69,7 +67,7 @@ static void give_up_ids(void)
 void dictionary_forget(void)
 {
     give_up_ids();
-    dictionary_traced_bytes = 0;
+    traced_bytes = 0;
     memset(lock_is_defined, 0, sizeof lock_is_defined);
     memset(module_is_defined, 0, sizeof module_is_defined);
 }
@@ -121,12 +119,6 @@ static struct entry *find_entry(void *key)
     return g_hash_table_lookup(entries, key) ?: g_hash_table_lookup(earlier_entries, key);
 }
 
-static uint32_t next_id(uint32_t *last_id)
-{
-    dictionary_traced_bytes += EVENT_BYTES;
-    return ++*last_id;
-}
-
 static uint32_t frame_id(uint64_t frame)
 {
     uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(frame_ids, GSIZE_TO_POINTER(frame)));
@@ -135,11 +127,11 @@ static uint32_t frame_id(uint64_t frame)
     struct frame_place place = modules_locate(modules, frame);
     if (place.module && !module_is_defined[place.module]) {
         module_is_defined[place.module] = true;
-        lttng_ust_tracepoint(pg_lockscope, module, place.module, place.path, place.build_id);
+        TRACE(module, place.module, place.path, place.build_id);
     }
-    id = next_id(&last_frame_id);
+    id = ++last_frame_id;
     g_hash_table_insert(frame_ids, GSIZE_TO_POINTER(frame), GUINT_TO_POINTER(id));
-    lttng_ust_tracepoint(pg_lockscope, frame, id, place.module, place.offset, place.function);
+    TRACE(frame, id, place.module, place.offset, place.function);
     return id;
 }
 
@@ -151,9 +143,8 @@ static uint32_t stack_id(uint64_t hash)
         for (uint16_t i = 0; i < entry->depth; i++)
             ids[i] = frame_id(entry->frames_or_text[i]);
         entry->section = section;
-        entry->id = next_id(&last_stack_id);
-        lttng_ust_tracepoint(pg_lockscope, stack, entry->id, entry->truncated, ids, entry->depth);
-        dictionary_traced_bytes += entry->depth * sizeof *ids;
+        entry->id = ++last_stack_id;
+        TRACE(stack, entry->id, entry->truncated, {entry->depth, ids});
     }
     return entry ? entry->id : 0;
 }
@@ -164,9 +155,8 @@ static uint32_t query_id(uint64_t hash)
     if (entry && entry->section != section) {
         const char *text = (const char *)entry->frames_or_text;
         entry->section = section;
-        entry->id = next_id(&last_query_id);
-        lttng_ust_tracepoint(pg_lockscope, query, entry->id, text);
-        dictionary_traced_bytes += strlen(text);
+        entry->id = ++last_query_id;
+        TRACE(query, entry->id, text);
     }
     return entry ? entry->id : 0;
 }
@@ -179,7 +169,7 @@ uint32_t dictionary_lock(uint32_t lock)
     if (!name)
         return 0;
     lock_is_defined[lock] = true;
-    lttng_ust_tracepoint(pg_lockscope, lock, lock, lock_kind_of(live->segment, lock), name);
+    TRACE(lock, lock, lock_kind_of(live->segment, lock), name);
     return lock;
 }
 
@@ -192,10 +182,10 @@ static uint32_t target_id(const struct wait_target *target)
         !same_bytes(&targets[place].target, target, sizeof *target)) {
         targets[place].section = section;
         targets[place].target = *target;
-        dictionary_traced_bytes += EVENT_BYTES;
         struct target_description described = target_describe(live, target);
-        lttng_ust_tracepoint(pg_lockscope, target, place + 1, target->address, target->partitions,
-                             &described);
+        TRACE(target, place + 1, target->address, target->partitions, described.instance,
+              described.object, described.database, described.relation, described.is_file,
+              described.fork, described.block);
         if (described.relation)
             wanted_names_add(
                 (struct relation_key){described.database, described.relation, described.is_file});
@@ -206,7 +196,8 @@ static uint32_t target_id(const struct wait_target *target)
 static void define_context(uint32_t id, const struct wait_context *context)
 {
     g_autofree char *type = live_name(&live->segment->labels, context->backend_type, NULL);
-    struct context_fields fields = {
+    struct context_event fields = {
+        .id = id,
         .lock = dictionary_lock(context->lock),
         .mode = mode_checked(context->mode),
         .target = target_id(&context->target),
@@ -218,7 +209,7 @@ static void define_context(uint32_t id, const struct wait_context *context)
         .backend_type = type ? type : "",
         .strategy = context->strategy < STRATEGY_COUNT ? strategies[context->strategy].name : "",
     };
-    lttng_ust_tracepoint(pg_lockscope, context, id, &fields);
+    trace_event(&(struct event){EVENT_CONTEXT, .context = fields});
     if (context->database)
         wanted_names_add((struct relation_key){.database = context->database});
 }
@@ -239,7 +230,6 @@ uint32_t dictionary_context(const struct wait_context *given)
             give_up_ids();
         contexts[place].section = section;
         contexts[place].context = *context;
-        dictionary_traced_bytes += EVENT_BYTES;
         define_context(place + 1, context);
     }
     return place + 1;

@@ -10,10 +10,6 @@ void dictionary_start(const struct live *live, bool wants_raw_queries);
 /* At the start of a section: everything will be defined again. */
 void dictionary_forget(void);
 
-/* Roughly how much has been traced since then. Whoever traces a wait or release adds to it. */
-extern uint64_t dictionary_traced_bytes;
-#define EVENT_BYTES 56
-
 void dictionary_add_stack(const struct raw_stack *stack);
 void dictionary_add_query(const struct query *query);
 

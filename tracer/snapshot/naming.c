@@ -102,8 +102,8 @@ static struct target name_target(const struct live *live, const struct wait_cont
 {
     struct target_description is = target_describe(live, &context->target);
     struct target target = target_named(
-        &(struct raw_target){context->target.address, context->target.partitions, is.instance,
-                             is.object, is.database, is.relation, is.is_file, is.fork, is.block},
+        &(struct target_event){0, context->target.address, context->target.partitions, is.instance,
+                               is.object, is.database, is.relation, is.is_file, is.fork, is.block},
         NULL);
     target.database = target.database ?: catalog_database(NULL, context->database);
     return target;

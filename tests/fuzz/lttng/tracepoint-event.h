@@ -1,1 +1,0 @@
-/* See tracepoint.h. */
