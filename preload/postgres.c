@@ -5,12 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "preload/abi/versions.h"
 #include "preload/patch/executable.h"
 #include "preload/reason.h"
 
 #define WAIT_CLASS_LWLOCK 0x01000000
-#define WAIT_EVENT_IN_PROC_13 684
 #define BUFFER_DESCRIPTOR_BYTES 64
 #define WORKER_NAME_BYTES 96
 
@@ -29,29 +27,6 @@ static const char *const *buffer_descriptors, *const *my_proc;
 static const int *buffer_count;
 static const uint32_t *const *my_wait_event;
 static uint64_t (*my_query_id)(void);
-static int running_state;
-
-static const struct {
-    const char *name;
-    void *destination;
-    int since_major;
-} symbols[] = {
-    {"finish_spin_delay", &postgres.finish_spin_delay, 13},
-    {"LWLockHeldByMe", &postgres.holds_lwlock, 13},
-    {"ShmemAddrIsValid", &postgres.is_shared_memory, 13},
-    {"LockTagHashCode", &postgres.lock_tag_hash, 13},
-    {"MyDatabaseId", &postgres.database, 13},
-    {"debug_query_string", &postgres.statement, 13},
-    {"GetLWLockIdentifier", &lwlock_identifier, 13},
-    {"GetBackendTypeDesc", &backend_type_description, 13},
-    {"MyBackendType", &my_backend_type, 13},
-    {"MyBgworkerEntry", &my_worker, 13},
-    {"MyProc", &my_proc, 13},
-    {"BufferDescriptors", &buffer_descriptors, 13},
-    {"NBuffers", &buffer_count, 13},
-    {"my_wait_event_info", &my_wait_event, 14},
-    {"pgstat_get_my_query_id", &my_query_id, 14},
-};
 
 enum role postgres_role(int argc, char **argv)
 {
@@ -83,30 +58,52 @@ static bool allows_unknown_version(enum role role)
     return role != ROLE_NEW_SERVER;
 }
 
+static const char *find_symbols(void)
+{
+    const struct {
+        const char *name;
+        void *destination;
+        bool is_optional;
+    } symbols[] = {
+        {"finish_spin_delay", &postgres.finish_spin_delay, false},
+        {"LWLockHeldByMe", &postgres.holds_lwlock, false},
+        {"ShmemAddrIsValid", &postgres.is_shared_memory, false},
+        {"LockTagHashCode", &postgres.lock_tag_hash, false},
+        {"MyDatabaseId", &postgres.database, false},
+        {"debug_query_string", &postgres.statement, false},
+        {"GetLWLockIdentifier", &lwlock_identifier, false},
+        {"GetBackendTypeDesc", &backend_type_description, false},
+        {"MyBackendType", &my_backend_type, false},
+        {"MyBgworkerEntry", &my_worker, false},
+        {"MyProc", &my_proc, false},
+        {"BufferDescriptors", &buffer_descriptors, false},
+        {"NBuffers", &buffer_count, false},
+        {"my_wait_event_info", &my_wait_event, postgres.version.wait_event_offset != 0},
+        {"pgstat_get_my_query_id", &my_query_id, !postgres.version.has_query_id},
+    };
+    for (size_t i = 0; i < sizeof symbols / sizeof *symbols; i++) {
+        void *address = dlsym(RTLD_DEFAULT, symbols[i].name);
+        if (!address && !symbols[i].is_optional)
+            return reason("the binary does not export %s", symbols[i].name);
+        memcpy(symbols[i].destination, &address, sizeof address);
+    }
+    return NULL;
+}
+
 const char *postgres_resolve(enum role role)
 {
     const char *version = executable_text_after(VERSION_PREFIX);
     if (!version)
         return "the binary does not say which PostgreSQL it is";
-    snprintf(postgres.version, sizeof postgres.version, "%.*s", (int)strcspn(version, "\n"),
-             version);
-    long major = strtol(version, NULL, 10);
-    postgres.is_unknown = !version_is_known(version);
-    if (postgres.is_unknown && !allows_unknown_version(role))
+    snprintf(postgres.version_text, sizeof postgres.version_text, "%.*s",
+             (int)strcspn(version, "\n"), version);
+    postgres.version = *version_find(version);
+    if (postgres.version.is_unknown && !allows_unknown_version(role))
         return reason("PostgreSQL %s is not supported, only %d to %d; to use what passes a "
                       "self-check, start it with `pg_lockscope run --" ALLOW_UNKNOWN_OPTION
                       "` or " ALLOW_UNKNOWN_VARIABLE "=1",
-                      postgres.version, OLDEST_MAJOR, NEWEST_MAJOR);
-    postgres.exclusive_bit = major >= 18 ? 1 << 18 : 1 << 24;
-    running_state = major >= 18 ? 3 : 2;
-
-    for (size_t i = 0; i < sizeof symbols / sizeof *symbols; i++) {
-        void *address = dlsym(RTLD_DEFAULT, symbols[i].name);
-        if (!address && (postgres.is_unknown || major >= symbols[i].since_major))
-            return reason("the binary does not export %s", symbols[i].name);
-        memcpy(symbols[i].destination, &address, sizeof address);
-    }
-    return NULL;
+                      postgres.version_text, OLDEST_MAJOR, NEWEST_MAJOR);
+    return find_symbols();
 }
 
 const char *postgres_tranche_name(uint16_t tranche)
@@ -125,15 +122,15 @@ const struct buffer_tag *postgres_buffer_of(const struct lwlock *lock)
 
 bool postgres_state_is_running(int state)
 {
-    int fast_path_state = running_state + 2;
-    return state == running_state || state == fast_path_state;
+    int fast_path_state = postgres.version.running_state + 2;
+    return state == postgres.version.running_state || state == fast_path_state;
 }
 
 uint32_t postgres_wait_event(void)
 {
     if (my_wait_event)
         return **my_wait_event;
-    return *my_proc ? *(const uint32_t *)(*my_proc + WAIT_EVENT_IN_PROC_13) : 0;
+    return *my_proc ? *(const uint32_t *)(*my_proc + postgres.version.wait_event_offset) : 0;
 }
 
 uint64_t postgres_query_id(void)
@@ -148,7 +145,7 @@ int postgres_backend_type(void)
 
 const char *postgres_backend_type_name(void)
 {
-    if (*my_worker && !postgres.is_unknown)
+    if (*my_worker && !postgres.version.is_unknown)
         return (*my_worker)->type;
     return *my_backend_type ? backend_type_description(*my_backend_type) : "postmaster";
 }

@@ -1,4 +1,4 @@
-/* All that the library knows of PostgreSQL's insides, and what differs between its versions. */
+/* All that the library knows of PostgreSQL's insides. abi/versions.h has what varies. */
 #pragma once
 
 #include <stdatomic.h>
@@ -7,6 +7,7 @@
 
 #include "cpu.h"
 #include "preload/abi/segment.h"
+#include "preload/abi/versions.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -25,9 +26,8 @@ struct spin_status {
 };
 
 extern struct postgres {
-    char version[64];
-    bool is_unknown;        /* then nothing may rest on a layout that no trial has shown */
-    uint32_t exclusive_bit; /* of an LWLock's state; the bits below it count shared holders */
+    char version_text[64];
+    struct postgres_version version;
 
     void (*finish_spin_delay)(struct spin_status *);
     bool (*holds_lwlock)(struct lwlock *);

@@ -62,7 +62,7 @@ static const char *adopt_unknown_version(void)
     note_blind_spots(BLIND_UNKNOWN_VERSION);
     if (role != ROLE_CHILD)
         return trial_run();
-    postgres.exclusive_bit = handover.exclusive_bit;
+    postgres.version.exclusive_bit = handover.exclusive_bit;
     return NULL;
 }
 
@@ -87,10 +87,11 @@ static const char *activate(void)
     struct segment *segment = self.segment;
     refusal = postgres_resolve(role);
     if (!is_child) {
-        snprintf(segment->server_version, sizeof segment->server_version, "%s", postgres.version);
+        snprintf(segment->server_version, sizeof segment->server_version, "%s",
+                 postgres.version_text);
         segment->was_attached = role == ROLE_POSTMASTER;
     }
-    if (!refusal && postgres.is_unknown)
+    if (!refusal && postgres.version.is_unknown)
         refusal = adopt_unknown_version();
     if (!refusal)
         refusal = stack_start();
@@ -114,17 +115,17 @@ static void settle_in(void)
     children_start(role);
     /* Some children have let go of the shared memory in which extensions' tranches are named. */
     if (role == ROLE_CHILD) {
-        if (!postgres.is_unknown)
+        if (!postgres.version.is_unknown)
             statement_adopt();
         return;
     }
     /* To ask for a tranche that does not exist may be an error in another version. */
-    if (!postgres.is_unknown)
+    if (!postgres.version.is_unknown)
         names_start();
     lwlock_hooks_start();
     if (role == ROLE_NEW_SERVER)
         choose_strategies(self.segment);
-    else if (!postgres.is_unknown)
+    else if (!postgres.version.is_unknown)
         shmem_index_read();
     /* Its loop reports no wait event, and would read as work. */
     POKE(self.slot->session_state, SESSION_IDLE);

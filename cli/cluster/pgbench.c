@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "common/units.h"
+#include "preload/abi/versions.h"
 
 #define READ_BYTES 65536
 #define KEPT_BYTES (4 << 20)
@@ -28,7 +29,7 @@ static int find_program(char **command)
 
 enum { OPERAND = 1, LOG_PREFIX, AGGREGATE, SAMPLING, OTHER };
 
-/* Those of versions 13 to 18 that matter here or take a value. */
+/* Those of the known versions that matter here or take a value. */
 static const struct option long_options[] = {
     {"aggregate-interval", required_argument, NULL, AGGREGATE},
     {"builtin", required_argument, NULL, OTHER},
@@ -63,9 +64,8 @@ static const struct option long_options[] = {
     {0},
 };
 
-/* All but -d, which up to version 16 is --debug, and from 17 on is --dbname. */
+/* All but -d, which is --debug or --dbname, depending on the version. */
 #define SHORT_OPTIONS "-b:c:CD:f:F:h:iI:j:lL:M:nNp:P:qrR:s:St:T:U:v"
-#define FIRST_WITH_DBNAME 17
 
 static void note_option(struct pgbench_options *options, int letter, const char *value)
 {
@@ -93,7 +93,8 @@ static void note_option(struct pgbench_options *options, int letter, const char 
 struct pgbench_options pgbench_arguments(char **arguments, unsigned version)
 {
     struct pgbench_options options = {.sampling_rate = 1};
-    const char *letters = version < FIRST_WITH_DBNAME ? SHORT_OPTIONS "d" : SHORT_OPTIONS "d:";
+    const char *letters =
+        version_nearest(version)->pgbench_d_is_dbname ? SHORT_OPTIONS "d:" : SHORT_OPTIONS "d";
     int count = (int)g_strv_length(arguments);
     opterr = optind = 0;
     for (int letter; (letter = getopt_long(count, arguments, letters, long_options, NULL)) != -1;) {
@@ -127,7 +128,7 @@ struct pgbench_options pgbench_options(char **command)
     int program = find_program(command);
     struct pgbench_options options = {.sampling_rate = 1};
     if (program >= 0)
-        options = pgbench_arguments(command + program, FIRST_WITH_DBNAME);
+        options = pgbench_arguments(command + program, NEWEST_MAJOR);
     unsigned version = options.has_d ? program_version(command, program) : 0;
     if (version)
         options = pgbench_arguments(command + program, version);

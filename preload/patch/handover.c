@@ -24,7 +24,7 @@ const char *handover_leave(void)
 {
     handover.library = own_fingerprint();
     handover.held_lwlocks = held_lwlocks;
-    handover.exclusive_bit = postgres.exclusive_bit;
+    handover.exclusive_bit = postgres.version.exclusive_bit;
     file = memfd_make(FILE_NAME);
     if (file >= 0 && write(file, &handover, sizeof handover) == sizeof handover &&
         fcntl(file, F_ADD_SEALS, SEALS) == 0)

@@ -142,7 +142,7 @@ static const char *plan_entry(struct plan *plan, const struct hook *hook, void *
 
 static const char *plan_hook(struct plan *plan, const struct hook *hook)
 {
-    if (hook->is_unchecked && postgres.is_unknown)
+    if (hook->is_unchecked && postgres.version.is_unknown)
         return NULL;
     void *address = dlsym(RTLD_DEFAULT, hook->name);
     if (!address)

@@ -130,8 +130,8 @@ static void try_all(struct dry_run *run)
 const char *trial_run(void)
 {
     struct dry_run run = dry_run(try_all);
-    postgres.exclusive_bit = run.result;
+    postgres.version.exclusive_bit = run.result;
     return run.has_passed ? NULL
                           : reason("PostgreSQL %s is unknown, and fails the self-check at %s",
-                                   postgres.version, run.step);
+                                   postgres.version_text, run.step);
 }

@@ -105,7 +105,7 @@ const char *own_attempt_start(void)
     if (!handles || !held_lwlocks.count)
         return "its self-check cannot find the server's list of held locks";
     held_lwlocks.handles = handles;
-    held_lwlocks.limit = postgres.is_unknown ? TRIAL_LOCKS : HANDLE_LIMIT;
+    held_lwlocks.limit = postgres.version.is_unknown ? TRIAL_LOCKS : HANDLE_LIMIT;
     if (agrees_with_stock(&trials[0].lock, MODE_EXCLUSIVE) &&
         agrees_with_stock(&trials[1].lock, MODE_SHARED))
         return NULL;

@@ -24,7 +24,8 @@ const char *own_attempt_start(void);
 
 static inline uint32_t lwlock_bits_in_the_way(enum lock_mode mode)
 {
-    return mode == MODE_EXCLUSIVE ? 2 * postgres.exclusive_bit - 1 : postgres.exclusive_bit;
+    return mode == MODE_EXCLUSIVE ? 2 * postgres.version.exclusive_bit - 1
+                                  : postgres.version.exclusive_bit;
 }
 
 static inline bool lwlock_is_busy(const struct lwlock *lock, enum lock_mode mode)
@@ -42,7 +43,7 @@ static inline bool own_attempt(struct lwlock *lock, enum lock_mode mode, bool hi
         return false;
     ++*held_lwlocks.interrupt_holdoffs;
     if (!cpu_add_unless(&lock->state, lwlock_bits_in_the_way(mode),
-                        mode == MODE_EXCLUSIVE ? postgres.exclusive_bit : 1, hinted)) {
+                        mode == MODE_EXCLUSIVE ? postgres.version.exclusive_bit : 1, hinted)) {
         --*held_lwlocks.interrupt_holdoffs;
         return false;
     }

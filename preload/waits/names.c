@@ -88,7 +88,7 @@ static uint16_t name_spin_site(const char *function, const char *file, unsigned 
 {
     enum { PART_LIMIT = 200 };
     /* No trial shows that these are still a function and a file, short of a stuck spinlock. */
-    if (postgres.is_unknown &&
+    if (postgres.version.is_unknown &&
         !(is_in_a_module(function) && is_in_a_module(file) && strchr(file, '.'))) {
         function = file = NULL;
         line = 0;

@@ -120,7 +120,7 @@ static void take_stack(void)
     struct wait_context *context = &wait_now.context;
     context_add_session(context);
     context->query = statement_query()->query.hash;
-    if (wait_now.kind == KIND_LWLOCK && !postgres.is_unknown)
+    if (wait_now.kind == KIND_LWLOCK && !postgres.version.is_unknown)
         target_describe_lwlock(&context->target, context->lock, wait_now.call.site);
 
     uint64_t before = wait_now.step_ns;

@@ -321,7 +321,7 @@ static bool attach_postmaster(struct job *job, uint64_t deadline_ns, bool allows
     if (!prepare(job, error))
         return false;
     /* The library could refuse only once it is loaded, and it cannot be loaded twice. */
-    if (!allows_unknown_version && !version_is_known(job->addresses.version))
+    if (!allows_unknown_version && version_find(job->addresses.version)->is_unknown)
         return fail(error,
                     "PostgreSQL %s is not supported, only %d to %d" HINT
                     "to use what passes a self-check, add --" ALLOW_UNKNOWN_OPTION,
