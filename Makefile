@@ -70,7 +70,7 @@ $(BUILD)/obj/%.pb-c.c $(BUILD)/obj/%.pb-c.h: %.proto
 $(BUILD)/obj/analyzer/formats/pprof.pb-c.o: $(BUILD)/obj/analyzer/formats/pprof.pb-c.c
 	$(CC) $(TOOL_FLAGS) $(CPPFLAGS) $(CFLAGS) -c $< -o $@
 
-$(BUILD)/obj/analyzer/formats/pprof.o lint-tidy/analyzer/format_pprof.c: $(BUILD)/obj/analyzer/formats/pprof.pb-c.h
+$(BUILD)/obj/analyzer/formats/pprof.o lint-tidy/analyzer/formats/pprof.c: $(BUILD)/obj/analyzer/formats/pprof.pb-c.h
 
 # Bound at load, so that no hook ever enters the dynamic linker.
 $(LIBRARY): $(LIBRARY_OBJECTS)

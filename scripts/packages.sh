@@ -14,9 +14,10 @@ declare -A PACKAGE_GROUPS=(
     [demo]=""
     [deb]="dpkg-dev"
     [fresh]="debootstrap git"
-    [test]="golang-go libdevel-nytprof-perl debuginfod dwz dpkg-dev bzip2
-            bats libcmocka-dev jq babeltrace2 g++ binutils libxml2-utils procps bpftrace spin tmux
+    [test]="golang-go libdevel-nytprof-perl debuginfod dwz dpkg-dev
+            bats libcmocka-dev jq babeltrace2 g++ binutils libxml2-utils procps tmux
             iproute2 groff-base libseccomp-dev systemd git time $(browser_package)"
+    [test-all]="bpftrace spin bzip2"
     [fuzz]="clang libclang-rt-dev"
     [lint]="clang-format clang-tidy shellcheck libcmocka-dev libseccomp-dev g++ node-typescript"
     [cpus]="qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross gcc-powerpc64le-linux-gnu

@@ -51,6 +51,11 @@ default_version() {
     echo "$found"
 }
 
+# The versions of a quick run: one, unless PG_VERSIONS names them.
+quick_versions() {
+    if [[ ${PG_VERSIONS:-} ]]; then testable_versions; else default_version; fi
+}
+
 # The triplets that are tested under emulation.
 other_cpus() {
     [[ $(uname -m) != x86_64 ]] || echo aarch64-linux-gnu powerpc64le-linux-gnu

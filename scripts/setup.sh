@@ -1,6 +1,6 @@
 #!/bin/bash
 # setup.sh GROUP...: gets the packages of these groups (see packages.sh), and the servers that they
-# need: every wanted version for "test", and one for the others.
+# need: every wanted version for "test-all", or for "test" with PG_VERSIONS, and otherwise one.
 set -euo pipefail
 umask 022
 # shellcheck source=scripts/servers.sh
@@ -40,7 +40,7 @@ is_at_hand() {
 
 # The versions to get, if they are not here yet.
 needed_versions() {
-    if [[ $groups == *" test "* ]]; then
+    if [[ $groups == *" test-all "* || $groups == *" test "* && ${PG_VERSIONS:-} ]]; then
         wanted_versions
         return
     fi

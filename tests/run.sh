@@ -1,11 +1,19 @@
 #!/bin/bash
-# run.sh TEST...: runs unit test programs and bats files, and counts the results. A file under
-# every_version/ runs once for each server, and any other on the default one. Where ALLOWED_SKIPS is
-# set, as in .ci/run, a skip that it does not list is a failure.
+# run.sh [--quick] TEST...: runs unit test programs and bats files, and counts the results. A file
+# under every_version/ runs once for each server, and any other on the default one. --quick uses one
+# server, and leaves out the tests that are tagged "slow". Where ALLOWED_SKIPS is set, as in .ci/run,
+# a skip that it does not list is a failure, and so is --quick.
 set -euo pipefail
 # shellcheck source=tests/lib/scratch.sh
 source "${0%/*}/lib/scratch.sh"
 
+quick='' left_out=() selection=(${FILTER:+--filter "$FILTER"})
+if [[ $1 == --quick ]]; then
+    [[ ! -v ALLOWED_SKIPS ]] || die "a quick run leaves tests out, which ALLOWED_SKIPS forbids" "add ALL=1"
+    quick=1 selection+=(--filter-tags '!slow')
+    export PG_VERSIONS=${PG_VERSIONS:-$(quick_versions)}
+    shift
+fi
 mapfile -t tests < <(realpath "$@")
 scratch_open
 results=$SCRATCH/results
@@ -30,6 +38,11 @@ run_tap() {
 }
 
 for test in "${tests[@]}"; do
+    if [[ $quick && $test == *.bats ]]; then
+        slow=$(bats --count --filter-tags slow "$test")
+        ((slow == 0)) || left_out+=("$slow in ${test#"$SOURCE"/}")
+        ((slow < $(bats --count "$test"))) || continue
+    fi
     case $test in
     */cpus/*.bats)
         for triplet in $(testable_cpus); do
@@ -38,7 +51,7 @@ for test in "${tests[@]}"; do
             run_tap "${test##*/} on $triplet" env EMULATED_CPU="$triplet" \
                 EMULATED_ARCH="${arch/powerpc/ppc}" SERVER_VERSION="$(default_version)" \
                 QEMU_CPU="$([[ $arch == aarch64 ]] && echo max,pauth-impdef=on || echo power9)" \
-                bats --tap "$test" "$SOURCE"/tests/every_version/{waits,exclusion}.bats
+                bats --tap "${selection[@]}" "$test" "$SOURCE"/tests/every_version/{waits,exclusion}.bats
         done
         continue
         ;;
@@ -50,7 +63,7 @@ for test in "${tests[@]}"; do
         ;;
     esac
     for version in $versions; do
-        run_tap "${test##*/} on $version" env SERVER_VERSION="$version" bats --tap ${FILTER:+--filter "$FILTER"} "$test"
+        run_tap "${test##*/} on $version" env SERVER_VERSION="$version" bats --tap "${selection[@]}" "$test"
     done
 done
 
@@ -58,7 +71,7 @@ for version in $(wanted_versions); do
     grep -qx "$version" <(testable_versions) ||
         echo "skipped: PostgreSQL $version # put micromamba on PATH to fetch this server"
 done >>"$results"
-if [[ ${tests[*]} == */cpus/* ]]; then
+if [[ ! $quick && ${tests[*]} == */cpus/* ]]; then
     for triplet in $(other_cpus); do
         grep -qx "$triplet" <(testable_cpus) ||
             echo "skipped: $triplet # apt's sources do not serve this CPU"
@@ -66,6 +79,12 @@ if [[ ${tests[*]} == */cpus/* ]]; then
 fi
 
 echo
+if [[ $quick ]]; then
+    echo "This quick run used only PostgreSQL $PG_VERSIONS, and left out these slow tests:"
+    printf '    %s\n' "${left_out[@]:-none}"
+    echo "Run all of one file with \`make test TESTS=FILE\`, and everything, on every"
+    echo "version and emulated CPU, with \`make test ALL=1\`."
+fi
 awk 'function is_allowed(name) {
          return !("ALLOWED_SKIPS" in ENVIRON) || index("\n" ENVIRON["ALLOWED_SKIPS"], "\n" name ": ")
      }

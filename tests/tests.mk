@@ -42,22 +42,28 @@ $(TEST_PROGRAMS): $(BUILD)/tests/%: $(BUILD)/obj/tests/programs/%.o $(CORE)
 	$(CC) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(CORE) \
 		$(call package_libs,glib-2.0 lttng-ust) $(LDLIBS) -o $@
 
+# A plain `make test` is quick: it uses one server, and leaves out the tests that are tagged "slow".
+# ALL=1 runs everything, and TESTS or FILTER everything that they name.
+QUICK := $(if $(filter-out 0,$(ALL))$(TESTS)$(FILTER),,$(filter test,$(MAKECMDGOALS)))
 TESTS ?= $(UNIT_SOURCES) $(wildcard tests/*/*.bats)
 TEST_FILES = $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(TESTS))
 
-TESTS_OTHER_CPUS = $(and $(filter tests/cpus/%,$(TESTS)),$(call servers,other_cpus))
+# These three have only slow tests, and each takes long to set up.
+SLOW_TESTS = $(if $(QUICK),,$(TESTS))
+TESTS_FUZZ = $(filter tests/fuzz/fuzz.bats,$(SLOW_TESTS))
+TESTS_SUITES = $(filter tests/library/suites.bats,$(SLOW_TESTS))
+TESTS_OTHER_CPUS = $(and $(filter tests/cpus/%,$(SLOW_TESTS)),$(call servers,other_cpus))
 
 .PHONY: test test-build cross-test-build demo demo-run lint lint-format lint-shell lint-page lint-tidy
 test:
-	@scripts/setup.sh build test fuzz $(if $(TESTS_OTHER_CPUS),cpus)
+	@scripts/setup.sh build test $(if $(QUICK),,test-all) $(if $(TESTS_FUZZ),fuzz) $(if $(TESTS_OTHER_CPUS),cpus)
 	@$(if $(TESTS_OTHER_CPUS),scripts/emulation.sh)
-	@$(if $(filter tests/library/suites.bats,$(TESTS)),scripts/suites.sh)
-	@$(MAKE) -s $(SUBMAKE_FLAGS) test-build
-	@BUILD=$(BUILD) tests/run.sh $(TEST_FILES)
+	@$(if $(TESTS_SUITES),scripts/suites.sh)
+	@$(MAKE) -s $(SUBMAKE_FLAGS) test-build QUICK=$(QUICK)
+	@BUILD=$(BUILD) tests/run.sh $(if $(QUICK),--quick) $(TEST_FILES)
 
-test-build: all $(TEST_PROGRAMS) $(filter $(UNIT_TESTS),$(TEST_FILES)) \
-	$(if $(filter tests/fuzz/fuzz.bats,$(TESTS)),fuzz-build)
-	@$(MAKE) $(foreach version,$(call servers,testable_versions), \
+test-build: all $(TEST_PROGRAMS) $(filter $(UNIT_TESTS),$(TEST_FILES)) $(if $(TESTS_FUZZ),fuzz-build)
+	@$(MAKE) $(foreach version,$(call servers,$(if $(QUICK),quick_versions,testable_versions)), \
 		$(TEST_EXTENSIONS:%=$(BUILD)/extensions/$(version)/%.so))
 	@for triplet in $(if $(TESTS_OTHER_CPUS),$(call servers,testable_cpus)); do \
 		$(MAKE) CROSS=$$triplet- cross-test-build || exit; \
@@ -77,7 +83,7 @@ test-long:
 # Outside CI: it compiles PostgreSQL three times.
 .PHONY: test-builds
 test-builds:
-	@scripts/setup.sh build test builds
+	@scripts/setup.sh build test test-all builds
 	@scripts/suites.sh
 	@$(MAKE) -s $(SUBMAKE_FLAGS) test-build TESTS=
 	@BUILD=$(BUILD) tests/builds.sh $(BUILDS)

@@ -45,6 +45,7 @@ END
     nothing_is_left
 }
 
+# bats test_tags=slow
 @test "a sweep has the load's rate, says what ran, and finds the server by itself" {
     probe_cluster
     local result
@@ -62,6 +63,7 @@ END
     assert_json "$result" '.complete and .rows != [] and all(.rows[]; .spin_runs > 0 and .wait_ns > 0)'
 }
 
+# bats test_tags=slow
 @test "pgbench's -d is a database from version 17 on, and a flag before" {
     probe_cluster
     sql 'CREATE DATABASE inventory' 'CREATE DATABASE test'
@@ -80,6 +82,7 @@ END
     done
 }
 
+# bats test_tags=slow
 @test "with no load given, the server's own count of transactions is used" {
     probe_cluster
     echo 'SELECT count(*) FROM pg_am' >table.sql
@@ -122,6 +125,7 @@ END
     assert_server_unharmed
 }
 
+# bats test_tags=slow
 @test "a load that fails, ends early or skips is reported" {
     probe_cluster
     echo 'SELECT nonsense' >wrong.sql
@@ -147,6 +151,7 @@ END
     nothing_is_left
 }
 
+# bats test_tags=slow
 @test "a throwaway cluster goes after SIGKILL, and when its settings are wrong" {
     compare_start "${THROWAWAY[@]}" --init one.sql --clients 1,2 -- "${ONE[@]}" -c '{clients}'
     wait_until grep -q '1 client' compare.log
@@ -183,6 +188,7 @@ END
     assert_refused 'not a format' "${compare[@]}" -o chart.png
 }
 
+# bats test_tags=slow
 @test "the examples run" {
     local examples=$SOURCE/examples quick=("${THROWAWAY[@]}" --duration 500ms)
     CHARTS=$PWD CLIENTS=1,4 "$examples/spinlock_scaling/run.sh" "${quick[@]}" >spin.log 2>&1

@@ -62,6 +62,7 @@ demo_setup() {
     assert_wait_reported trace '.site == "wait_spinlock" and .stack[0] == "s_lock"'
 }
 
+# bats test_tags=slow
 @test "a loaded server outlives an upgrade and a removal, and its stacks keep their names" {
     make_here install PREFIX="$PWD/usr"
     use_prefix usr
@@ -97,6 +98,7 @@ waiter_stack() {
     report_json trace pid,stack | jq -c "first(.rows[] | select(.pid == $WAITER_PID)).stack"
 }
 
+# bats test_tags=slow
 @test "the line that run prints makes pg_ctlcluster load the library" {
     [[ -x /usr/bin/pg_ctlcluster && -d /usr/lib/postgresql/$SERVER_VERSION/bin ]] ||
         skip "needs Debian's server, installed"
@@ -126,6 +128,7 @@ waiter_stack() {
     assert_equal "$(find . -mindepth 1 -maxdepth 1 | sort | xargs)" "./demo.log ./tmp ./usr"
 }
 
+# bats test_tags=slow
 @test "the demo runs from a private directory, takes names as typed, and can keep its trace" {
     make_here install PREFIX="$PWD/private@2"
     chmod 700 private@2
@@ -136,6 +139,7 @@ waiter_stack() {
     assert_json "$(report_json kept query)" 'any(.rows[]; .query // "" | test("nextval"))'
 }
 
+# bats test_tags=slow
 @test "Ctrl-C or a kill ends the demo under load, and leaves nothing" {
     demo_setup
     local signal demo

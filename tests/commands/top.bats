@@ -52,6 +52,7 @@ assert_screen_ends() {
     assert_match "$(pg_lockscope top --interval 100ms)" "DEADLOCK +pid $ALONE has waited"
 }
 
+# bats test_tags=slow
 @test "a spinlock is warned of after seconds, and not before" {
     probe_cluster
     session HOLDER "SELECT probe_hold('spinlock', 30000)"
@@ -65,6 +66,7 @@ assert_screen_ends() {
         and .locks[0].kind == \"spinlock\" and .activity.spinlock_ns > 0"
 }
 
+# bats test_tags=slow
 @test "a long wait that ends is not counted again" {
     probe_cluster
     hang
@@ -144,6 +146,7 @@ assert_screen_ends() {
     assert_screen_ends '^before.status 0.restored'
 }
 
+# bats test_tags=slow
 @test "the screen outlives a crash and a stop, heeds NO_COLOR, and Ctrl-C restores the terminal" {
     probe_cluster
     hang

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # The library on another CPU, in the distribution's own server under qemu-user. The tests of waits
 # and of exclusion from every_version/ run there too.
+# bats file_tags=slow
 
 load ../lib/test
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # What the findings' cautions say of locks, losses and standbys is true on every server.
+# bats file_tags=slow
 
 load ../lib/test
 

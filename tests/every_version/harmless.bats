@@ -50,6 +50,7 @@ uprobes_attach() {
 
 HOOKED=(LWLockAcquire LWLockAcquireOrWait LWLockWaitForVar PGSemaphoreLock s_lock perform_spin_delay)
 
+# bats test_tags=slow
 @test "uprobes on the hooked functions fire and harm nothing" {
     needs_root
     cluster_create

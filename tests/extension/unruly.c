@@ -147,7 +147,7 @@ FUNCTION(unruly_name_lookups)
     LWLock lock;
     LWLockInitialize(&lock, LWLockNewTrancheId());
     map_trapped_page();
-    strcpy(page, PG_GETARG_BOOL(1) ? "unruly_counted" : "extension");
+    strlcpy(page, PG_GETARG_BOOL(1) ? "unruly_counted" : "extension", getpagesize());
     LWLockRegisterTranche(lock.tranche, page);
     faults = 0;
     for (int i = 0; i < PG_GETARG_INT32(0); i++) {

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # A short, seeded run of each target in fuzz/. `make fuzz` runs them for long.
+# bats file_tags=slow
 
 load ../lib/test
 

@@ -42,6 +42,7 @@ assert_has_no_library() {
     assert_match "$(pg_lockscope attach)" "active in every process"
 }
 
+# bats test_tags=slow
 @test "one attach covers a saturated server" {
     cluster_create
     workload_configure lockmgr_partitions
@@ -55,6 +56,7 @@ assert_has_no_library() {
 }
 
 # Only the first attach of a process has anything to do, so the rounds are spread over new servers.
+# bats test_tags=slow
 @test "200 rounds under load and churn, killed at random moments, harm nobody" {
     cluster_create
     cluster_start_with

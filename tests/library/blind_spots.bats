@@ -103,6 +103,7 @@ assert_counts_exactly() {
     assert_counts_exactly
 }
 
+# bats test_tags=slow
 @test "attach asks before it touches an unknown version" {
     needs_attach
     cluster_posing_as 12 "$(testable_versions | tail -n 1)"
@@ -115,6 +116,7 @@ assert_counts_exactly() {
     assert_counts_exactly
 }
 
+# bats test_tags=slow
 @test "an unknown version whose functions exit or crash in the self-check runs on, unhooked" {
     needs_attach
     local function postmaster

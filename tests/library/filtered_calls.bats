@@ -46,6 +46,7 @@ system_service() {
     assert_everything_works
 }
 
+# bats test_tags=slow
 @test "under systemd's @system-service, attach works" {
     needs_attach
     system_service
@@ -55,6 +56,7 @@ system_service() {
     assert_everything_works
 }
 
+# bats test_tags=slow
 @test "whichever call of its own is denied, the library works or refuses, and nobody dies" {
     needs_attach
     cluster_create
@@ -115,6 +117,7 @@ install_deadly_library() {
         deadly/bin/pg_lockscope attach
 }
 
+# bats test_tags=slow
 @test "attach says that a session has died" {
     needs_attach
     cluster_create

@@ -75,6 +75,7 @@ lwlock_is() {
     assert_equal "$(sql "SELECT probe_counter('lwlock')")" 800000
 }
 
+# bats test_tags=slow
 @test "a stuck spinlock ends in PostgreSQL's PANIC under every strategy" {
     cluster_create
     cluster_start_with env LD_PRELOAD="$LIBRARY:$INSTALLED/extensions/$SERVER_VERSION/short_sleeps.so"

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # PostgreSQL's own regression and isolation suites, from the source that scripts/suites.sh unpacks.
+# bats file_tags=slow
 
 load ../lib/test
 

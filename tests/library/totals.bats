@@ -41,6 +41,7 @@ setup() {
     (($(nproc) > 1)) || skip "short waits need two CPUs"
 }
 
+# bats test_tags=slow
 @test "very short spinlock waits add up to the exact counters" {
     probe_cluster
     check_totals spinlock

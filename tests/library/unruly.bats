@@ -35,6 +35,7 @@ has_no_client() {
     assert_json "$(status_json)" '.untracked_processes == 0'
 }
 
+# bats test_tags=slow
 @test "a session that times out before it authenticates gives its slot back" {
     local port
     read -r port _ < <(free_ports)
@@ -91,6 +92,7 @@ has_no_client() {
     assert_json "$report" 'any(.caveats[]; test("no room for more names"))'
 }
 
+# bats test_tags=slow
 @test "a thread's naps are no part of its process's wait" {
     unruly_cluster
     record_contention exclusive exclusive 200 "SELECT 1 WHERE unruly_nap_in_thread() IS NULL"
@@ -112,6 +114,7 @@ has_no_client() {
     assert_server_unharmed
 }
 
+# bats test_tags=slow
 @test "wake-ups after a release are never recorded as releases, however many there are" {
     unruly_cluster
     record_start trace

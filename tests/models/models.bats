@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Our own protocols, checked exhaustively with spin. Each also has a known flaw that must be found.
+# bats file_tags=slow
 
 load ../lib/test
 

@@ -48,6 +48,7 @@ survive_kill() {
     assert_note trace "ended early.*$2"
 }
 
+# bats test_tags=slow
 @test "a killed supervisor" {
     survive_kill lockscope-super 'helpers were killed'
 }
@@ -56,10 +57,12 @@ survive_kill() {
     survive_kill pg_lockscope-tr 'pg_lockscope-tracer ended'
 }
 
+# bats test_tags=slow
 @test "a killed session daemon" {
     survive_kill sessiond 'lttng-sessiond ended'
 }
 
+# bats test_tags=slow
 @test "a killed consumer daemon" {
     survive_kill consumerd 'lttng-consumerd ended'
 }
@@ -100,23 +103,28 @@ overflow_a_ring() {
     end_process ALRM "$holder"
 }
 
+# bats test_tags=slow
 @test "a stopped tracer, whose rings overflow" {
     survive_stop pg_lockscope-tr overflow_a_ring
     assert_json "$REPORT" '.lost_waits > 0'
 }
 
+# bats test_tags=slow
 @test "a stopped supervisor" {
     survive_stop lockscope-super
 }
 
+# bats test_tags=slow
 @test "a stopped session daemon" {
     survive_stop sessiond
 }
 
+# bats test_tags=slow
 @test "a stopped consumer daemon" {
     survive_stop consumerd
 }
 
+# bats test_tags=slow
 @test "a stopped recorder still ends on time, even if its tracer is stopped too" {
     load_start
     RECORD_OPTION=--duration=2s record_start trace
@@ -164,6 +172,7 @@ begin_on_small_disk() {
     assert_json "$REPORT" '.complete and .ended_because == "the disk is nearly full"'
 }
 
+# bats test_tags=slow
 @test "a disk that fills up all at once keeps what was written, and the rest is counted" {
     begin_on_small_disk
     await_landmark "$DISK/trace"
@@ -175,6 +184,7 @@ begin_on_small_disk() {
     assert_json "$REPORT" '.complete == false and (.ended_because | test("disk is full"))'
 }
 
+# bats test_tags=slow
 @test "a full /tmp does not disturb a recording, and another is refused" {
     small_disk /tmp 48m
     tally_start trace "${ON_DISK[@]}"

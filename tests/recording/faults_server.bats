@@ -43,6 +43,7 @@ has_recovered() {
     assert_bank_sound 8
 }
 
+# bats test_tags=slow
 @test "a restart ends the recording, whole, and the new server can be recorded" {
     bank_cluster --lwlock ttas
     tally_start trace
@@ -108,10 +109,12 @@ SEEDS=$(seq $((${LONG:-0} ? 8 : 1)))
     for seed in $SEEDS; do survive_scribbling all "$seed" -C; done
 }
 
+# bats test_tags=slow
 @test "random bytes over the slots" {
     for seed in $SEEDS; do survive_scribbling slots "$seed"; done
 }
 
+# bats test_tags=slow
 @test "random bytes over the rings" {
     for seed in $SEEDS; do survive_scribbling rings "$seed"; done
 }
@@ -135,6 +138,7 @@ slots_cluster() {
     assert_load_unharmed
 }
 
+# bats test_tags=slow
 @test "short connections, far more than there are slots, reuse a few" {
     slots_cluster $((${LONG:-0} ? 8192 : 256))
     tally_start trace
@@ -146,6 +150,7 @@ slots_cluster() {
     assert_load_unharmed
 }
 
+# bats test_tags=slow
 @test "1,000 connections at once" {
     ulimit -n 2000 2>/dev/null || skip "needs 2,000 file descriptors"
     bank_create

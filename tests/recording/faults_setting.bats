@@ -6,6 +6,7 @@ load ../lib/test
 load ../lib/bank
 load ../lib/recorder
 
+# bats test_tags=slow
 @test "a limit on address space is left to the server" {
     cluster_create
     cluster_start_with prlimit --as=3000000000 env LD_PRELOAD="$LIBRARY"
@@ -13,6 +14,7 @@ load ../lib/recorder
     assert_equal "$(sql "SELECT length(repeat(repeat('x', 1000), 500000))")" 500000000
 }
 
+# bats test_tags=slow
 @test "two clusters of one binary have their own strategies and traces" {
     local -A strategy recorder
     local name
@@ -34,6 +36,7 @@ load ../lib/recorder
     done
 }
 
+# bats test_tags=slow
 @test "a standby is recorded while it replays, serves reads and is promoted" {
     bank_cluster
     local primary=$CLUSTER standby
@@ -63,6 +66,7 @@ load ../lib/recorder
     tally_stop trace
 }
 
+# bats test_tags=slow
 @test "waits in code that the JIT has compiled are recorded, with no wrong name" {
     bank_create
     cluster_configure 'jit = on' 'jit_above_cost = 0'
@@ -95,6 +99,7 @@ upgrade() {
     mv "$1.new" "$1"
 }
 
+# bats test_tags=slow
 @test "the binary, the library and an extension are upgraded on disk, and no name is wrong" {
     bank_create
     cluster_copy_binary
@@ -152,6 +157,7 @@ assert_stands_aside() {
     assert_stands_aside 'PostgreSQL 99'
 }
 
+# bats test_tags=slow
 @test "a postmaster that is PID 1, with a small /dev/shm, survives recorders killed inside and outside" {
     needs_root
     needs_pid_namespace

@@ -78,6 +78,7 @@ sum_over() {
     assert_equal "$(sum_over duration_ns trace)" "$(sum_over duration_ns trace/snapshot-0002)"
 }
 
+# bats test_tags=slow
 @test "a long wait triggers a snapshot of only the time that --last gives, and keeps its holder" {
     probe_cluster
     record_with -o trace --last 1s --trigger 700ms
@@ -121,6 +122,7 @@ flood_past() {
     while ((waits * 40 < $1)); do waits=$((waits + $(busy_second 500000))); done
 }
 
+# bats test_tags=slow
 @test "a snapshot whose memory has been overwritten gives whole sections, with their stacks" {
     busy_cluster
     record_with -o trace --last 10min
@@ -197,6 +199,7 @@ follower_result() {
     assert_refused 'no relay daemon' pg_lockscope report --follow "$FOLLOW"
 }
 
+# bats test_tags=slow
 @test "the streams of two hosts are followed together, and redrawn on a terminal" {
     unshare --uts true 2>/dev/null || skip "cannot name another host"
     relay_start

@@ -33,6 +33,7 @@ names_have() {
     grep -qsF "\"$2\"" "$1/names.json"
 }
 
+# bats test_tags=slow
 @test "names outlast a dropped table and the server's stop, which the look-up does not delay" {
     start_workload hot_sequence
     local sequence=order_number
@@ -63,6 +64,7 @@ look_ups() {
     grep -c 'application_name=pg_lockscope' "$SERVER_LOG" || true
 }
 
+# bats test_tags=slow
 @test "a name is asked for once while recording, and a refusal is not repeated at once" {
     cluster_create
     cluster_configure 'log_connections = on'

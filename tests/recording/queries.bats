@@ -69,6 +69,7 @@ assert_scrubbed() {
     assert_equal "$(secrets_in later)" ''
 }
 
+# bats test_tags=slow
 @test "the commit of a prepared statement has its text and its query id" {
     cluster_create
     workload_configure wal_write

@@ -138,6 +138,7 @@ UNNAMED='^LWLockAcquire small.full\+0x[0-9a-f]+ LockRelationOid$'
     assert_equal "$(first_stack --debug-dir packed)" 'LWLockAcquire hidden LockRelationOid'
 }
 
+# bats test_tags=slow
 @test "a damaged debug file never fails a report" {
     small_library small
     small_trace 2

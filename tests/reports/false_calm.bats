@@ -107,6 +107,7 @@ start_in_time_namespace() {
     probe_create
 }
 
+# bats test_tags=slow
 @test "a server whose clock is ahead or behind is recorded, watched and set on time" {
     needs_root
     unshare --time true || skip "the kernel has no time namespaces"
@@ -137,6 +138,7 @@ wait_with_secret() {
     wait "$!"
 }
 
+# bats test_tags=slow
 @test "raw queries stop entering the segment when the whole recorder is killed" {
     probe_cluster
     RECORD_OPTION=--raw-queries record_start trace
@@ -151,6 +153,7 @@ wait_with_secret() {
     refute segment_has unwanted
 }
 
+# bats test_tags=slow
 @test "diff says when only one side has the names of its relations" {
     workload_cluster hot_sequence
     pg_lockscope record -o named -- "${PGBENCH[@]}" -c 32 -T 1 -f "$WORKLOADS/hot_sequence/load.sql" >pgbench.log 2>&1

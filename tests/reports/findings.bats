@@ -5,6 +5,7 @@ load ../lib/test
 load ../lib/findings
 load ../lib/synthetic
 
+# bats test_tags=slow
 @test "a lock of either kind inside an extension is put down to that extension" {
     probe_cluster
     local kind

@@ -38,6 +38,7 @@ assert_summary() {
     assert_summary "$(<out)"
 }
 
+# bats test_tags=slow
 @test "the page stays small, adds up, and says what it has folded" {
     small_report "$ALL_DISTINCT" --format html
     local data
@@ -48,6 +49,7 @@ assert_summary() {
     assert_json "$data" '[.notes[] | select(test("too many stacks.*\\[others\\]"))] | length == 1'
 }
 
+# bats test_tags=slow
 @test "distinct stacks do not hide the statement and the object that they share" {
     distinct_trace trace 30000 'stack holder_stack'
     assert_json "$(pg_lockscope report trace --format json)" '.locks[0] |
@@ -55,12 +57,14 @@ assert_summary() {
         ["usual_holder_query", "heavy_holder_query", "advisory usual", "advisory heavy"]'
 }
 
+# bats test_tags=slow
 @test "a stuck wait, which keeps every release, does not keep every holder's stack and statement" {
     distinct_trace trace "$WAITS" 'holder_stack holder_query stuck'
     small_report trace --format json
     assert_summary "$(<out)"
 }
 
+# bats test_tags=slow
 @test "--by and --where see every value" {
     local key
     for key in stack query object holder_stack holder_query; do
@@ -71,6 +75,7 @@ assert_summary() {
     assert_json "$(pg_lockscope report "$ALL_DISTINCT" --where query=query_777x --format json)" '.waits == 1'
 }
 
+# bats test_tags=slow
 @test "a part is decoded however much memory the parts before it have taken" {
     # Each of these stacks takes half a megabyte.
     local frames
@@ -89,6 +94,7 @@ assert_summary() {
     assert_json "$(pg_lockscope report first trace --by site --format json)" '.waits == 400 and .complete'
 }
 
+# bats test_tags=slow
 @test "a decoder without memory blames neither the trace nor the installation" {
     make_trace "$(waited 1 1000)"
     local kb refusals=0
@@ -105,6 +111,7 @@ peak_kb() {
     awk '$1 == "VmHWM:" { print $2 }' "/proc/$1/status"
 }
 
+# bats test_tags=slow
 @test "top stays flat under statements and stacks that all differ" {
     probe_cluster
     # Each plan node around the call puts other frames on the stack.

@@ -43,6 +43,7 @@ two_bursts() {
         'wait context=2 start_ns=1600001000 wait_ns=60000000 sleep_ns=0'
 }
 
+# bats test_tags=slow
 @test "the page of a real recording agrees with the JSON report" {
     probe_cluster
     pg_lockscope record -o trace -- "${PGBENCH[@]}" -c 16 -T 2 -f "$(hot_script lwlock 1000)"
@@ -111,6 +112,7 @@ two_bursts() {
     grep -q "Content-Security-Policy\" content=\"default-src 'none';" waits.html
 }
 
+# bats test_tags=slow
 @test "a trace with too many locks and stacks gives a small page with exact totals" {
     local lines
     lines=$(awk -v context="$(context %d %d %d)" 'BEGIN {
