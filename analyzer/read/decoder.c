@@ -128,7 +128,8 @@ bool decoder_next(struct decoder_process *process, struct event *event, GError *
                     "libbabeltrace2 failed, and may have run out of memory" HINT
                     "leave it %u MB: free some memory, or raise `ulimit -v` and `ulimit -d`",
                     DECODER_MEMORY_BYTES >> 20);
-    return fail(error, "%s", cause->message);
+    g_propagate_error(error, g_steal_pointer(&cause));
+    return false;
 }
 
 void decoder_stop(struct decoder_process *process)
