@@ -1,7 +1,7 @@
 /* Cuts waits down to the part that a report counts, and that into its holders' parts. */
 #pragma once
 
-#include "analyzer/count/feed.h"
+#include "analyzer/count/aggregator.h"
 #include "analyzer/count/releases.h"
 #include "analyzer/filter/range.h"
 

@@ -1,7 +1,7 @@
 /* What the ids in a trace stand for, at the point that its reader has reached. */
 #pragma once
 
-#include "analyzer/count/feed.h"
+#include "analyzer/count/aggregator.h"
 #include "analyzer/read/events.h"
 
 struct definitions;

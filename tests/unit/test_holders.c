@@ -1,4 +1,4 @@
-#include "analyzer/count/feed.h"
+#include "analyzer/count/aggregator.h"
 #include "analyzer/count/releases.h"
 #include "tests/unit/unit.h"
 

@@ -1,4 +1,4 @@
-#include "analyzer/model/thinning.h"
+#include "analyzer/count/thinning.h"
 #include "tests/unit/unit.h"
 
 #define SEED 7

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "analyzer/model/thinning.h"
+#include "analyzer/count/thinning.h"
 #include "common/fail.h"
 #include "tracer/server/control.h"
 #include "tracer/server/integrity.h"

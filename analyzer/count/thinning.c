@@ -4,7 +4,7 @@
  * in the Space-Saving algorithm, a new row gets a head start: the greatest weight that was merged
  * away so far, which is the most that it can have lost. That counts only in choosing what stays.
  */
-#include "analyzer/model/thinning.h"
+#include "analyzer/count/thinning.h"
 
 #define MOST_ROWS (1u << 14)
 

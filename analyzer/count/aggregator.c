@@ -1,4 +1,4 @@
-#include "analyzer/count/feed.h"
+#include "analyzer/count/aggregator.h"
 
 #include <string.h>
 
@@ -6,8 +6,8 @@
 #include "analyzer/count/holders.h"
 #include "analyzer/count/listener.h"
 #include "analyzer/count/releases.h"
+#include "analyzer/count/thinning.h"
 #include "analyzer/filter/filter.h"
-#include "analyzer/model/thinning.h"
 
 #define MOST_PROFILES (1 + DETAILS)
 #define MOST_RELEASES (1u << 20)
