@@ -64,7 +64,7 @@ static bool check_options(const struct report_options *options, const struct for
     if (format->is_binary && !shared->output && isatty(STDOUT_FILENO))
         return fail(error, "%s is binary, and the output is a terminal" HINT "add -o waits.%s",
                     format->name, format->extension);
-    if (format->listen && shared->key_lists)
+    if (format->new_wait_writer && shared->key_lists)
         return fail(error, "%s shows single waits, and groups nothing" HINT "leave out --by",
                     format->name);
     if (options->wants_timeline && format != &format_text && format != &format_json &&
@@ -112,10 +112,10 @@ static bool report(char **traces, struct report_options *options, GError **error
     profile->is_bounded = writer == format->write_default || format == &format_html;
     /* Other formats leave no file behind if the read is interrupted. */
     FILE *out = NULL;
-    if (format->listen) {
+    if (format->new_wait_writer) {
         if (!(out = open_output(output, error)))
             return false;
-        profile->listener = format->listen(out);
+        profile->wait_writer = format->new_wait_writer(out);
     }
     /* A filter completes its profile once, at the end. */
     bool is_repeatable = !filter_is_on(profile->overview.filter) && !output &&

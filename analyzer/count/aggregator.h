@@ -1,53 +1,47 @@
-/* Adds waits to a profile and to its details, all at once, and divides them among their holders. */
+/*
+ * Adds a trace's waits to a profile. A wait crosses the analyzer's files in this order:
+ *
+ *   read/trace.c, stream.c   choose the parts of a stored trace, or the live sessions
+ *   read/babeltrace/         decodes CTF into plain events, in a child process
+ *   read/sections.c          drops repeated sections, and moves all times to one clock
+ *   read/replay.c            checks the numbers, and gets the wait's context from definitions.c
+ *   count/aggregator.c       cuts it to --since and --until (clip.c), and applies --where (filter/)
+ *   count/divider.c          divides a queued wait among its holders (releases.c, holders.c)
+ *   count/profile_set.c      finds its row in the profile and in each detail
+ *   model/profile.c          adds it to the row's totals, histogram and timeline
+ *   findings/, formats/      read the finished profile
+ */
 #pragma once
 
-#include "analyzer/model/profile.h"
+#include "analyzer/count/divider.h"
 
-/* A context that many waits or releases have. It remembers where they go. */
-struct context_ref;
-
-struct context_ref *context_ref_new(const struct context *context);
-struct context_ref *context_ref_keep(struct context_ref *context_ref); /* until one more release */
-void context_ref_release(void *context_ref);                           /* may be NULL */
-
-struct feed;
-
-/* The keys of which the profile or its filter needs every value. */
-struct grouping feed_exact_keys(const struct profile *profile);
-
-struct feed *feed_new(struct profile *profile);
-void feed_free(struct feed *feed);
-
-/* Releases before this time were not recorded. The first call gives the profile its start,
- * whose unix_time_ns must be in the overview by then. */
-void feed_begin(struct feed *feed, uint64_t time_ns);
-
-/* What follows, from this time on, does not go on from what came before. */
-void feed_resume(struct feed *feed, uint64_t time_ns);
-
-/* One wait, or a sample of short ones that ended by start_ns. The feed sets the amount's span. */
-struct fed_waits {
-    struct amount amount;
-    bool was_queued, is_sample;
-    uint64_t start_ns, last_woken_ns;
-    uint64_t woken_at_ns; /* set by the feed: the last wake-up or the end, even if out of range */
+struct aggregator {
+    struct profile *profile;
+    struct profile_set *profiles;
+    struct divider *divider; /* takes the trace's releases and progress directly */
+    struct filter *filter;   /* NULL unless it picks waits */
+    struct clip clip;
+    bool has_begun;
+    uint64_t waits, wait_ns; /* filtered out or not: only for the check of overflow */
+    uint64_t sampled_until_ns;
 };
 
+struct aggregator *aggregator_new(struct profile *profile);
+void aggregator_free(struct aggregator *aggregator);
+
+/*
+ * Recording starts at this time, or starts again after a gap. The first call gives the profile its
+ * start, whose unix_time_ns must be in the overview by then.
+ */
+void aggregator_begin(struct aggregator *aggregator, uint64_t time_ns);
+
 /* Adds nothing and returns false if a total would overflow. */
-bool feed_waits(struct feed *feed, struct context_ref *waiter, const struct fed_waits *waits);
+bool aggregator_add_waits(struct aggregator *aggregator, struct context_ref *waiter,
+                          const struct traced_waits *waits);
 
 /* As in the `activity` event. */
-void feed_activity(struct feed *feed, uint64_t time_ns, const uint64_t ns[ACTIVITY_CLASSES]);
+void aggregator_add_activity(struct aggregator *aggregator, uint64_t time_ns,
+                             const uint64_t ns[ACTIVITY_CLASSES]);
 
-void feed_release(struct feed *feed, struct context_ref *releaser, uint64_t address,
-                  uint64_t time_ns);
-
-/* Unsettled releases may be lost, and if that goes on, later ones until the next call. */
-void feed_losing(struct feed *feed, bool goes_on);
-
-/* As in the `progress` event. A queued wait reaches the rows that split it once it has settled. */
-void feed_progress(struct feed *feed, uint64_t time_ns, uint64_t settled_ns,
-                   uint64_t open_since_ns);
-
-/* Splits the waits that are left, without waiting for their releases. */
-void feed_finish(struct feed *feed);
+/* Counts the waits that are still held back. */
+void aggregator_finish(struct aggregator *aggregator);

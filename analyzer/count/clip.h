@@ -1,23 +1,22 @@
-/* Cuts waits down to the part that a report counts, and that into its holders' parts. */
+/* Cuts a wait down to the part that lies within the recording, --since and --until. */
 #pragma once
 
-#include "analyzer/count/aggregator.h"
-#include "analyzer/count/releases.h"
-#include "analyzer/filter/range.h"
+#include "analyzer/model/profile.h"
 
-/*
- * Leaves the part that is in the range, of a recording that began at origin_ns, and sets its span.
- * False if there is none. With keeps_earlier_time, the part before origin_ns stays too.
- */
-bool clip_waits(struct fed_waits *waits, uint64_t origin_ns, struct range range,
-                bool keeps_earlier_time);
-
-struct part {
-    uint32_t holder;
-    struct row *row;
-    struct amount amount;
+/* One wait, or a sample of short ones that ended by start_ns. Times are on the trace's clock. */
+struct traced_waits {
+    struct amount amount; /* clip_waits sets its from_ns and to_ns */
+    bool was_queued, is_sample;
+    uint64_t start_ns;
+    uint64_t last_woken_ns; /* how long the waiter needed to get a CPU after its last wake-up */
+    uint64_t woken_at_ns;   /* set by clip_waits: that wake-up or the end, even if out of range */
 };
 
-/* Fills from one part to one more than there are stretches, without rows. Returns how many. */
-size_t clip_into_parts(struct part *parts, const struct fed_waits *wait,
-                       const struct stretches *stretches);
+struct clip {
+    uint64_t origin_ns; /* the start of the recording, on the trace's clock */
+    struct range range;
+    bool keeps_earlier_time; /* the part of a wait before origin_ns counts too */
+};
+
+/* False if nothing of them is left. */
+bool clip_waits(const struct clip *clip, struct traced_waits *waits);

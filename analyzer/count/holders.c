@@ -2,67 +2,87 @@
 
 #include <string.h>
 
-#define MOST_CULPRITS (1u << 15)
+#define MOST_HOLDERS (1u << 15)
 
-static guint culprit_hash(const void *key)
+struct holder {
+    uint64_t pid;
+    const struct call_stack *stack;
+    const char *query;
+};
+
+static guint holder_hash(const void *key)
 {
-    const struct culprit *culprit = key;
-    return (culprit->pid * 1000003 + g_direct_hash(culprit->stack)) * 1000003 +
-           g_direct_hash(culprit->query);
+    const struct holder *holder = key;
+    return (holder->pid * 1000003 + g_direct_hash(holder->stack)) * 1000003 +
+           g_direct_hash(holder->query);
 }
 
-static gboolean culprit_equal(const void *left, const void *right)
+static gboolean holder_equal(const void *left, const void *right)
 {
-    return memcmp(left, right, sizeof(struct culprit)) == 0;
+    return memcmp(left, right, sizeof(struct holder)) == 0;
 }
 
-static void culprit_free(void *data)
+static void holder_free(void *data)
 {
-    struct culprit *culprit = data;
-    stack_release(culprit->stack);
-    name_release(culprit->query);
-    g_free(culprit);
+    struct holder *holder = data;
+    stack_release(holder->stack);
+    name_release(holder->query);
+    g_free(holder);
 }
 
-void culprits_init(struct culprits *culprits)
+void holders_init(struct holders *holders)
 {
-    culprits->most = MOST_CULPRITS;
-    culprits->all = g_ptr_array_new_with_free_func(culprit_free);
-    for (int holder = NO_HOLDER; holder <= WOKEN; holder++)
-        g_ptr_array_add(culprits->all, g_new0(struct culprit, 1));
-    culprits->numbers = g_hash_table_new(culprit_hash, culprit_equal);
+    holders->most = MOST_HOLDERS;
+    holders->all = g_ptr_array_new_with_free_func(holder_free);
+    for (int number = NO_HOLDER; number <= WOKEN; number++)
+        g_ptr_array_add(holders->all, g_new0(struct holder, 1));
+    holders->numbers = g_hash_table_new(holder_hash, holder_equal);
 }
 
-void culprits_clear(struct culprits *culprits)
+void holders_clear(struct holders *holders)
 {
-    g_hash_table_unref(culprits->numbers);
-    g_ptr_array_unref(culprits->all);
+    g_hash_table_unref(holders->numbers);
+    g_ptr_array_unref(holders->all);
 }
 
-static uint32_t number_of(struct culprits *culprits, struct culprit culprit)
+static uint32_t number_of(struct holders *holders, struct holder holder)
 {
-    uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(culprits->numbers, &culprit));
+    uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(holders->numbers, &holder));
     if (!number) {
-        number = culprits->all->len;
-        stack_keep(culprit.stack);
-        name_keep(culprit.query);
-        g_ptr_array_add(culprits->all, g_memdup2(&culprit, sizeof culprit));
-        g_hash_table_insert(culprits->numbers, culprits->all->pdata[number],
+        number = holders->all->len;
+        stack_keep(holder.stack);
+        name_keep(holder.query);
+        g_ptr_array_add(holders->all, g_memdup2(&holder, sizeof holder));
+        g_hash_table_insert(holders->numbers, holders->all->pdata[number],
                             GUINT_TO_POINTER(number));
     }
     return number;
 }
 
-uint32_t culprits_number(struct culprits *culprits, const struct context *releaser)
+uint32_t holders_number(struct holders *holders, const struct context *releaser)
 {
-    return number_of(culprits, (struct culprit){culprits->wants_pid ? releaser->pid : 0,
-                                                culprits->wants_stack ? releaser->stack : NULL,
-                                                culprits->wants_query ? releaser->query : NULL});
+    return number_of(holders, (struct holder){holders->wants_pid ? releaser->pid : 0,
+                                              holders->wants_stack ? releaser->stack : NULL,
+                                              holders->wants_query ? releaser->query : NULL});
 }
 
-/* What the releases tell of a holder. */
+struct context holders_behind(const struct holders *holders, const struct context *waiter,
+                              uint32_t number)
+{
+    const struct holder *holder = holders->all->pdata[number];
+    struct context context = *waiter;
+    context.state = number == NO_HOLDER ? STATE_UNKNOWN
+                    : number == WOKEN   ? STATE_WOKEN
+                                        : STATE_HELD;
+    context.holder_pid = holder->pid;
+    context.holder_stack = holder->stack;
+    context.holder_query = holder->query;
+    return context;
+}
+
+/* How one holder appears in the releases that are still kept. */
 struct usage {
-    uint64_t most_ns;
+    uint64_t most_ns; /* the most time of a wait that can be charged to it */
     bool is_used;
     uint32_t old_number, new_number;
 };
@@ -86,11 +106,11 @@ static int by_falling_time(const void *left_place, const void *right_place)
     return (left->most_ns < right->most_ns) - (left->most_ns > right->most_ns);
 }
 
-bool culprits_renumber(struct culprits *culprits, struct releases *releases)
+bool holders_renumber(struct holders *holders, struct releases *releases)
 {
-    if (culprits->all->len < culprits->most)
+    if (holders->all->len < holders->most)
         return false;
-    struct culprits old = *culprits;
+    struct holders old = *holders;
     g_autofree struct usage *usages = g_new0(struct usage, old.all->len);
     releases_visit(releases, weigh_release, usages);
     g_autoptr(GPtrArray) used = g_ptr_array_new();
@@ -101,19 +121,19 @@ bool culprits_renumber(struct culprits *culprits, struct releases *releases)
     }
     g_ptr_array_sort(used, by_falling_time);
 
-    /* So many are in use only while a stuck wait keeps releases from being forgotten. */
-    culprits_init(culprits);
+    /* Folding is needed only while a stuck wait keeps old releases from being forgotten. */
+    holders_init(holders);
     for (guint i = 0; i < used->len; i++) {
         struct usage *usage = used->pdata[i];
-        struct culprit culprit = *(struct culprit *)old.all->pdata[usage->old_number];
-        if (culprits->may_fold && i >= MOST_CULPRITS / 2) {
-            culprit.stack = stack_folded(culprit.stack, SITE_DEPTH);
-            culprit.query = culprit.query ? name_intern(OTHERS_NAME) : NULL;
+        struct holder holder = *(struct holder *)old.all->pdata[usage->old_number];
+        if (holders->may_fold && i >= MOST_HOLDERS / 2) {
+            holder.stack = stack_folded(holder.stack, SITE_DEPTH);
+            holder.query = holder.query ? name_intern(OTHERS_NAME) : NULL;
         }
-        usage->new_number = number_of(culprits, culprit);
+        usage->new_number = number_of(holders, holder);
     }
     releases_visit(releases, renumber_release, usages);
-    culprits->most = MAX(MOST_CULPRITS, 2 * culprits->all->len);
-    culprits_clear(&old);
+    holders->most = MAX(MOST_HOLDERS, 2 * holders->all->len);
+    holders_clear(&old);
     return true;
 }

@@ -1,20 +1,16 @@
-/* Numbers the holders that a report tells apart. */
+/*
+ * Numbers the holders of LWLocks. Processes get different numbers only if they differ in something
+ * that the report shows, since every number can add a part to a wait.
+ */
 #pragma once
 
 #include "analyzer/count/releases.h"
 #include "analyzer/model/context.h"
 
-/* After NO_HOLDER, among the holders. */
+/* The number after NO_HOLDER stands for the time from a wake-up until the waiter runs. */
 #define WOKEN 1
 
-/* Only as much of a releaser as some key asks for: the fewer differ, the fewer parts a wait has. */
-struct culprit {
-    uint64_t pid;
-    const struct call_stack *stack;
-    const char *query;
-};
-
-struct culprits {
+struct holders {
     bool wants_pid, wants_stack, wants_query;
     bool may_fold;  /* no key that was asked for needs every holder's stack or query */
     guint most;     /* until the next renumbering */
@@ -23,13 +19,17 @@ struct culprits {
 };
 
 /* Leaves the wants and may_fold as they are. */
-void culprits_init(struct culprits *culprits);
-void culprits_clear(struct culprits *culprits);
+void holders_init(struct holders *holders);
+void holders_clear(struct holders *holders);
 
-uint32_t culprits_number(struct culprits *culprits, const struct context *releaser);
+uint32_t holders_number(struct holders *holders, const struct context *releaser);
+
+/* The waiter's context, for the part of its wait that was behind this holder. */
+struct context holders_behind(const struct holders *holders, const struct context *waiter,
+                              uint32_t number);
 
 /*
- * Once the holders are many, drops those that no release has any more, and returns true: all
- * numbers have changed then. If too many are left, the lightest become OTHERS_NAME.
+ * Once the holders are many, drops those that no release refers to, and returns true: all numbers
+ * have changed then. If too many are left, the lightest are folded into OTHERS_NAME.
  */
-bool culprits_renumber(struct culprits *culprits, struct releases *releases);
+bool holders_renumber(struct holders *holders, struct releases *releases);

@@ -5,6 +5,61 @@
 
 static const struct range whole_recording = {0, RANGE_OPEN};
 
+static GDateTime *on_date(const char *date, const char *time)
+{
+    g_autofree char *text = g_strconcat(date, "T", time, NULL);
+    g_autoptr(GTimeZone) zone = g_time_zone_new_local();
+    return g_date_time_new_from_iso8601(text, zone);
+}
+
+/* Without a date, it is the first such time from half a day before the start. */
+static GDateTime *clock_time(const char *text, GDateTime *start)
+{
+    g_autoptr(GRegex) form =
+        g_regex_new("^\\s*(?:(\\d{4}-\\d\\d-\\d\\d)[ T]+)?(\\d\\d?)(:\\d\\d)(:[\\d.]+)? "
+                    "*(Z|UTC|[-+][\\d:]+)?\\s*$",
+                    G_REGEX_RAW | G_REGEX_CASELESS, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!g_regex_match(form, text, 0, &match))
+        return NULL;
+    g_auto(GStrv) parts = g_match_info_fetch_all(match);
+    const char *seconds = parts[4] && *parts[4] ? parts[4] : ":00";
+    const char *zone = parts[4] && parts[5] ? parts[5] : "";
+    g_autofree char *time = g_strconcat(parts[2][1] ? "" : "0", parts[2], parts[3], seconds,
+                                        g_ascii_isalpha(*zone) ? "Z" : zone, NULL);
+    if (*parts[1])
+        return on_date(parts[1], time);
+    for (int days = -1;; days++) {
+        g_autoptr(GDateTime) day = g_date_time_add_days(start, days);
+        g_autofree char *date = g_date_time_format(day, "%F");
+        g_autoptr(GDateTime) moment = on_date(date, time);
+        if (!moment || g_date_time_difference(start, moment) < G_TIME_SPAN_DAY / 2)
+            return g_steal_pointer(&moment);
+    }
+}
+
+/*
+ * Reads "10s", "14:03:20" or "2026-03-01 14:03:20", for a recording that began at unix_time_ns. A
+ * moment before that is 0.
+ */
+static bool moment_parse(const char *text, uint64_t unix_time_ns, uint64_t *after_ns,
+                         GError **error)
+{
+    if (!strchr(text, ':'))
+        return duration_parse(text, after_ns, error);
+    g_autoptr(GDateTime) start = g_date_time_new_from_unix_local((gint64)(unix_time_ns / NS_PER_S));
+    g_autoptr(GDateTime) moment = clock_time(text, start);
+    if (!moment)
+        return fail(error,
+                    "\"%.60s\" is not a time" HINT
+                    "write it like 10s, 14:03:20 or \"2026-03-01 14:03:20\"",
+                    text);
+    gint64 us = g_date_time_difference(moment, start);
+    uint64_t ns = (uint64_t)CLAMP(us, 0, INT64_MAX / 1000) * NS_PER_US;
+    *after_ns = ns - MIN(ns, unix_time_ns % NS_PER_S);
+    return true;
+}
+
 static bool parse_range(struct filter *filter, uint64_t unix_time_ns, GError **error)
 {
     const char *since = filter->options->since, *until = filter->options->until;
@@ -38,12 +93,16 @@ struct filter *filter_new(const struct filter_options *options, GError **error)
         return NULL;
     }
     filter.conditions = conditions_parse(options->where, error);
-    return filter.conditions ? g_memdup2(&filter, sizeof filter) : NULL;
+    if (!filter.conditions)
+        return NULL;
+    filter.notes = g_ptr_array_new_with_free_func(g_free);
+    return g_memdup2(&filter, sizeof filter);
 }
 
 void filter_free(struct filter *filter)
 {
     conditions_free(filter->conditions);
+    g_ptr_array_unref(filter->notes);
     g_free(filter);
 }
 
@@ -157,6 +216,30 @@ static bool fail_empty_range(const struct overview *overview, GError **error)
                 when, duration_format(overview->span_ns).text);
 }
 
+static void add_notes(const struct filter *filter, uint64_t chosen_wait_ns)
+{
+    if (has_range(filter))
+        g_ptr_array_add(
+            filter->notes,
+            g_strdup_printf("Only the time from %s to %s counts, of a recording of %s.",
+                            duration_format(filter->range.since_ns).text,
+                            duration_format(MIN(filter->range.until_ns, filter->recording_ns)).text,
+                            duration_format(filter->recording_ns).text));
+    if (!filter_picks_waits(filter))
+        return;
+    g_autofree char *conditions = conditions_text(filter->conditions);
+    g_ptr_array_add(
+        filter->notes,
+        g_strdup_printf("Only waits%s%s%s%s count: %s of the %s lost in all. Shares are of these "
+                        "waits, and findings are left out.",
+                        filter->min_wait_ns ? " of at least " : "",
+                        filter->min_wait_ns ? duration_format(filter->min_wait_ns).text : "",
+                        *conditions ? " with " : "", conditions,
+                        share_format(chosen_wait_ns, filter->range_wait_ns, 1).text,
+                        duration_format(filter->range_wait_ns).text));
+    conditions_tell_misses(filter->conditions, filter->notes);
+}
+
 bool filter_finish(struct profile *profile, GError **error)
 {
     struct overview *overview = &profile->overview;
@@ -172,29 +255,7 @@ bool filter_finish(struct profile *profile, GError **error)
     crop_strategies(profile->strategy_marks, filter->range);
     crop_checkpoints(profile->checkpoints, filter->range);
     crop_exact_totals(profile, filter);
+    add_notes(filter, profile->wait_ns);
+    overview->filter_notes = filter->notes;
     return true;
-}
-
-void filter_tell(const struct filter *filter, GPtrArray *sentences)
-{
-    if (filter && has_range(filter))
-        g_ptr_array_add(
-            sentences,
-            g_strdup_printf("Only the time from %s to %s counts, of a recording of %s.",
-                            duration_format(filter->range.since_ns).text,
-                            duration_format(MIN(filter->range.until_ns, filter->recording_ns)).text,
-                            duration_format(filter->recording_ns).text));
-    if (!filter_picks_waits(filter))
-        return;
-    g_autofree char *conditions = conditions_text(filter->conditions);
-    g_ptr_array_add(
-        sentences,
-        g_strdup_printf("Only waits%s%s%s%s count: %s of the %s lost in all. Shares are of these "
-                        "waits, and findings are left out.",
-                        filter->min_wait_ns ? " of at least " : "",
-                        filter->min_wait_ns ? duration_format(filter->min_wait_ns).text : "",
-                        *conditions ? " with " : "", conditions,
-                        share_format(filter->chosen_wait_ns, filter->range_wait_ns, 1).text,
-                        duration_format(filter->range_wait_ns).text));
-    conditions_tell_misses(filter->conditions, sentences);
 }

@@ -1,8 +1,7 @@
-/* Which waits a report counts. The feed applies the filter that its profile's overview has. */
+/* Which waits a report counts. The aggregator applies the filter in its profile's overview. */
 #pragma once
 
 #include "analyzer/filter/conditions.h"
-#include "analyzer/filter/range.h"
 #include "analyzer/model/profile.h"
 
 /* As typed; NULL if not given. */
@@ -16,11 +15,12 @@ struct filter {
     const struct filter_options *options;
     struct conditions *conditions;
     uint64_t min_wait_ns;
-    struct range range; /* known from filter_begin on */
-    uint64_t range_wait_ns,
-        chosen_wait_ns;    /* of all the waits in the range, and of those counted */
-    uint64_t covered_ns;   /* of the range: the time that was recorded */
-    uint64_t recording_ns; /* known from filter_finish on */
+    struct range range;     /* known from filter_begin on */
+    uint64_t range_wait_ns; /* of all waits in the range, counted or not */
+    uint64_t covered_ns;    /* of the range: the time that was recorded */
+    /* These are known from filter_finish on. */
+    uint64_t recording_ns;
+    GPtrArray *notes; /* sentences on what was chosen, and on what matched nothing */
 };
 
 /* The options must outlive it. */
@@ -50,6 +50,3 @@ struct range filter_range(const struct filter *filter);
 
 /* The grouping, and the keys that the filter looks at. */
 struct grouping filter_add_keys(const struct filter *filter, struct grouping grouping);
-
-/* Adds sentences on what was chosen, and on what matched nothing. */
-void filter_tell(const struct filter *filter, GPtrArray *sentences);

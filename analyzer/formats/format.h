@@ -15,8 +15,9 @@ struct format {
     const char *default_keys;
     const char *needed_keys; /* added to any that the user chose; may be NULL */
     format_writer *write;
-    format_writer *write_default;          /* if set, is used when the user chose no keys */
-    struct listener *(*listen)(FILE *out); /* if set, writes during the read; `write` finishes */
+    format_writer *write_default; /* if set, is used when the user chose no keys */
+    struct wait_writer *(*new_wait_writer)(
+        FILE *out); /* if set, writes during the read; `write` finishes */
     bool is_binary;
     bool tells_caveats;       /* otherwise the caller must */
     bool needs_details;       /* see profile_add_details */

@@ -192,8 +192,7 @@ json_t *filter_json(const struct filter *filter)
 {
     if (!filter_is_on(filter))
         return json_null();
-    g_autoptr(GPtrArray) sentences = g_ptr_array_new_with_free_func(g_free);
-    filter_tell(filter, sentences);
+    const GPtrArray *sentences = filter->notes;
     json_t *notes = json_array();
     for (guint i = 0; i < sentences->len; i++)
         json_array_append_new(notes, json_string(sentences->pdata[i]));

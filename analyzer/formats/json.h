@@ -19,11 +19,5 @@ json_t *filter_json(const struct filter *filter);
 /* For writing a large document in pieces. */
 void json_write_and_free(FILE *out, const char *before, json_t *json, size_t flags);
 
-/* An array of names. */
-json_t *blind_spots_json(uint64_t blind_spots);
-
-/* An array of sentences. Frees the list. */
-json_t *caveats_json(GStrv caveats);
-
 /* The stretches of the span that were not recorded. */
 json_t *gaps_json(const struct overview *overview);

@@ -1,8 +1,8 @@
-/* Single waits in the JSON trace event format, which Perfetto reads. They are written as heard. */
+/* Single waits in the JSON trace event format, which Perfetto reads. They are written as they come.
+ */
 #include <inttypes.h>
 #include <jansson.h>
 
-#include "analyzer/count/listener.h"
 #include "analyzer/formats/format.h"
 
 #define WAIT_KEYS "kind,mode,instance,object,database,site,stack,query,strategy,holder"
@@ -18,7 +18,7 @@ struct process {
 };
 
 struct writer {
-    struct listener listener;
+    struct wait_writer wait_writer;
     FILE *out;
     GString *line;
     struct grouping name_key, wait_keys, release_keys;
@@ -117,7 +117,7 @@ static uint64_t track_of(struct writer *writer, const char *host, uint64_t pid,
 }
 
 /* Perfetto points an arrow at the start of a slice, so the end of the wait needs one of its own. */
-static void write_arrow(struct writer *writer, const struct heard_wait *wait, uint64_t track)
+static void write_arrow(struct writer *writer, const struct counted_wait *wait, uint64_t track)
 {
     const struct context *context = &wait->context;
     begin_event(writer, "\"ph\":\"X\",\"cat\":\"handover\",\"name\":\"release\",\"dur\":0",
@@ -132,9 +132,9 @@ static void write_arrow(struct writer *writer, const struct heard_wait *wait, ui
     end_event(writer, "}");
 }
 
-static void hear_wait(struct listener *listener, const struct heard_wait *wait)
+static void write_wait(struct wait_writer *wait_writer, const struct counted_wait *wait)
 {
-    struct writer *writer = (struct writer *)listener;
+    struct writer *writer = (struct writer *)wait_writer;
     const struct context *context = &wait->context;
     const struct amount *amount = &wait->amount;
     if (writer->sweeps != context_sweeps())
@@ -161,9 +161,9 @@ static void hear_wait(struct listener *listener, const struct heard_wait *wait)
         write_arrow(writer, wait, track);
 }
 
-static void free_writer(struct listener *listener)
+static void free_writer(struct wait_writer *wait_writer)
 {
-    struct writer *writer = (struct writer *)listener;
+    struct writer *writer = (struct writer *)wait_writer;
     g_string_free(writer->line, TRUE);
     g_hash_table_unref(writer->quoted);
     g_hash_table_unref(writer->processes);
@@ -171,11 +171,11 @@ static void free_writer(struct listener *listener)
     g_free(writer);
 }
 
-static struct listener *listen_for_waits(FILE *out)
+static struct wait_writer *wait_writer_new(FILE *out)
 {
     struct writer *writer = g_new(struct writer, 1);
     *writer = (struct writer){
-        .listener = {hear_wait, free_writer},
+        .wait_writer = {write_wait, free_writer},
         .out = out,
         .line = g_string_new(NULL),
         .quoted = g_hash_table_new_full(NULL, NULL, NULL, g_free),
@@ -185,7 +185,7 @@ static struct listener *listen_for_waits(FILE *out)
     grouping_add(&writer->name_key, "lock", NULL);
     grouping_add(&writer->wait_keys, WAIT_KEYS, NULL);
     grouping_add(&writer->release_keys, RELEASE_KEYS, NULL);
-    return &writer->listener;
+    return &writer->wait_writer;
 }
 
 static void name_process(void *track, void *value, void *data)
@@ -214,7 +214,7 @@ static void write_mark(struct writer *writer, uint64_t time_ns, const char *name
 
 static void finish_trace(FILE *out, const struct profile *profile)
 {
-    struct writer *writer = (struct writer *)profile->listener;
+    struct writer *writer = (struct writer *)profile->wait_writer;
     write_mark(writer, 0, "recording begins");
     for (guint i = 0; i < profile->checkpoints->len; i++) {
         const struct checkpoint_mark *mark =
@@ -245,6 +245,6 @@ const struct format format_perfetto = {
     .extension = "perfetto",
     .double_extension = ".perfetto.json",
     .default_keys = "lock",
-    .listen = listen_for_waits,
+    .new_wait_writer = wait_writer_new,
     .write = finish_trace,
 };

@@ -1,10 +1,9 @@
 /* What is known of a whole recording or of one interval of `top`, beside the waits themselves. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include <jansson.h>
 
-#include "analyzer/filter/range.h"
+#include "analyzer/model/timeline.h"
 #include "preload/abi/blind_spots.h"
 #include "tracer/schema.h"
 
@@ -14,6 +13,7 @@
 /* Names are interned. */
 struct overview {
     struct filter *filter; /* may be NULL; set it before there are waits, and see filter.h */
+    const GPtrArray *filter_notes; /* NULL until filter_finish */
     const char *host, *server_version;
     uint64_t cpus;
     uint64_t unix_time_ns, duration_ns; /* the time that some section covers */
@@ -48,8 +48,14 @@ uint64_t overview_locked_ns(const struct overview *overview);
 /* How much of a stretch of the span was recorded. */
 uint64_t overview_recorded_ns(const struct overview *overview, uint64_t from_ns, uint64_t to_ns);
 
-/* One sentence for each reason that the rows are not the whole truth. */
+/* One sentence for each thing that the rows miss. Every view and format prints this list. */
 GStrv overview_caveats(const struct overview *overview);
+
+/* An array of those sentences. Frees the list. */
+json_t *caveats_json(GStrv caveats);
+
+/* An array of their names. */
+json_t *blind_spots_json(uint64_t blind_spots);
 
 /* Whether the server may have had waits, or holders, that the library could not see. */
 bool overview_misses_waits(const struct overview *overview);

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "analyzer/count/listener.h"
-
 static guint row_hash(const void *key)
 {
     const struct row *row = key;
@@ -92,8 +90,8 @@ void profile_add_timed_details(struct profile *with_details)
 
 void profile_free(struct profile *profile)
 {
-    if (profile->listener)
-        profile->listener->free(profile->listener);
+    if (profile->wait_writer)
+        profile->wait_writer->free(profile->wait_writer);
     g_hash_table_unref(profile->rows);
     g_array_unref(profile->strategy_marks);
     g_array_unref(profile->checkpoints);
@@ -151,8 +149,12 @@ void profile_charge(const struct profile *profile, struct row *row, const struct
     /* Rounded down, the mean is never longer than the longest of the waits. */
     uint64_t mean_ns = amount->count == 1 ? amount->wait_ns + amount->uncounted_ns
                                           : amount->wait_ns / amount->count;
-    if (profile->has_bands)
-        band_timelines_add(&row->bands, mean_ns, amount);
+    if (profile->has_bands) {
+        unsigned band = histogram_band(mean_ns);
+        row->bands = row->bands ?: g_new0(struct band_timelines, 1);
+        timeline_add(&row->bands->counts[band], amount->to_ns, amount->to_ns, amount->count);
+        timeline_add(&row->bands->ns[band], amount->from_ns, amount->to_ns, amount->wait_ns);
+    }
     if (profile->is_detail)
         histogram_count(&row->lengths, mean_ns, amount->count);
     else

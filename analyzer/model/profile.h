@@ -1,8 +1,6 @@
 /* Waits, grouped into rows. Whatever has waits fills a profile, and every format writes one. */
 #pragma once
 
-#include "analyzer/model/band_timelines.h"
-#include "analyzer/model/histogram.h"
 #include "analyzer/model/keys.h"
 #include "analyzer/model/overview.h"
 #include "analyzer/model/timeline.h"
@@ -41,7 +39,7 @@ struct row {
     struct band_timelines *bands; /* only in DETAIL_LENGTH_TIMES; never regrouped */
     size_t number;                /* in the order of making */
     uint64_t head_start_ns;       /* see thinning.c */
-    size_t mark;                  /* for whoever fills the profile */
+    size_t sum_index;             /* scratch space of profile_set.c */
 };
 
 /*
@@ -80,8 +78,8 @@ struct profile {
         guint most_rows; /* 0 until the first time */
         uint64_t head_start_ns;
     } thinning;
-    struct transient_needs needs; /* rows have no other stacks or queries */
-    struct listener *listener;    /* see listener.h; may be NULL */
+    struct transient_needs needs;    /* rows have no other stacks or queries */
+    struct wait_writer *wait_writer; /* may be NULL; the profile frees it */
     bool has_timeline, has_bands;
     GArray *checkpoints;
 };
@@ -110,6 +108,21 @@ struct amount {
     uint64_t count, wait_ns, sleep_ns, woken_ns, beaten, unfinished;
     uint64_t from_ns, to_ns; /* when, from the profile's start */
     uint64_t uncounted_ns;   /* of one wait's length: outside the recording, or filtered out */
+};
+
+/* One wait, or a sample of short ones, as the profile has counted it. */
+struct counted_wait {
+    struct context context; /* with its last holder */
+    struct amount amount;
+    bool is_sample;
+    bool was_handed_over; /* that holder's release ended the wait, within the report's range */
+    uint64_t release_ns;  /* when, from the profile's start */
+};
+
+/* For a format that shows single waits. It gets them roughly in the order of their ends. */
+struct wait_writer {
+    void (*write)(struct wait_writer *writer, const struct counted_wait *wait);
+    void (*free)(struct wait_writer *writer);
 };
 
 /* The two halves of profile_add: a wait is counted once, and may then be charged in parts. */

@@ -42,7 +42,7 @@ void timeline_add(struct timeline **place, uint64_t from_ns, uint64_t to_ns, uin
 
     size_t index = from_ns / timeline->width_ns;
     for (uint64_t edge_ns; (edge_ns = (index + 1) * timeline->width_ns) < to_ns; index++) {
-        uint64_t ns = (unsigned __int128)wait_ns * (edge_ns - from_ns) / (to_ns - from_ns);
+        uint64_t ns = share_of(wait_ns, edge_ns - from_ns, to_ns - from_ns);
         timeline->ns[index] += ns;
         wait_ns -= ns;
         from_ns = edge_ns;
@@ -68,4 +68,22 @@ uint64_t timeline_at(const struct timeline *timeline, struct buckets buckets, si
     for (uint64_t i = index * per_bucket; i < MIN((index + 1) * per_bucket, TIMELINE_BUCKETS); i++)
         ns += timeline->ns[i];
     return ns;
+}
+
+void band_timelines_merge(struct band_timelines **into, const struct band_timelines *from)
+{
+    for (size_t band = 0; from && band < HISTOGRAM_BANDS; band++) {
+        *into = *into ?: g_new0(struct band_timelines, 1);
+        timeline_merge(&(*into)->counts[band], from->counts[band]);
+        timeline_merge(&(*into)->ns[band], from->ns[band]);
+    }
+}
+
+void band_timelines_free(struct band_timelines *bands)
+{
+    for (size_t band = 0; bands && band < HISTOGRAM_BANDS; band++) {
+        g_free(bands->counts[band]);
+        g_free(bands->ns[band]);
+    }
+    g_free(bands);
 }

@@ -15,8 +15,31 @@
  */
 #pragma once
 
-#include <stddef.h>
+#include <glib.h>
 #include <stdint.h>
+
+#include "analyzer/model/histogram.h"
+
+#define RANGE_OPEN UINT64_MAX
+
+/* A stretch of time, counted from the start of the recording. */
+struct range {
+    uint64_t since_ns, until_ns;
+};
+
+/* How much of the time from from_ns to to_ns is in the range. */
+static inline uint64_t range_overlap(struct range range, uint64_t from_ns, uint64_t to_ns)
+{
+    from_ns = MAX(from_ns, range.since_ns);
+    to_ns = MIN(to_ns, range.until_ns);
+    return to_ns > from_ns ? to_ns - from_ns : 0;
+}
+
+/* The share of `value` that `part` is of `whole`; all of it if both are 0. */
+static inline uint64_t share_of(uint64_t value, uint64_t part, uint64_t whole)
+{
+    return part == whole ? value : (unsigned __int128)value * part / whole;
+}
 
 #define TIMELINE_BUCKETS 256
 
@@ -37,3 +60,12 @@ struct buckets timeline_buckets(uint64_t span_ns, size_t most);
 
 /* The wait time in one bucket. */
 uint64_t timeline_at(const struct timeline *timeline, struct buckets buckets, size_t index);
+
+/* A latency histogram over time: a pair of timelines for each band. NULL is the empty one. */
+struct band_timelines {
+    struct timeline *counts[HISTOGRAM_BANDS]; /* a wait counts where it ends */
+    struct timeline *ns[HISTOGRAM_BANDS];
+};
+
+void band_timelines_merge(struct band_timelines **into, const struct band_timelines *from);
+void band_timelines_free(struct band_timelines *bands);

@@ -1,7 +1,7 @@
 /* What the ids in a trace stand for, at the point that its reader has reached. */
 #pragma once
 
-#include "analyzer/count/aggregator.h"
+#include "analyzer/count/context_ref.h"
 #include "analyzer/read/events.h"
 
 struct definitions;

@@ -1,5 +1,6 @@
 #include "analyzer/read/replay.h"
 
+#include "analyzer/count/aggregator.h"
 #include "analyzer/filter/filter.h"
 #include "analyzer/read/definitions.h"
 #include "common/fail.h"
@@ -11,7 +12,7 @@ struct period {
 /* A wait that a snapshot caught under way. It counts unless it is given again. */
 struct open_wait {
     struct context_ref *waiter;
-    struct fed_waits wait;
+    struct traced_waits wait;
     uint64_t section;
 };
 
@@ -19,7 +20,7 @@ struct replay {
     struct profile *profile;
     struct overview *overview;
     struct definitions *definitions;
-    struct feed *feed;
+    struct aggregator *aggregator;
     const struct catalog *catalog;
     bool has_begun, has_open_gaps;
     struct section {
@@ -45,12 +46,12 @@ static void open_wait_clear(void *open)
 
 struct replay *replay_new(struct profile *profile)
 {
-    struct grouping keys = feed_exact_keys(profile);
+    struct grouping keys = profile_exact_keys(profile);
     struct replay replay = {
         .profile = profile,
         .overview = &profile->overview,
         .definitions = definitions_new(&keys),
-        .feed = feed_new(profile),
+        .aggregator = aggregator_new(profile),
         .covered = g_array_new(FALSE, FALSE, sizeof(struct period)),
         .open_waits = g_array_new(FALSE, FALSE, sizeof(struct open_wait)),
     };
@@ -67,7 +68,7 @@ void replay_free(struct replay *replay)
 {
     g_array_unref(replay->covered);
     g_array_unref(replay->open_waits);
-    feed_free(replay->feed);
+    aggregator_free(replay->aggregator);
     definitions_free(replay->definitions);
     g_free(replay);
 }
@@ -177,12 +178,13 @@ static void count_open_waits(struct replay *replay)
 {
     for (guint i = 0; i < replay->open_waits->len; i++) {
         const struct open_wait *open = &g_array_index(replay->open_waits, struct open_wait, i);
-        if (!feed_waits(replay->feed, open->waiter, &open->wait))
+        if (!aggregator_add_waits(replay->aggregator, open->waiter, &open->wait))
             replay->lacks_an_end = true;
     }
     /* Their holders were given with them. */
     if (replay->open_waits->len && replay->section.has_ended)
-        feed_progress(replay->feed, replay->section.end_ns, replay->section.end_ns, 0);
+        divider_progress(replay->aggregator->divider, replay->section.end_ns,
+                         replay->section.end_ns, 0);
     g_array_set_size(replay->open_waits, 0);
 }
 
@@ -203,7 +205,7 @@ static bool on_begin(struct replay *replay, const struct event *event)
         replay->has_begun && event->begin.recording == replay->section.recording;
     if (!replay->has_begun) {
         replay->begin_ns = event->begin.time_ns;
-        feed_begin(replay->feed, replay->begin_ns);
+        aggregator_begin(replay->aggregator, replay->begin_ns);
     } else if (is_same_recording && replay->section.has_ended &&
                event->begin.section == replay->section.number + 1) {
         close_section(replay);
@@ -213,7 +215,7 @@ static bool on_begin(struct replay *replay, const struct event *event)
         if (!is_same_recording)
             count_open_waits(replay);
         end_checkpoint_before_gap(replay);
-        feed_resume(replay->feed, event->begin.time_ns);
+        aggregator_begin(replay->aggregator, event->begin.time_ns);
         replay->has_open_gaps = false;
     }
     replay->has_begun = true;
@@ -260,9 +262,9 @@ static bool on_progress(struct replay *replay, const struct event *event)
     struct overview *overview = replay->overview;
     struct section *section = &replay->section;
     if (event->progress.lost_releases != section->lost_releases)
-        feed_losing(replay->feed, replay->has_open_gaps);
-    feed_progress(replay->feed, event->progress.time_ns, event->progress.settled_ns,
-                  event->progress.open_since_ns);
+        divider_note_loss(replay->aggregator->divider, replay->has_open_gaps);
+    divider_progress(replay->aggregator->divider, event->progress.time_ns,
+                     event->progress.settled_ns, event->progress.open_since_ns);
     section->has_ended = event->progress.final;
     return raise_count(replay, &overview->lost_waits, &section->lost_waits,
                        event->progress.lost_waits) &&
@@ -279,7 +281,7 @@ static bool on_activity(struct replay *replay, const struct event *event)
     for (size_t i = 0; i < ACTIVITY_CLASSES; i++)
         if (!add_checked(replay, &replay->active_ns, ns[i]))
             return false;
-    feed_activity(replay->feed, event->activity.time_ns, ns);
+    aggregator_add_activity(replay->aggregator, event->activity.time_ns, ns);
     return true;
 }
 
@@ -289,7 +291,7 @@ static bool on_discarded(struct replay *replay, const struct event *event)
     account_for(replay, event->discarded.count, 0);
     definitions_distrust(replay->definitions);
     replay->has_open_gaps = event->discarded.open_gaps > 0;
-    feed_losing(replay->feed, replay->has_open_gaps);
+    divider_note_loss(replay->aggregator->divider, replay->has_open_gaps);
     return add_checked(replay, &replay->overview->lost_waits, event->discarded.count);
 }
 
@@ -315,7 +317,7 @@ static bool on_wait(struct replay *replay, const struct event *event)
         .unfinished = event->type == EVENT_UNFINISHED_WAIT,
     };
     amount.woken_ns = MIN(queued.woken_ns, amount.sleep_ns);
-    struct fed_waits wait = {
+    struct traced_waits wait = {
         .amount = amount,
         .was_queued = event->type == EVENT_QUEUED_WAIT || unfinished.was_queued,
         .start_ns = event->wait.start_ns,
@@ -331,7 +333,7 @@ static bool on_wait(struct replay *replay, const struct event *event)
     if (wait.start_ns < replay->section.begin_ns)
         forget_open_waits(replay, false, wait.start_ns);
     if (!unfinished.may_go_on)
-        return check_size(replay, feed_waits(replay->feed, waiter, &wait));
+        return check_size(replay, aggregator_add_waits(replay->aggregator, waiter, &wait));
     struct open_wait open = {context_ref_keep(waiter), wait, replay->section.number};
     g_array_append_val(replay->open_waits, open);
     return true;
@@ -342,7 +344,8 @@ static bool on_release(struct replay *replay, const struct event *event)
     struct context_ref *releaser =
         definitions_context_ref(replay->definitions, event->release.context, replay->error);
     if (releaser)
-        feed_release(replay->feed, releaser, event->release.address, event->release.time_ns);
+        divider_add_release(replay->aggregator->divider, releaser, event->release.address,
+                            event->release.time_ns);
     return releaser != NULL;
 }
 
@@ -356,12 +359,12 @@ static bool on_short_waits(struct replay *replay, const struct event *event)
     struct context_ref *waiter =
         definitions_context_ref(replay->definitions, event->short_waits.context, replay->error);
     return waiter && reach_time(replay, event->short_waits.time_ns) &&
-           check_size(replay,
-                      amount.count > 0 &&
-                          feed_waits(replay->feed, waiter,
-                                     &(struct fed_waits){.amount = amount,
-                                                         .is_sample = true,
-                                                         .start_ns = event->short_waits.time_ns}));
+           check_size(replay, amount.count > 0 && aggregator_add_waits(
+                                                      replay->aggregator, waiter,
+                                                      &(struct traced_waits){
+                                                          .amount = amount,
+                                                          .is_sample = true,
+                                                          .start_ns = event->short_waits.time_ns}));
 }
 
 static bool on_totals(struct replay *replay, const struct event *event)
@@ -479,7 +482,7 @@ void replay_finish(struct replay *replay)
     struct overview *overview = replay->overview;
     close_section(replay);
     count_open_waits(replay);
-    feed_finish(replay->feed);
+    aggregator_finish(replay->aggregator);
     for (guint i = 0; overview->filter && i < replay->covered->len; i++) {
         struct period period = g_array_index(replay->covered, struct period, i);
         filter_cover(overview->filter, period.from_ns - MIN(period.from_ns, replay->begin_ns),

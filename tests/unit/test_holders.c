@@ -95,14 +95,14 @@ static struct context_ref *random_context_ref(GRand *random)
         .target = {.address = ADDRESS, .instance = {g_quark_from_string("index"), block + 1}}});
 }
 
-static struct amount feed_randomly(struct profile *profile, int waits)
+static struct amount add_randomly(struct profile *profile, int waits)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(SEED);
-    struct feed *feed = feed_new(profile);
+    struct aggregator *aggregator = aggregator_new(profile);
     struct amount sum = {0};
     for (int i = 1; i <= waits; i++) {
         uint64_t now_ns = UINT64_C(100) * i;
-        struct fed_waits wait = {
+        struct traced_waits wait = {
             .amount = {.count = 1, .beaten = i % 3, .unfinished = i % 1000 == 0},
             .was_queued = i % 5,
             .start_ns = now_ns};
@@ -111,20 +111,21 @@ static struct amount feed_randomly(struct profile *profile, int waits)
         wait.amount.woken_ns = g_rand_int(random) % (wait.amount.sleep_ns + 1);
         wait.last_woken_ns = g_rand_int(random) % (wait.amount.woken_ns + 1);
         struct context_ref *context_ref = random_context_ref(random);
-        assert_true(feed_waits(feed, context_ref, &wait));
-        feed_release(feed, context_ref, ADDRESS, now_ns + g_rand_int_range(random, 0, 300));
+        assert_true(aggregator_add_waits(aggregator, context_ref, &wait));
+        divider_add_release(aggregator->divider, context_ref, ADDRESS,
+                            now_ns + g_rand_int_range(random, 0, 300));
         context_ref_release(context_ref);
         if (i % 100 == 0)
-            feed_progress(feed, now_ns, now_ns, now_ns);
+            divider_progress(aggregator->divider, now_ns, now_ns, now_ns);
         if (i % 1500 == 0)
-            feed_losing(feed, false);
+            divider_note_loss(aggregator->divider, false);
         sum.wait_ns += wait.amount.wait_ns;
         sum.sleep_ns += wait.amount.sleep_ns;
         sum.woken_ns += wait.amount.woken_ns;
         sum.beaten += wait.amount.beaten;
     }
-    feed_finish(feed);
-    feed_free(feed);
+    aggregator_finish(aggregator);
+    aggregator_free(aggregator);
     return sum;
 }
 
@@ -153,14 +154,14 @@ TEST(rows_add_up_whatever_the_keys)
                                         "holder_site"};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
         g_autoptr(Profile) profile = profile_by(lists[i]);
-        assert_adds_up(profile, feed_randomly(profile, 4000), 4000);
+        assert_adds_up(profile, add_randomly(profile, 4000), 4000);
     }
 }
 
 TEST(details_stay_small_add_up_and_keep_what_is_hot)
 {
     g_autoptr(Profile) profile = profile_by("lock");
-    struct amount sum = feed_randomly(profile, 80000);
+    struct amount sum = add_randomly(profile, 80000);
     for (size_t i = 0; i < DETAIL_HOLDER_TIMES; i++) {
         assert_adds_up(profile->details[i], sum, 80000);
         assert_true(g_hash_table_size(profile->details[i]->rows) < 20000);
