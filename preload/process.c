@@ -11,7 +11,6 @@
 #include "preload/abi/ring.h"
 #include "preload/patch/memfd.h"
 #include "preload/reason.h"
-#include "preload/waits/held.h"
 
 /* Where address space is limited, we take one part in this many. */
 #define ADDRESS_SPACE_SHARE 32
@@ -135,7 +134,8 @@ static void settle(struct slot_space *space)
     self.controls = space ? &self.segment->controls : &stock_controls;
     self.gate.held = &self.slot->held;
     self.gate.strategies = self.controls->in_force;
-    held_clear();
+    self.gate.acquiring = NULL;
+    held_locks_clear(self.gate.held);
 }
 
 void process_disown_slot(void)
@@ -164,7 +164,7 @@ void process_leave(void)
     struct slot_space *space = self.space;
     if (!space)
         return;
-    held_clear();
+    held_locks_clear(&space->slot.held);
     settle(NULL);
     atomic_store(&self.segment->owners[space - self.segment->spaces], 0);
 }

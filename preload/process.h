@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <sys/types.h>
 
+#include "arch/gate.h"
 #include "preload/abi/settings.h"
 
 #pragma GCC visibility push(hidden)

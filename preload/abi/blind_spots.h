@@ -2,7 +2,7 @@
 #pragma once
 
 enum blind_spot {
-    /* The compiler has copied a function into its callers, which then pass its hook by. */
+    /* The compiler has copied a function into its callers, which then bypass its hook. */
     BLIND_HEADER_SPINS = 1,
     BLIND_SPINLOCKS = 2,
     BLIND_LWLOCK_WAITS = 4,

@@ -26,7 +26,7 @@ static inline uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t lengt
     return hash ? hash : 1;
 }
 
-/* For what is hashed as bytes, and so was cleared whole before it was filled in. */
+/* For structures without padding, or whose padding was cleared. */
 static inline bool same_bytes(const void *left, const void *right, size_t length)
 {
     return memcmp(left, right, length) == 0;

@@ -1,6 +1,6 @@
 /*
  * A running server keeps its library when the tool is upgraded, so both must agree on where each
- * field of the segment lies. These are the places of SEGMENT_FORMAT 1, on every CPU. A change that
+ * field of the segment lies. These are the offsets of SEGMENT_FORMAT 1, on every CPU. A change that
  * fails here needs a new format number, for which the tool asks for a restart of the server.
  */
 #include "preload/abi/ring.h"
@@ -8,7 +8,7 @@
 #define SIZE(type, bytes) _Static_assert(sizeof(struct type) == (bytes), #type)
 #define OFFSET(type, field, bytes) _Static_assert(offsetof(struct type, field) == (bytes), #field)
 
-_Static_assert(SEGMENT_FORMAT == 1, "write down the places of the new format");
+_Static_assert(SEGMENT_FORMAT == 1, "write down the offsets of the new format");
 
 SIZE(name_table, 266240);
 SIZE(raw_stack, 1040);

@@ -18,7 +18,7 @@ struct record_header {
     uint32_t bytes; /* header included; a multiple of 8 */
 };
 
-/* Both ends of a ring keep a table of this many contexts, and records give a place in it. */
+/* Both ends of a ring keep a table of this many contexts, and records refer to them by index. */
 #define RING_CONTEXTS 64
 
 struct context_record {
@@ -27,7 +27,7 @@ struct context_record {
     struct wait_context context;
 };
 
-/* One wait if its wait_ns is not 0, and the short ones that it stands for. */
+/* One wait, unless times.wait_ns is 0, and the totals of the short waits since the last sample. */
 struct wait_record {
     struct record_header header;
     uint32_t context, short_count;
@@ -73,7 +73,7 @@ union record {
     struct stack_record stack;
 };
 
-/* The short waits that no sample will stand for any more. */
+/* A record of only a lock's unsampled short waits, for when no sample will follow them. */
 static inline struct wait_record unsampled_record(const struct slot *slot, uint16_t lock,
                                                   uint64_t time_ns, struct wait_context *context)
 {

@@ -1,11 +1,11 @@
 /*
- * From what has been asked for to the strategy in force for each lock.
+ * Working out the strategy in force for each lock, from the settings.
  *
  * Hooks read one byte, controls.in_force[lock]. Whoever changes a setting, names a new lock or
  * finds that a deadline has passed works all of those bytes out again. Nobody takes a lock for
  * that: a resolver that sees `version` move starts over, and so undoes any stale byte that it
- * wrote. A change also brings the deadline forward, so if its author is killed, the server's
- * processes finish the job.
+ * wrote. A change also brings the deadline forward, so if the command that made it is killed, the
+ * server's processes finish the job.
  */
 #pragma once
 
@@ -38,7 +38,7 @@ static inline struct setting setting_read(const _Atomic uint64_t *word, enum str
                             timed ? until_ns : 0};
 }
 
-/* Lays a setting over what applies below it, and brings *deadline_ns forward to its own. */
+/* Returns the setting's strategy, or `below` if it has none. Lowers *deadline_ns to its end. */
 static inline enum strategy setting_over(const _Atomic uint64_t *word, enum strategy_family family,
                                          enum strategy below, uint64_t now, uint64_t *deadline_ns)
 {

@@ -7,14 +7,14 @@
 
 /*
  * What an active process can be doing: the name, the field in traces and JSON, and the words in
- * `top` and in a report. CPU includes waiting for one.
+ * `top` and in a report. CPU includes waiting for a CPU.
  */
-#define FOR_EACH_ACTIVITY_CLASS(ROW) \
-    ROW(CPU, cpu_ns, "CPU", "CPU") \
-    ROW(LWLOCK, lwlock_ns, "LWLock", "LWLocks") \
-    ROW(SPINLOCK, spinlock_ns, "spinlock", "spinlocks") \
-    ROW(LOCK, lock_ns, "heavyweight", "heavyweight locks") \
-    ROW(IO, io_ns, "I/O", "I/O") \
+#define FOR_EACH_ACTIVITY_CLASS(ROW)                                                               \
+    ROW(CPU, cpu_ns, "CPU", "CPU")                                                                 \
+    ROW(LWLOCK, lwlock_ns, "LWLock", "LWLocks")                                                    \
+    ROW(SPINLOCK, spinlock_ns, "spinlock", "spinlocks")                                            \
+    ROW(LOCK, lock_ns, "heavyweight", "heavyweight locks")                                         \
+    ROW(IO, io_ns, "I/O", "I/O")                                                                   \
     ROW(OTHER, other_ns, "other", "other waits")
 
 #define ACTIVITY_NUMBER(name, ...) ACTIVITY_##name,
@@ -32,15 +32,16 @@ enum wait_kind { KIND_LWLOCK, KIND_SPINLOCK, KIND_COUNT };
 enum lock_mode { MODE_EXCLUSIVE, MODE_SHARED, MODE_UNTIL_FREE };
 
 static const struct wait_kind_info {
-    const char *key;             /* as `--by kind` and JSON give it */
-    const char *noun;            /* in a sentence */
+    const char *key;  /* as `--by kind` and JSON give it */
+    const char *noun; /* in a sentence */
     enum activity_class activity;
     enum strategy_family family; /* whose strategies govern it, or NO_FAMILY */
     bool has_modes;
-    bool has_holders; /* that can be seen */
+    bool has_holders; /* that the library can see */
     bool spins;       /* so it has no queue, and PostgreSQL gives up with a PANIC if it is stuck */
 } wait_kinds[KIND_COUNT] = {
-    [KIND_LWLOCK] = {"lwlock", "LWLock", ACTIVITY_LWLOCK, FAMILY_LWLOCK, .has_modes = true, .has_holders = true},
+    [KIND_LWLOCK] = {"lwlock", "LWLock", ACTIVITY_LWLOCK, FAMILY_LWLOCK, .has_modes = true,
+                     .has_holders = true},
     [KIND_SPINLOCK] = {"spinlock", "spinlock", ACTIVITY_SPINLOCK, FAMILY_SPINLOCK, .spins = true},
 };
 

@@ -17,26 +17,19 @@ static inline uint64_t held_top(void)
     return PEEK(self.gate.held->top);
 }
 
-static inline void held_publish(uint64_t top)
-{
-    atomic_store_explicit(&self.gate.held->top, top, memory_order_release);
-    /* A reader must not see a later change of an entry without this. */
-    atomic_thread_fence(memory_order_release);
-}
-
 static inline void held_push(void *lock, enum lock_mode mode, const void *site)
 {
     uint64_t top = held_top() + HELD_PUSH;
     self.gate.acquiring = lock;
     *held_entry(top) =
         (struct held_lock){(uintptr_t)lock, (uintptr_t)site * 2 + (mode == MODE_SHARED)};
-    held_publish(top);
+    held_locks_publish(self.gate.held, top);
 }
 
 static inline void held_clear(void)
 {
     self.gate.acquiring = NULL;
-    held_publish((held_top() | UINT8_MAX) + 1);
+    held_locks_clear(self.gate.held);
 }
 
 /* Leaves the entry just above the top, as the gate does. False if there is none. */
@@ -57,6 +50,6 @@ static inline bool held_remove(const void *lock)
         *held_entry(count) = removed;
         top = held_top() + count;
     }
-    held_publish(top + HELD_POP);
+    held_locks_publish(self.gate.held, top + HELD_POP);
     return true;
 }
