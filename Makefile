@@ -12,7 +12,7 @@ endif
 
 MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
 ARCH := $(MACHINE:powerpc64le=ppc64le)
-INJECT_SOURCE := $(or $(wildcard arch/$(ARCH)/inject.c),arch/no_inject.c)
+INJECT_SOURCE := arch/$(ARCH)/inject.c
 ARCH_SOURCES := $(filter-out $(INJECT_SOURCE),$(wildcard arch/$(ARCH)/*.c)) \
 	$(if $(filter x86_64,$(ARCH)),,arch/words.c)
 # Without signed return addresses, which older libunwinds cannot follow.
@@ -31,8 +31,8 @@ LIBRARY_FLAGS = $(BASE_FLAGS) -fPIC -fvisibility=hidden -fno-plt -fasynchronous-
 
 sources_in = $(sort $(shell find $(1) -name '*.c'))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
-LIBRARY_SOURCES := $(call sources_in,preload) common/clock.c common/scrub.c
-LIBRARY_OBJECTS := $(call objects,$(LIBRARY_SOURCES) $(ARCH_SOURCES))
+LIBRARY_OBJECTS := $(call objects,$(call sources_in,preload) $(ARCH_SOURCES))
+LIBRARY_SCRUB := $(BUILD)/obj/preload/scrub.o
 CORE_OBJECTS := $(call objects,$(filter-out tracer/lttng/%,$(call sources_in,common tracer analyzer)) \
 	cli/*/*.c $(INJECT_SOURCE))
 CORE_OBJECTS += $(BUILD)/obj/analyzer/formats/pprof.pb-c.o
@@ -49,11 +49,13 @@ CORE := $(BUILD)/obj/core.a
 all: $(LIBRARY) $(if $(CROSS),,$(TOOL) $(TRACER) $(BUILD)/workloads $(MANUAL))
 
 # Inlining across files shortens a wait by its calls, and by the frames that it must unwind.
-$(call objects,$(call sources_in,preload)) $(LIBRARY): private WHOLE_PROGRAM := -flto=auto
+$(call objects,$(call sources_in,preload)) $(LIBRARY_SCRUB) $(LIBRARY): private WHOLE_PROGRAM := -flto=auto
 
 $(LIBRARY_OBJECTS): $(BUILD)/obj/%.o: %.c Makefile
+$(LIBRARY_SCRUB): common/scrub.c Makefile
+$(LIBRARY_OBJECTS) $(LIBRARY_SCRUB):
 	@mkdir -p $(@D)
-	$(CC) $(LIBRARY_FLAGS) $(WHOLE_PROGRAM) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+	$(CC) $(LIBRARY_FLAGS) $(WHOLE_PROGRAM) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $(filter %.c,$^) -o $@
 
 $(BUILD)/obj/%.o: %.c Makefile
 	@mkdir -p $(@D)
@@ -73,7 +75,7 @@ $(BUILD)/obj/analyzer/formats/pprof.pb-c.o: $(BUILD)/obj/analyzer/formats/pprof.
 $(BUILD)/obj/analyzer/formats/pprof.o lint-tidy/analyzer/formats/pprof.c: $(BUILD)/obj/analyzer/formats/pprof.pb-c.h
 
 # Bound at load, so that no hook ever enters the dynamic linker.
-$(LIBRARY): $(LIBRARY_OBJECTS)
+$(LIBRARY): $(LIBRARY_OBJECTS) $(LIBRARY_SCRUB)
 	$(CC) -shared $(WHOLE_PROGRAM) $(ARCH_FLAGS_$(ARCH)) $(CFLAGS) $(LDFLAGS) -Wl,-z,now,-z,defs,-z,nodelete $^ -o $@
 
 $(CORE): $(CORE_OBJECTS)

@@ -14,16 +14,15 @@ struct injected_call {
 };
 
 struct injector {
-    const char *signal_return_file; /* the end of the name under which the loader lists it */
+    const char *signal_return_file; /* how the name of the loaded file with that code ends */
     const void *signal_return_code;
     size_t signal_return_bytes;
 
-    /* The system call that the process is on its way out of, or -1, and its first argument or 0. */
+    /* Returns the system call that the process is leaving, or -1. Gives its first argument, or 0. */
     long (*system_call)(pid_t pid, uint64_t *argument);
 
-    /* Changes nothing that the process uses, until one last write commits it all. */
+    /* The process is unaffected until the last step, which is one write of its registers. */
     bool (*inject)(pid_t pid, const struct injected_call *call);
 };
 
-/* NULL on a CPU where this has never been run. */
 extern const struct injector *const injector;

@@ -4,8 +4,11 @@
 #include <stdint.h>
 #include <time.h>
 
-/* How far that clock is ahead of ours, modulo 2^64. 0 unless our time namespaces differ. */
-extern uint64_t clock_offset_ns __attribute__((visibility("hidden")));
+/*
+ * How far that clock is ahead of ours, modulo 2^64. 0 unless our time namespaces differ.
+ * Weak, so that the linker makes one variable of the definitions in all files.
+ */
+__attribute__((weak, visibility("hidden"))) uint64_t clock_offset_ns;
 
 static inline uint64_t now_ns(void)
 {

@@ -302,8 +302,6 @@ static bool check_library(const struct server *server, const char *library, GErr
 static bool prepare(struct job *job, GError **error)
 {
     const struct server *server = &job->live->server;
-    if (!injector)
-        return fail(error, "attach has not been tried on this kind of CPU" HINT RESTART);
     g_autoptr(GArray) children = proc_children(server->pid);
     if (children->len == 0)
         return fail(error, "the kernel lists no children of the server with pid %d" HINT RESTART,

@@ -1,3 +1,0 @@
-#include "arch/inject.h"
-
-const struct injector *const injector = NULL;

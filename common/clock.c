@@ -1,3 +1,0 @@
-#include "common/clock.h"
-
-uint64_t clock_offset_ns;
