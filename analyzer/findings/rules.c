@@ -1,6 +1,6 @@
 /*
  * A packaged server names only its exported functions, so every list of frames has one of those.
- * Each rule has a reproduction, which docs/findings.md names.
+ * Each rule has a reproduction, which docs/reports.md names.
  */
 #include "analyzer/findings/rules.h"
 
