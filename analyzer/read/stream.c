@@ -4,7 +4,7 @@
 #include <poll.h>
 #include <string.h>
 
-#include "analyzer/read/decoder.h"
+#include "analyzer/read/babeltrace/workarounds.h"
 #include "analyzer/read/sections.h"
 #include "common/fail.h"
 

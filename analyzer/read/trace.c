@@ -1,7 +1,7 @@
 /* Finds where each part starts, puts the parts in order, and then reads them one by one. */
 #include "analyzer/read/trace.h"
 
-#include "analyzer/read/decoder.h"
+#include "analyzer/read/babeltrace/workarounds.h"
 #include "analyzer/read/salvage.h"
 #include "analyzer/read/sections.h"
 

@@ -3,7 +3,7 @@
  * the library can abort, fault, loop or write to stderr, and none of that can be caught from
  * inside. It also lets decoding, which is most of the work, have a CPU to itself.
  */
-#include "analyzer/read/decoder.h"
+#include "analyzer/read/babeltrace/workarounds.h"
 
 #include <errno.h>
 #include <fcntl.h>

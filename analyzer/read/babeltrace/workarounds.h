@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "analyzer/read/ctf.h"
+#include "analyzer/read/babeltrace/ctf.h"
 
 struct decoder_process {
     pid_t pid;

@@ -1,4 +1,4 @@
-#include "analyzer/read/ctf.h"
+#include "analyzer/read/babeltrace/ctf.h"
 
 #include <babeltrace2/babeltrace.h>
 #include <inttypes.h>
