@@ -1,23 +1,19 @@
 #include "analyzer/read/locate.h"
 
 #include <errno.h>
-#include <fts.h>
 #include <jansson.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "analyzer/model/context.h"
-#include "analyzer/read/events.h"
 #include "common/fail.h"
 
 #define DEEPEST_LEVEL 12
-#define LARGEST_NOTE_BYTES 4096
-#define METADATA_PACKET_MAGIC 0x75d11d57
-#define JSON_RECORD_SEPARATOR '\x1e'
+#define LARGEST_JSON_BYTES 4096
 #define NAME_A_TRACE HINT "name the directory that `pg_lockscope record` made"
 
-static bool fail_to_open(GError **error, const char *path, int cause)
+bool fail_to_open(GError **error, const char *path, int cause)
 {
     if (cause == EACCES)
         return fail(error,
@@ -27,14 +23,9 @@ static bool fail_to_open(GError **error, const char *path, int cause)
     return fail(error, "%s" NAME_A_TRACE, g_strerror(cause));
 }
 
-static char *metadata_in(const char *directory)
-{
-    return g_build_filename(directory, "metadata", NULL);
-}
-
 static bool holds_metadata(const char *directory)
 {
-    g_autofree char *metadata = metadata_in(directory);
+    g_autofree char *metadata = g_build_filename(directory, "metadata", NULL);
     return g_file_test(metadata, G_FILE_TEST_IS_REGULAR);
 }
 
@@ -43,9 +34,7 @@ static int by_name(const FTSENT **left, const FTSENT **right)
     return strcmp((*left)->fts_name, (*right)->fts_name);
 }
 
-/* Calls `visit` on what lies at and below `path`, without following links, until it fails. */
-static bool walk(const char *path, bool (*visit)(const FTSENT *, GPtrArray *found, GError **error),
-                 GPtrArray *found, GError **error)
+bool walk_files(const char *path, file_visitor *visit, void *data, GError **error)
 {
     FTS *tree = fts_open((char *[]){(char *)path, NULL}, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR,
                          by_name);
@@ -56,7 +45,7 @@ static bool walk(const char *path, bool (*visit)(const FTSENT *, GPtrArray *foun
         if (entry->fts_level == DEEPEST_LEVEL)
             fts_set(tree, entry, FTS_SKIP);
         ok = entry->fts_errno ? fail_to_open(error, entry->fts_path, entry->fts_errno)
-                              : visit(entry, found, error);
+                              : visit(entry, data, error);
     }
     fts_close(tree);
     return ok;
@@ -74,18 +63,18 @@ static char *directory_with(const FTSENT *entry, const char *name)
     return NULL;
 }
 
-static json_t *load_note(const char *directory, const char *name)
+static json_t *load_small_json(const char *directory, const char *name)
 {
     g_autofree char *path = g_build_filename(directory, name, NULL);
     struct stat file;
-    bool is_fit =
-        stat(path, &file) == 0 && S_ISREG(file.st_mode) && file.st_size <= LARGEST_NOTE_BYTES;
-    return is_fit ? json_load_file(path, 0, NULL) : NULL;
+    bool is_small_file =
+        stat(path, &file) == 0 && S_ISREG(file.st_mode) && file.st_size <= LARGEST_JSON_BYTES;
+    return is_small_file ? json_load_file(path, 0, NULL) : NULL;
 }
 
 static struct ending read_ending(const char *directory)
 {
-    json_auto_t *json = load_note(directory, SCHEMA_ENDING_FILE);
+    json_auto_t *json = load_small_json(directory, SCHEMA_ENDING_FILE);
     const char *reason;
     json_int_t waits = 0, wait_ns = 0;
     if (json_unpack(json, "{ss s?I s?I}", "reason", &reason, "waits", &waits, "wait_ns",
@@ -98,17 +87,14 @@ static struct ending read_ending(const char *directory)
 
 static bool read_snapshot_file(const char *directory, struct trace_part *part)
 {
-    json_t *json = load_note(directory, SCHEMA_SNAPSHOT_FILE);
+    json_auto_t *json = load_small_json(directory, SCHEMA_SNAPSHOT_FILE);
     json_int_t since_ns;
     const char *reason;
-    bool ok =
-        !json_unpack(json, "{sI ss}", "since_ns", &since_ns, "reason", &reason) && since_ns >= 0;
-    if (ok) {
-        part->since_ns = since_ns;
-        part->reason = name_intern(reason);
-    }
-    json_decref(json);
-    return ok;
+    if (json_unpack(json, "{sI ss}", "since_ns", &since_ns, "reason", &reason) || since_ns < 0)
+        return false;
+    part->since_ns = since_ns;
+    part->reason = name_intern(reason);
+    return true;
 }
 
 bool link_is_misleading(const char *path)
@@ -118,7 +104,7 @@ bool link_is_misleading(const char *path)
            link.st_uid != geteuid() && stat(path, &target) == 0 && target.st_uid != link.st_uid;
 }
 
-static bool note_part(const FTSENT *entry, GPtrArray *found, GError **error)
+static bool add_part(const FTSENT *entry, void *found, GError **error)
 {
     if (entry->fts_level == 0 && !S_ISDIR(entry->fts_statp->st_mode))
         return fail(error, "it is not a directory" NAME_A_TRACE);
@@ -140,57 +126,6 @@ static bool note_part(const FTSENT *entry, GPtrArray *found, GError **error)
     return true;
 }
 
-/* libbabeltrace2 would call an unreadable file damaged, and wait for ever on a named pipe. */
-static bool check_file(const FTSENT *entry, G_GNUC_UNUSED GPtrArray *found, GError **error)
-{
-    struct stat status;
-    if (stat(entry->fts_path, &status) != 0 ||
-        !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)))
-        return fail_damaged(error, "%s is not a file", entry->fts_path);
-    return access(entry->fts_path, R_OK) == 0 || fail_to_open(error, entry->fts_path, errno);
-}
-
-/* LTTng writes metadata in packets, in its host's byte order. Each starts with this. */
-struct __attribute__((packed)) metadata_header {
-    uint32_t magic, uuid[4], checksum, content_bits, packet_bits;
-    uint8_t compression, encryption, checksum_scheme, ctf_major, ctf_minor;
-};
-
-/* CTF 2 metadata is a series of JSON records, either bare or in packets. */
-static bool is_ctf_2(const char *metadata, size_t size)
-{
-    struct metadata_header header = {0};
-    if (size < sizeof header)
-        return false;
-    memcpy(&header, metadata, sizeof header);
-    return header.magic == METADATA_PACKET_MAGIC ? header.ctf_major == 2
-                                                 : *metadata == JSON_RECORD_SEPARATOR;
-}
-
-/* libbabeltrace2 2.0 never returns from a metadata packet that is cut short. */
-static bool check_metadata(const char *directory, GError **error)
-{
-    struct metadata_header header;
-    g_autofree char *path = metadata_in(directory);
-    g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, error);
-    if (!file)
-        return false;
-    size_t size = g_mapped_file_get_length(file);
-    if (is_ctf_2(g_mapped_file_get_contents(file), size))
-        return fail(error, "it is in the format CTF 2, and pg_lockscope reads only CTF 1.8" HINT
-                           "name a directory that `pg_lockscope record` made, "
-                           "or read this one with babeltrace2 2.1 or later");
-    size_t sizes_end = offsetof(struct metadata_header, compression);
-    for (size_t at = 0; at + sizes_end <= size; at += header.packet_bits / 8) {
-        memcpy(&header, g_mapped_file_get_contents(file) + at, sizes_end);
-        if (header.magic != METADATA_PACKET_MAGIC)
-            break;
-        if (header.packet_bits / 8 < sizeof header || header.content_bits / 8 > size - at)
-            return fail_damaged(error, "its metadata is cut short");
-    }
-    return true;
-}
-
 static void part_free(void *data)
 {
     struct trace_part *part = data;
@@ -202,12 +137,7 @@ static void part_free(void *data)
 GPtrArray *locate_parts(const char *path, GError **error)
 {
     g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(part_free);
-    bool ok = walk(path, note_part, found, error) &&
+    bool ok = walk_files(path, add_part, found, error) &&
               (found->len || fail(error, "it holds no trace (no CTF metadata file)" NAME_A_TRACE));
     return ok ? g_steal_pointer(&found) : NULL;
-}
-
-bool locate_check(const struct trace_part *part, GError **error)
-{
-    return walk(part->directory, check_file, NULL, error) && check_metadata(part->directory, error);
 }

@@ -4,9 +4,10 @@
 
 #define LONGEST_LIST_BYTES 200
 
-struct recording {
-    uint64_t id, next_section;
-    uint64_t shift_ns; /* modulo 2^64 */
+/* How far one recording has been read. */
+struct cursor {
+    uint64_t recording, next_section;
+    uint64_t shift_ns; /* to the first recording's clock, modulo 2^64 */
     uint64_t untracked_processes;
 };
 
@@ -14,8 +15,8 @@ struct sections {
     struct overview *overview;
     struct replay *replay;
     struct catalog *catalog;
-    GHashTable *recordings;    /* by id */
-    struct recording *current; /* NULL outside a section that counts */
+    GHashTable *cursors;    /* by recording */
+    struct cursor *current; /* NULL outside a section that counts */
     uint64_t first_section, origin_ns;
 };
 
@@ -24,7 +25,7 @@ struct sections *sections_new(struct profile *profile)
     struct sections sections = {
         .overview = &profile->overview,
         .replay = replay_new(profile),
-        .recordings = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free),
+        .cursors = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free),
     };
     return g_memdup2(&sections, sizeof sections);
 }
@@ -34,7 +35,7 @@ void sections_finish(struct sections *sections)
     replay_finish(sections->replay);
     replay_free(sections->replay);
     g_clear_pointer(&sections->catalog, catalog_free);
-    g_hash_table_unref(sections->recordings);
+    g_hash_table_unref(sections->cursors);
     g_free(sections);
 }
 
@@ -68,7 +69,7 @@ void sections_enter_part(struct sections *sections, const struct trace_part *par
     sections->first_section = first_section;
 }
 
-static struct recording *add_recording(struct sections *sections, const struct event *event)
+static struct cursor *add_recording(struct sections *sections, const struct event *event)
 {
     struct overview *overview = sections->overview;
     if (overview->recordings++ == 0) {
@@ -86,15 +87,15 @@ static struct recording *add_recording(struct sections *sections, const struct e
     overview->has_raw_queries |= event->begin.raw_queries;
     overview->lacks_earlier_parts |= event->begin.section > 0;
 
-    struct recording *recording = g_new(struct recording, 1);
-    *recording = (struct recording){
-        .id = event->begin.recording,
+    struct cursor *cursor = g_new(struct cursor, 1);
+    *cursor = (struct cursor){
+        .recording = event->begin.recording,
         .next_section = event->begin.section,
         .shift_ns = sections->origin_ns + (event->begin.unix_time_ns - overview->unix_time_ns) -
                     event->begin.time_ns,
     };
-    g_hash_table_insert(sections->recordings, &recording->id, recording);
-    return recording;
+    g_hash_table_insert(sections->cursors, &cursor->recording, cursor);
+    return cursor;
 }
 
 static bool on_begin(struct sections *sections, const struct event *event, GError **error)
@@ -105,17 +106,17 @@ static bool on_begin(struct sections *sections, const struct event *event, GErro
         return fail_damaged(error, IMPOSSIBLE_NUMBER);
     if (event->begin.section < sections->first_section)
         return true;
-    struct recording *recording = g_hash_table_lookup(sections->recordings, &event->begin.recording)
-                                      ?: add_recording(sections, event);
-    if (event->begin.section < recording->next_section)
+    struct cursor *cursor = g_hash_table_lookup(sections->cursors, &event->begin.recording)
+                                ?: add_recording(sections, event);
+    if (event->begin.section < cursor->next_section)
         return true;
-    sections->overview->has_gaps |= event->begin.section > recording->next_section;
-    recording->next_section = event->begin.section + 1;
-    sections->current = recording;
+    sections->overview->has_gaps |= event->begin.section > cursor->next_section;
+    cursor->next_section = event->begin.section + 1;
+    sections->current = cursor;
     return true;
 }
 
-/* Unlike the other counts, this one runs from the server's start. */
+/* The count of untracked processes runs from the server's start, not from the section's. */
 static bool count_untracked(struct sections *sections, uint64_t count, GError **error)
 {
     if (count > UINT32_MAX)

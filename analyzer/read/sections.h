@@ -1,6 +1,7 @@
 /*
- * Makes one story of the sections of many parts and recordings: each counts once, what lies outside
- * them is passed over, and all times are moved to the clock of the first recording.
+ * Joins the sections of all parts and recordings into one sequence. A section that is in several
+ * parts counts once, events outside any section are skipped, and all times are moved to the clock
+ * of the first recording.
  */
 #pragma once
 
@@ -11,10 +12,10 @@ struct sections;
 
 struct sections *sections_new(struct profile *profile);
 
-/* Completes the profile, and frees them. */
+/* Completes the profile, and frees `sections`. */
 void sections_finish(struct sections *sections);
 
-/* The events that follow are of this part, of which earlier sections are not wanted. */
+/* The events that follow come from this part. Its sections before first_section are skipped. */
 void sections_enter_part(struct sections *sections, const struct trace_part *part,
                          uint64_t first_section);
 

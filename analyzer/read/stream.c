@@ -4,7 +4,7 @@
 #include <poll.h>
 #include <string.h>
 
-#include "analyzer/read/babeltrace/workarounds.h"
+#include "analyzer/read/babeltrace/ctf.h"
 #include "analyzer/read/sections.h"
 #include "common/fail.h"
 
@@ -46,7 +46,7 @@ GStrv stream_sessions(const char *address, GError **error)
     return NULL;
 }
 
-/* Up to the decoder's next pause. One that has come to its end is stopped. */
+/* Takes a decoder's events up to its next pause, and stops it if they end. */
 static bool take_turn(struct decoder_process *decoder, struct sections *sections, GError **error)
 {
     struct event event = {0};
@@ -67,7 +67,7 @@ bool stream_read(char **sessions, int stop, struct profile *profile, trace_progr
     bool ok = true;
     for (guint i = 0; ok && i < count; i++) {
         struct ctf_source source = {sessions[i], .is_live = true, .in_whole_sections = count > 1};
-        ok = decoder_start(&decoders[i], &source, error);
+        ok = ctf_start(&decoders[i], &source, error);
         sources[i] = (struct pollfd){ok ? fileno(decoders[i].pipe) : -1, POLLIN, 0};
     }
     sources[count] = (struct pollfd){stop, POLLIN, 0};

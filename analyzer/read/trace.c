@@ -1,81 +1,82 @@
 /* Finds where each part starts, puts the parts in order, and then reads them one by one. */
 #include "analyzer/read/trace.h"
 
-#include "analyzer/read/babeltrace/workarounds.h"
-#include "analyzer/read/salvage.h"
+#include "analyzer/read/babeltrace/ctf.h"
 #include "analyzer/read/sections.h"
 
 #define EVENTS_PER_PROGRESS 262144
 #define CUT_SHORT "a file in it is cut short"
 
-struct reading {
+/* A part, and its place among the others. */
+struct input {
     const char *trace; /* as it was named */
     const struct trace_part *part;
-    char *mended; /* a directory to read in the place of the part's, or NULL */
+    char *repaired_copy; /* a directory to read instead of the part's, or NULL */
     uint64_t recording, section, unix_time_ns; /* of the first section that is wanted */
     uint64_t recording_unix_time_ns;           /* the earliest among the recording's parts */
 };
 
-static void reading_clear(void *data)
+static void input_clear(void *data)
 {
-    struct reading *reading = data;
-    g_clear_pointer(&reading->mended, salvage_remove);
+    struct input *input = data;
+    g_clear_pointer(&input->repaired_copy, repaired_copy_remove);
 }
 
-static bool start_decoder(struct decoder_process *decoder, const struct reading *reading,
+static bool start_decoder(struct decoder_process *decoder, const struct input *input,
                           GError **error)
 {
-    return decoder_start(
-        decoder, &(struct ctf_source){.place = reading->mended ?: reading->part->directory}, error);
+    return ctf_start(decoder,
+                     &(struct ctf_source){.place = input->repaired_copy ?: input->part->directory},
+                     error);
 }
 
-/* False without an error if the part is empty, as a last chunk may be. */
-static bool find_start(struct reading *reading, GError **error)
+/* Finds the first section to read. False, with no error, if there is none: a chunk may be empty. */
+static bool find_start(struct input *input, GError **error)
 {
-    if (!locate_check(reading->part, error) ||
-        !salvage_copy(reading->part->directory, &reading->mended, error))
+    if (!ctf_files_check(input->part->directory, error) ||
+        !repaired_copy_make(input->part->directory, &input->repaired_copy, error))
         return false;
     struct decoder_process decoder;
     struct event event = {0};
-    bool ok = start_decoder(&decoder, reading, error), is_inside = false, is_found = false;
+    bool ok = start_decoder(&decoder, input, error), is_inside = false, is_found = false;
     while (ok && !is_found && decoder_next(&decoder, &event, error) && event.type != EVENT_END) {
         if (event.type == EVENT_BEGIN) {
-            reading->recording = event.begin.recording;
-            reading->section = event.begin.section;
-            reading->unix_time_ns = reading->recording_unix_time_ns = event.begin.unix_time_ns;
-            is_found = event.begin.time_ns >= reading->part->since_ns;
+            input->recording = event.begin.recording;
+            input->section = event.begin.section;
+            input->unix_time_ns = input->recording_unix_time_ns = event.begin.unix_time_ns;
+            is_found = event.begin.time_ns >= input->part->since_ns;
             is_inside = true;
         } else if (event.type == EVENT_PROGRESS && is_inside) {
-            is_found = event.progress.time_ns >= reading->part->since_ns;
+            is_found = event.progress.time_ns >= input->part->since_ns;
             is_inside = !event.progress.final;
         }
     }
     decoder_stop(&decoder);
-    if (!is_found && !*error && reading->mended)
+    if (!is_found && !*error && input->repaired_copy)
         fail_damaged(error, CUT_SHORT);
     return is_found;
 }
 
 /* Fails if no part is readable, or if one has another fault than damage. */
-static bool add_readings(const char *trace, const GPtrArray *parts, GArray *readings,
-                         struct overview *overview, GError **error)
+static bool add_inputs(const char *trace, const GPtrArray *parts, GArray *inputs,
+                       struct overview *overview, GError **error)
 {
-    guint earlier = readings->len;
+    guint earlier = inputs->len;
     for (guint i = 0; i < parts->len; i++) {
-        struct reading reading = {.trace = trace, .part = parts->pdata[i]};
-        if (find_start(&reading, error)) {
-            g_array_append_val(readings, reading);
-            if (reading.part->has_damaged_snapshot_file)
+        struct input input = {.trace = trace, .part = parts->pdata[i]};
+        if (find_start(&input, error)) {
+            g_array_append_val(inputs, input);
+            if (input.part->has_damaged_snapshot_file)
                 fail_damaged(error, "its " SCHEMA_SNAPSHOT_FILE " is unreadable");
         } else {
-            reading_clear(&reading);
+            input_clear(&input);
         }
-        bool is_hopeless = i == parts->len - 1 && readings->len == earlier;
+        bool is_nothing_readable = i == parts->len - 1 && inputs->len == earlier;
         if (*error &&
-            (is_hopeless || !overview_take_damage(overview, reading.part->directory, error)))
+            (is_nothing_readable || !overview_take_damage(overview, input.part->directory, error)))
             return false;
     }
-    return readings->len > earlier || fail_damaged(error, "it holds no events");
+    return inputs->len > earlier || fail_damaged(error, "it holds no events");
 }
 
 static int compare_numbers(uint64_t left, uint64_t right)
@@ -83,50 +84,50 @@ static int compare_numbers(uint64_t left, uint64_t right)
     return (left > right) - (left < right);
 }
 
-static int by_recording_and_section(const void *left_reading, const void *right_reading)
+static int by_recording_and_section(const void *left_input, const void *right_input)
 {
-    const struct reading *left = left_reading, *right = right_reading;
+    const struct input *left = left_input, *right = right_input;
     return compare_numbers(left->recording_unix_time_ns, right->recording_unix_time_ns)
                ?: compare_numbers(left->recording, right->recording)
                ?: compare_numbers(left->section, right->section)
-               ?: compare_numbers(left->mended != NULL, right->mended != NULL);
+               ?: compare_numbers(left->repaired_copy != NULL, right->repaired_copy != NULL);
 }
 
-static void put_in_order(GArray *readings)
+static void put_in_order(GArray *inputs)
 {
-    struct reading *all = (struct reading *)readings->data;
-    for (guint i = 0; i < readings->len; i++)
-        for (guint other = 0; other < readings->len; other++)
+    struct input *all = (struct input *)inputs->data;
+    for (guint i = 0; i < inputs->len; i++)
+        for (guint other = 0; other < inputs->len; other++)
             if (all[other].recording == all[i].recording)
                 all[i].recording_unix_time_ns =
                     MIN(all[i].recording_unix_time_ns, all[other].unix_time_ns);
-    g_array_sort(readings, by_recording_and_section);
+    g_array_sort(inputs, by_recording_and_section);
 }
 
-static bool read_part(const struct reading *reading, struct sections *sections,
-                      struct profile *profile, trace_progress *progress, void *data, GError **error)
+static bool read_part(const struct input *input, struct sections *sections, struct profile *profile,
+                      trace_progress *progress, void *data, GError **error)
 {
     static uint64_t seen;
     struct decoder_process decoder;
     struct event event = {0};
-    sections_enter_part(sections, reading->part, reading->section);
-    bool ok = start_decoder(&decoder, reading, error);
+    sections_enter_part(sections, input->part, input->section);
+    bool ok = start_decoder(&decoder, input, error);
     while (ok && event.type != EVENT_END) {
         ok = decoder_next(&decoder, &event, error) && sections_take(sections, &event, error);
         if (progress && ++seen % EVENTS_PER_PROGRESS == 0)
             progress(profile, data);
     }
     decoder_stop(&decoder);
-    /* Whatever damage the decoder has made of the cut, that is the cause. */
+    /* The decoder fails at the cut with some other complaint, but the cut is the cause. */
     g_autofree char *damage = ok ? NULL : damage_reason(*error);
-    if (reading->mended && (ok || damage)) {
+    if (input->repaired_copy && (ok || damage)) {
         g_clear_error(error);
         ok = fail_damaged(error, CUT_SHORT);
     }
-    return ok || overview_take_damage(&profile->overview, reading->part->directory, error);
+    return ok || overview_take_damage(&profile->overview, input->part->directory, error);
 }
 
-static bool name_the_trace(GError **error, const char *trace)
+static bool fail_in_trace(GError **error, const char *trace)
 {
     g_prefix_error(error, "cannot read the trace \"%s\": ", trace);
     return false;
@@ -136,32 +137,26 @@ bool traces_read(const char *const *paths, struct profile *profile, trace_progre
                  void *data, GError **error)
 {
     g_autoptr(GPtrArray) traces = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
-    g_autoptr(GArray) readings = g_array_new(FALSE, FALSE, sizeof(struct reading));
-    g_array_set_clear_func(readings, reading_clear);
+    g_autoptr(GArray) inputs = g_array_new(FALSE, FALSE, sizeof(struct input));
+    g_array_set_clear_func(inputs, input_clear);
     for (; *paths; paths++) {
         GPtrArray *parts = locate_parts(*paths, error);
         if (parts)
             g_ptr_array_add(traces, parts);
-        if (!parts || !add_readings(*paths, parts, readings, &profile->overview, error))
-            return name_the_trace(error, *paths);
+        if (!parts || !add_inputs(*paths, parts, inputs, &profile->overview, error))
+            return fail_in_trace(error, *paths);
     }
-    put_in_order(readings);
+    put_in_order(inputs);
 
     struct sections *sections = sections_new(profile);
     bool ok = true;
-    for (guint i = 0; ok && i < readings->len; i++) {
-        const struct reading *reading = &g_array_index(readings, struct reading, i);
-        ok = read_part(reading, sections, profile, progress, data, error) ||
-             name_the_trace(error, reading->trace);
-        if (i == readings->len - 1 || reading[1].recording != reading->recording)
-            sections_end_recording(sections, &reading->part->ending);
+    for (guint i = 0; ok && i < inputs->len; i++) {
+        const struct input *input = &g_array_index(inputs, struct input, i);
+        ok = read_part(input, sections, profile, progress, data, error) ||
+             fail_in_trace(error, input->trace);
+        if (i == inputs->len - 1 || input[1].recording != input->recording)
+            sections_end_recording(sections, &input->part->ending);
     }
     sections_finish(sections);
     return ok;
-}
-
-bool trace_read(const char *path, struct profile *profile, trace_progress *progress, void *data,
-                GError **error)
-{
-    return traces_read((const char *[]){path, NULL}, profile, progress, data, error);
 }

@@ -26,9 +26,9 @@ $(FUZZ_TARGETS): $(FUZZ)/obj/tests/fuzz/fuzz.o $(CORE)
 FUZZ_PROFILES := $(call fuzz_objects,common/text.c common/units.c analyzer/model/*.c \
 	analyzer/formats/text/layout.c)
 $(FUZZ)/scrub: $(call fuzz_objects,tests/fuzz/scrub.c common/scrub.c)
-$(FUZZ)/salvage: $(call fuzz_objects,tests/fuzz/salvage.c analyzer/read/salvage.c analyzer/read/locate.c analyzer/model/target.c)
+$(FUZZ)/salvage: $(call fuzz_objects,tests/fuzz/salvage.c analyzer/read/babeltrace/workarounds.c analyzer/read/locate.c analyzer/model/target.c)
 $(FUZZ)/report: $(FUZZ_PROFILES) $(call fuzz_objects,tests/fuzz/report.c \
-	$(filter-out analyzer/symbols/% $(addprefix analyzer/read/,babeltrace/% locate.c salvage.c stream.c trace.c),$(call sources_in,analyzer))) \
+	$(filter-out analyzer/symbols/% $(addprefix analyzer/read/,babeltrace/% locate.c stream.c trace.c),$(call sources_in,analyzer))) \
 	$(filter-out %/main.o,$(CLI_OBJECTS))
 $(FUZZ)/obj/analyzer/formats/pprof.o: $(BUILD)/obj/analyzer/formats/pprof.pb-c.h
 

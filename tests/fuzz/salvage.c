@@ -1,5 +1,5 @@
-/* A trace's files into what reads them before libbabeltrace2. A mended copy must be whole. */
-#include "analyzer/read/salvage.h"
+/* A trace's files into what reads them before libbabeltrace2. A repaired copy must be whole. */
+#include "analyzer/read/babeltrace/workarounds.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -69,12 +69,12 @@ void fuzz_one(void)
                      "[{\"database\": 5, \"number\": 16, \"is_file\": true, \"name\": \"r\"}]}"));
 
     g_autoptr(GPtrArray) parts = locate_parts("trace", NULL);
-    locate_check(parts->pdata[0], NULL);
+    ctf_files_check(((struct trace_part *)parts->pdata[0])->directory, NULL);
     struct catalog *catalog = catalog_read("trace", &(bool){false});
     g_clear_pointer(&catalog, catalog_free);
 
     char *copy, *again = NULL;
-    g_assert(salvage_copy("trace", &copy, NULL));
-    g_assert(!copy || (salvage_copy(copy, &again, NULL) && !again));
-    g_clear_pointer(&copy, salvage_remove);
+    g_assert(repaired_copy_make("trace", &copy, NULL));
+    g_assert(!copy || (repaired_copy_make(copy, &again, NULL) && !again));
+    g_clear_pointer(&copy, repaired_copy_remove);
 }

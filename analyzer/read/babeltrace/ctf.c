@@ -3,7 +3,6 @@
 #include <babeltrace2/babeltrace.h>
 #include <inttypes.h>
 #include <string.h>
-#include <sys/time.h>
 
 #include "common/fail.h"
 #include "tracer/schema.h"
@@ -11,12 +10,9 @@
 #define EVENT_PREFIX SCHEMA_PROVIDER ":"
 
 #define LIVE_RETRY_US 100000
-#define STALL_CPU_SECONDS 10
-#define BATCHES_PER_WATCHDOG_RESET 1024
-
 #define NO_MEMBER UINT64_MAX /* for a field that is newer than the trace */
 
-/* Where an event class keeps our fields, and that their types are right. */
+/* Which member of an event class holds each of our fields. Their types have been checked. */
 struct binding {
     const struct event_layout *layout; /* NULL for events that we pass over */
     uint64_t members[EVENT_MAX_FIELDS];
@@ -24,8 +20,8 @@ struct binding {
 
 struct decoder {
     const struct ctf_source *source;
-    FILE *pipe; /* the real one, or memory that holds a section back */
-    FILE *real_pipe;
+    FILE *out; /* the pipe, or a stream into `held` that holds a section back */
+    FILE *pipe;
     char *held;
     size_t held_bytes;
     bool has_events, has_begun;
@@ -33,16 +29,9 @@ struct decoder {
     GHashTable *bindings;             /* by event class */
     const bt_event_class *last_class; /* most events are of the class before them */
     const struct binding *last_binding;
-    GHashTable *lossy_streams; /* those whose present packet came with discarded events */
+    GHashTable *lossy_streams; /* the streams whose current packet came with discarded events */
     GArray *ids;
-    uint64_t batches;
 };
-
-/* Damage can also send the library round in a loop. Then SIGPROF ends this process. */
-static void reset_watchdog(void)
-{
-    setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_sec = STALL_CPU_SECONDS}, NULL);
-}
 
 static bool has_type(const bt_field_class *class, enum field_type type)
 {
@@ -79,18 +68,7 @@ static const bt_field *member_at(const bt_field *payload, uint64_t index)
     return bt_field_structure_borrow_member_field_by_index_const(payload, index);
 }
 
-static bool check_provider(const char *name, GError **error)
-{
-    if (!g_str_has_prefix(name, EVENT_PREFIX))
-        return fail(
-            error,
-            "it is a trace of something else (its first event is \"%.60s\")" HINT
-            "name a directory that `pg_lockscope record` made, or read this one with babeltrace2",
-            name);
-    return true;
-}
-
-/* Comes before any other check of fields, as another format may have other ones. */
+/* Runs before the fields are checked, as another version of the format may have other fields. */
 static bool check_version(const bt_event *event, GError **error)
 {
     const struct event_layout *begin = &event_layouts[EVENT_BEGIN];
@@ -130,10 +108,16 @@ static const struct binding *binding_of(struct decoder *decoder, const bt_event 
     }
 
     const char *name = bt_event_class_get_name(class) ?: "";
-    if (!decoder->has_events && !check_provider(name, decoder->error))
+    if (!decoder->has_events && !g_str_has_prefix(name, EVENT_PREFIX)) {
+        fail(decoder->error,
+             "it is a trace of something else (its first event is \"%.60s\")" HINT
+             "name a directory that `pg_lockscope record` made, or read this one with babeltrace2",
+             name);
         return NULL;
+    }
     decoder->has_events = true;
-    if (layout_named(name) == &event_layouts[EVENT_BEGIN]) {
+    const struct event_layout *layout = layout_named(name);
+    if (layout == &event_layouts[EVENT_BEGIN]) {
         if (!check_version(event, decoder->error))
             return NULL;
         decoder->has_begun = true;
@@ -141,12 +125,11 @@ static const struct binding *binding_of(struct decoder *decoder, const bt_event 
     static const struct binding passed_over;
     if (!decoder->has_begun)
         return &passed_over;
-    /* A live stream could otherwise free the class, and make another at its address. */
+    /* Without a reference, a live stream could free the class and reuse its address. */
     bt_event_class_get_ref(class);
     binding = g_new0(struct binding, 1);
     g_hash_table_insert(decoder->bindings, (void *)class, binding);
-    binding->layout = layout_named(name);
-    const struct event_layout *layout = binding->layout;
+    binding->layout = layout;
     for (size_t i = 0; layout && layout->fields[i].name; i++) {
         bool is_required = i < layout->required;
         if (find_member(class, &layout->fields[i], &binding->members[i],
@@ -175,17 +158,17 @@ static bool read_ids(struct decoder *decoder, const bt_field *array, struct id_l
 
 static void send_held(struct decoder *decoder)
 {
-    if (decoder->pipe == decoder->real_pipe)
+    if (decoder->out == decoder->pipe)
         return;
-    fflush(decoder->pipe);
-    fwrite(decoder->held, 1, decoder->held_bytes, decoder->real_pipe);
-    rewind(decoder->pipe);
+    fflush(decoder->out);
+    fwrite(decoder->held, 1, decoder->held_bytes, decoder->pipe);
+    rewind(decoder->out);
 }
 
 static void send_pause(struct decoder *decoder)
 {
-    event_send(decoder->real_pipe, &(struct event){.type = EVENT_PAUSE});
-    fflush(decoder->real_pipe);
+    event_send(decoder->pipe, &(struct event){.type = EVENT_PAUSE});
+    fflush(decoder->pipe);
 }
 
 static bool send_event(struct decoder *decoder, const bt_event *source)
@@ -207,18 +190,17 @@ static bool send_event(struct decoder *decoder, const bt_event *source)
         if (fields[i].type == FIELD_NUMBER || fields[i].type == FIELD_TIME)
             *(uint64_t *)place = bt_field_integer_unsigned_get_value(member);
         else if (fields[i].type == FIELD_TEXT)
-            *(const char **)place =
-                bt_field_string_get_length(member) ? bt_field_string_get_value(member) : "";
+            *(const char **)place = string_field_value(member);
         else if (!read_ids(decoder, member, place))
             return false;
     }
-    event_send(decoder->pipe, &event);
+    event_send(decoder->out, &event);
     if (event.type == EVENT_PROGRESS && decoder->source->is_live) {
         if (event.progress.final)
             send_held(decoder);
         send_pause(decoder);
     } else if (event.type == EVENT_BEGIN) {
-        fflush(decoder->real_pipe); /* the reader may want no more than this */
+        fflush(decoder->pipe); /* find_start in trace.c may need only this event */
     }
     return true;
 }
@@ -227,12 +209,12 @@ static void send_discarded(struct decoder *decoder, uint64_t count)
 {
     struct event event = {.type = EVENT_DISCARDED,
                           .discarded = {count, g_hash_table_size(decoder->lossy_streams)}};
-    event_send(decoder->pipe, &event);
+    event_send(decoder->out, &event);
 }
 
 /*
- * LTTng counts discarded events per packet. The news comes before the packet, but the gap may be
- * anywhere up to its end, and is usually right there. So both ends are reported.
+ * LTTng counts discarded events per packet. The count comes before the packet, but the missing
+ * events may be anywhere up to its end, and usually are at the end. So both ends are reported.
  */
 static bool send_message(struct decoder *decoder, const bt_message *message)
 {
@@ -265,8 +247,7 @@ static bt_graph_simple_sink_component_consume_func_status consume(bt_message_ite
                                                                   void *data)
 {
     struct decoder *decoder = data;
-    if (++decoder->batches % BATCHES_PER_WATCHDOG_RESET == 0)
-        reset_watchdog();
+    decoder_note_progress();
     bt_message_array_const messages;
     uint64_t count;
     bt_message_iterator_next_status status = bt_message_iterator_next(iterator, &messages, &count);
@@ -298,7 +279,9 @@ static const bt_plugin *find_plugin(const char *name, GError **error)
     if (bt_plugin_find(name, BT_TRUE, BT_FALSE, BT_TRUE, BT_TRUE, BT_FALSE, &plugin) ==
         BT_PLUGIN_FIND_STATUS_OK)
         return plugin;
-    fail(error, CTF_LACKS_PLUGIN " \"%s\" plugin" HINT "install the babeltrace2 package", name);
+    fail(error, "libbabeltrace2 lacks its \"%s\" plugin" HINT "install the babeltrace2 package",
+         name);
+    (*error)->code = FAILURE_NO_PLUGIN;
     return NULL;
 }
 
@@ -343,8 +326,9 @@ static bool run_graph(const bt_plugin *ctf, const bt_plugin *utils, struct decod
            connect_all(graph, source, muxer, sink) && !bt_graph_run(graph);
 }
 
-bool ctf_decode(const struct ctf_source *source, FILE *pipe, GError **error)
+static bool decode(const void *data, FILE *pipe, GError **error)
 {
+    const struct ctf_source *source = data;
     const bt_plugin *ctf = find_plugin("ctf", error);
     const bt_plugin *utils = ctf ? find_plugin("utils", error) : NULL;
     g_autoptr(GHashTable) bindings =
@@ -352,17 +336,16 @@ bool ctf_decode(const struct ctf_source *source, FILE *pipe, GError **error)
     g_autoptr(GHashTable) lossy_streams = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     struct decoder decoder = {.source = source,
+                              .out = pipe,
                               .pipe = pipe,
-                              .real_pipe = pipe,
                               .error = error,
                               .bindings = bindings,
                               .lossy_streams = lossy_streams,
                               .ids = ids};
     if (source->in_whole_sections &&
-        !(decoder.pipe = open_memstream(&decoder.held, &decoder.held_bytes)))
+        !(decoder.out = open_memstream(&decoder.held, &decoder.held_bytes)))
         g_error("out of memory");
 
-    reset_watchdog();
     bool ok = utils && run_graph(ctf, utils, &decoder);
     send_held(&decoder);
     if (ok && decoder.has_events && !decoder.has_begun && !source->is_live)
@@ -374,6 +357,11 @@ bool ctf_decode(const struct ctf_source *source, FILE *pipe, GError **error)
     bt_plugin_put_ref(ctf);
     bt_plugin_put_ref(utils);
     return ok;
+}
+
+bool ctf_start(struct decoder_process *process, const struct ctf_source *source, GError **error)
+{
+    return decoder_start(process, decode, source, error);
 }
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(bt_query_executor, bt_query_executor_put_ref)
