@@ -206,13 +206,15 @@ hot_script() {
 }
 
 # assert_wait_reported TRACE FILTER: the trace has the wait that `contend` has just caused, once and
-# within 5% of the waiter's own clock, and FILTER holds for its row.
+# within 5% of the waiter's own clock, and FILTER holds for its row. On an emulated CPU it is 15%,
+# since that clock also counts qemu's translating of the code around the wait.
 assert_wait_reported() {
-    local rows
+    local rows percent=5
+    [[ ! ${EMULATED_CPU:-} ]] || percent=15
     rows=$(report_json "$1" pid,lock,kind,mode,site,stack,backend_type,strategy |
         jq "[.rows[] | select(.pid == $WAITER_PID and .max_ns > $WAITER_NS / 2 and ($2))]")
     assert_json "$rows" "length == 1 and .[0].count == 1"
-    assert_within 5 "$(jq '.[0].wait_ns' <<<"$rows")" "$WAITER_NS"
+    assert_within "$percent" "$(jq '.[0].wait_ns' <<<"$rows")" "$WAITER_NS"
 }
 
 # record_contention ARGUMENT of contend...: into a new ./trace.

@@ -305,7 +305,12 @@ merged() {
         assert_json "$(<cut.json)" "(.damage | test(\"cut short\")) and .waits >= $earlier and .waits <= $all"
     done
     ((waits > 0))
+    # LTTng writes a file for each CPU. Whether the others hold the beginning is up to the scheduler.
     : >"$file"
-    assert_json "$(report_json trace lock)" '.complete == false'
+    if report_json trace lock >cut.json; then
+        assert_json "$(<cut.json)" '.complete == false'
+    else
+        assert_refused damaged pg_lockscope report trace
+    fi
     rmdir temporary
 }

@@ -86,11 +86,13 @@ assert_private() {
 @test "attach leaves alone a child that has other rights than the server's user" {
     needs_attach
     cluster_create
+    # attach looks only at children that have the postmaster's name.
+    cp "$(command -v tail)" postgres
     # shellcheck disable=SC2016 # for the inner shell
-    background sh -c 'tail -f -s 0.1 --pid $$ /dev/null & exec "$@"' - "${AS_SERVER[@]}" "$POSTGRES" \
-        2>"$SERVER_LOG"
+    background sh -c './postgres -f -s 0.1 --pid $$ /dev/null & exec "$@"' - \
+        "${AS_SERVER[@]}" "$POSTGRES" 2>"$SERVER_LOG"
     wait_until sql 'SELECT 1' 2>/dev/null
-    pg_lockscope attach --timeout 2s | grep "tail (it has other rights than the server's user)"
+    assert_match "$(pg_lockscope attach)" " ./postgres \(it has other rights than the server's user\)"
 }
 
 # pid_file_says PORT DIRECTORY ADDRESS
