@@ -1,24 +1,19 @@
 #include <stdlib.h>
-#include <string.h>
 
 #include "cli/cli.h"
 #include "cli/cluster/load.h"
 #include "cli/compare/plan.h"
 #include "cli/compare/results.h"
 #include "common/output/output.h"
-#include "common/text.h"
 
 static results_writer *choose_writer(const char *format, const char *output, GError **error)
 {
-    static const char *const names[] = {"text", "json", "csv", "svg", NULL};
+    static const struct format_name names[] = {
+        {"text", ".txt"}, {"json", NULL}, {"csv", NULL}, {"svg", NULL}, {0}};
     static results_writer *const writers[] = {results_write_text, results_write_json,
                                               results_write_csv, results_write_svg};
-    g_autofree char *file = g_path_get_basename(output ? output : "-");
-    const char *dot = strrchr(file + 1, '.');
-    if (!format)
-        format = dot && !text_same_name(dot, ".txt") ? dot + 1 : "text";
-    int index;
-    return cli_choose("a format", format, names, &index, error) ? writers[index] : NULL;
+    int index = output_choose_format(names, format, output, error);
+    return index < 0 ? NULL : writers[index];
 }
 
 /* With a file, the terminal still gets the text: a second run would give other figures. */
@@ -28,7 +23,7 @@ static bool write_results(const struct comparison *comparison, results_writer *w
     (output ? results_write_text : writer)(stdout, comparison);
     for (guint i = 0; !output && writer == results_write_csv && i < comparison->notes->len; i++)
         fprintf(stderr, "pg_lockscope: note: %s\n", (char *)comparison->notes->pdata[i]);
-    FILE *out = output ? output_create(output, error) : NULL;
+    FILE *out = output ? output_open(output, error) : NULL;
     if (out)
         writer(out, comparison);
     return !output || (out && output_close(out, output, error));
@@ -100,7 +95,7 @@ int verb_compare(int argc, char **argv, GError **error)
     struct throwaway_recipe recipe;
     struct live live = {0};
     if (!writer || !compare_plan_read(&options, &comparison.plan, &recipe, error) ||
-        (output && !output_check(output, error)) ||
+        !output_check(output, error) ||
         (!comparison.plan.recipe && !cli_connect(&options.server, &live, error)))
         return EXIT_FAILURE;
     bool has_run = comparison_run(&comparison, &live, error);

@@ -9,7 +9,6 @@
 #include "cli/report/analysis.h"
 #include "cli/report/follow.h"
 #include "common/fail.h"
-#include "common/output/output.h"
 #include "common/units.h"
 
 static bool is_key_list(const char *text)
@@ -18,7 +17,7 @@ static bool is_key_list(const char *text)
            !g_file_test(text, G_FILE_TEST_EXISTS);
 }
 
-/* With a stream to follow, there are none. */
+/* The list is empty if there is a stream to follow. */
 static GStrv choose_traces(char **operands, const char *stream, GError **error)
 {
     if (stream && *operands) {
@@ -52,24 +51,18 @@ struct report_options {
     gboolean wants_timeline;
 };
 
-static FILE *open_output(const char *path, GError **error)
-{
-    return path ? output_create(path, error) : stdout;
-}
-
 static bool check_options(const struct report_options *options, const struct format *format,
                           GError **error)
 {
     const struct analysis_options *shared = &options->shared;
     if (format->is_binary && !shared->output && isatty(STDOUT_FILENO))
         return fail(error, "%s is binary, and the output is a terminal" HINT "add -o waits.%s",
-                    format->name, format->extension);
+                    format->id.name, format->id.name);
     if (format->new_wait_writer && shared->key_lists)
         return fail(error, "%s shows single waits, and groups nothing" HINT "leave out --by",
-                    format->name);
-    if (options->wants_timeline && format != &format_text && format != &format_json &&
-        !format->needs_timeline)
-        return fail(error, "%s has no place for --timeline" HINT "use text or json", format->name);
+                    format->id.name);
+    if (options->wants_timeline && !format->timeline_keys)
+        return fail(error, "%s cannot show --timeline" HINT "use text or json", format->id.name);
     if (options->stream && (shared->filter.since || shared->filter.until))
         return fail(error, "cannot follow a range of time" HINT
                            "use --since and --until on the trace that lttng-relayd stores");
@@ -79,8 +72,7 @@ static bool check_options(const struct report_options *options, const struct for
 static bool choose_keys(const struct report_options *options, const struct format *format,
                         struct grouping *grouping, GError **error)
 {
-    const char *defaults =
-        options->wants_timeline && format == &format_text ? "lock" : format->default_keys;
+    const char *defaults = options->wants_timeline ? format->timeline_keys : format->default_keys;
     return analysis_keys(&options->shared, defaults, grouping, error) &&
            (!format->needed_keys || grouping_add(grouping, format->needed_keys, error));
 }
@@ -108,18 +100,17 @@ static bool report(char **traces, struct report_options *options, GError **error
     format_writer *writer = !options->shared.key_lists && !wants_timeline && format->write_default
                                 ? format->write_default
                                 : format->write;
-    /* These two show only the heaviest stacks anyway. */
-    profile->is_bounded = writer == format->write_default || format == &format_html;
-    /* Other formats leave no file behind if the read is interrupted. */
+    /* A default report shows only the heaviest stacks. */
+    profile->is_bounded = writer == format->write_default || format->is_bounded;
+    /* The file is created as late as can be, so that an interrupted read leaves none behind. */
     FILE *out = NULL;
     if (format->new_wait_writer) {
-        if (!(out = open_output(output, error)))
+        if (!(out = output_open(output, error)))
             return false;
         profile->wait_writer = format->new_wait_writer(out);
     }
-    /* A filter completes its profile once, at the end. */
-    bool is_repeatable = !filter_is_on(profile->overview.filter) && !output &&
-                         (format == &format_text || format == &format_json);
+    /* A filtered profile is only right after filter_finish, so it cannot be shown earlier. */
+    bool is_repeatable = !filter_is_on(profile->overview.filter) && !output && format->can_repeat;
     bool is_read = stream ? follow_stream(stream, profile, is_repeatable ? writer : NULL, error)
                           : analysis_read(traces, profile, error);
     if (!is_read || !filter_finish(profile, error)) {
@@ -132,10 +123,10 @@ static bool report(char **traces, struct report_options *options, GError **error
     debug_files_warn_if_unused();
     if (!format->tells_caveats)
         analysis_warn(overview_caveats(&profile->overview));
-    if (!out && !(out = open_output(output, error)))
+    if (!out && !(out = output_open(output, error)))
         return false;
     writer(out, profile);
-    return !output || output_close(out, output, error);
+    return output_close(out, output, error);
 }
 
 int verb_report(int argc, char **argv, GError **error)
@@ -148,8 +139,7 @@ int verb_report(int argc, char **argv, GError **error)
          "Read what `record --stream` is sending to an lttng-relayd", "net://HOST"},
         {0},
     };
-    g_autofree char *formats = format_names();
-    g_autofree GOptionEntry *entries = analysis_entries(&options.shared, formats, own);
+    g_autofree GOptionEntry *entries = analysis_entries(&options.shared, format_list(false), own);
     const struct usage usage = {
         .operands = "[TRACE...]",
         .summary = "Ranks the locks and waiting stacks of a trace: by default, the last one "

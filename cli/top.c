@@ -5,6 +5,7 @@
 #include "cli/top/screen.h"
 #include "cli/top/views.h"
 #include "common/fail.h"
+#include "common/output/output.h"
 
 #define SHORTEST_INTERVAL_NS (100 * NS_PER_MS)
 #define LONGEST_INTERVAL_NS (600 * NS_PER_S)
@@ -51,8 +52,7 @@ int verb_top(int argc, char **argv, GError **error)
     uint64_t interval_ns = NS_PER_S;
     struct live live;
     if (!cli_parse(&usage, argc, argv, error) ||
-        (format_text && !cli_choose("a format of top", format_text,
-                                    (const char *[]){"text", "json", NULL}, &as_json, error)) ||
+        (as_json = output_choose_format(text_or_json, format_text, NULL, error)) < 0 ||
         (interval_text && !parse_interval(interval_text, &interval_ns, error)) ||
         !cli_connect(&choice, &live, error))
         return EXIT_FAILURE;

@@ -12,6 +12,20 @@ static struct rates rates_of(const struct profile *profile, uint64_t wait_ns, ui
     return (struct rates){.wait_ns = (double)wait_ns / seconds, .waits = (double)waits / seconds};
 }
 
+struct change_measures change_measures(const struct difference *change)
+{
+    const struct rates *before = &change->sides[BEFORE], *after = &change->sides[AFTER];
+    return (struct change_measures){{
+        {"change_ns_per_s", change_growth(change)},
+        {"before_ns_per_s", before->wait_ns},
+        {"after_ns_per_s", after->wait_ns},
+        {"before_waits_per_s", before->waits},
+        {"after_waits_per_s", after->waits},
+        {"before_p99_ns", (double)before->p99_ns},
+        {"after_p99_ns", (double)after->p99_ns},
+    }};
+}
+
 static int by_falling_change(const void *left_change, const void *right_change)
 {
     double left = fabs(change_growth(left_change)), right = fabs(change_growth(right_change));

@@ -1,9 +1,6 @@
 /* Two profiles side by side, per second, with names that do not depend on the build. */
 #pragma once
 
-#include <jansson.h>
-#include <stdio.h>
-
 #include "analyzer/model/profile.h"
 
 enum side { BEFORE, AFTER, SIDES };
@@ -17,7 +14,7 @@ struct diff {
 
 /*
  * The same waits without what a new build or version changes: the offsets of frames that have no
- * symbol, the compiler's suffixes, a spinlock's line, and how the process was started.
+ * symbol, a spinlock's line, and how the process was started.
  */
 struct profile *profile_portable(const struct profile *profile);
 
@@ -34,6 +31,16 @@ static inline double change_growth(const struct difference *change)
     return change->sides[AFTER].wait_ns - change->sides[BEFORE].wait_ns;
 }
 
+/* The numbers of a change, as machine-readable formats name them. */
+#define CHANGE_MEASURES 7
+struct change_measures {
+    struct {
+        const char *name;
+        double value;
+    } each[CHANGE_MEASURES];
+};
+struct change_measures change_measures(const struct difference *change);
+
 /* One for each row of either side, the largest growth or shrinkage first. */
 GArray *diff_changes(const struct diff *diff);
 
@@ -42,6 +49,3 @@ struct difference diff_total(const struct diff *diff);
 
 /* What either trace lacks, and what else makes them hard to compare. */
 GStrv diff_caveats(const struct diff *diff);
-
-typedef void diff_writer(FILE *out, const struct diff *diff);
-diff_writer diff_write_text, diff_write_json, diff_write_csv, diff_write_folded, diff_write_html;

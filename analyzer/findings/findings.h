@@ -1,9 +1,6 @@
 /* The known incidents that a profile shows, with their evidence and what to do about them. */
 #pragma once
 
-#include <jansson.h>
-#include <stdio.h>
-
 #include "analyzer/findings/rules.h"
 #include "analyzer/model/profile.h"
 
@@ -31,7 +28,3 @@ char *finding_query(const struct rule *rule, int version, const char *subject);
 /* The rule's advice for that major version. */
 char *finding_remedy(const struct rule *rule, int version);
 char *finding_caution(const struct rule *rule, int version);
-
-/* With no findings, writes only that none matches, and that only if they are due. */
-void findings_write_text(FILE *out, const struct profile *profile);
-json_t *findings_json(const struct profile *profile);

@@ -15,7 +15,8 @@ void csv_write_cell(FILE *out, const char *text)
     fprintf(out, "%s%s%s", quote, cell->str, quote);
 }
 
-void csv_write_keys(FILE *out, const struct grouping *grouping, const struct context *context)
+/* A cell and a comma for each key. */
+static void write_keys(FILE *out, const struct grouping *grouping, const struct context *context)
 {
     for (size_t i = 0; i < grouping->count; i++) {
         const struct key *key = grouping->keys[i];
@@ -29,30 +30,50 @@ void csv_write_keys(FILE *out, const struct grouping *grouping, const struct con
     }
 }
 
-static void write_row(FILE *out, const struct row *row)
+static void write_key_names(FILE *out, const struct grouping *grouping)
 {
-    csv_write_keys(out, row->grouping, &row->context);
-    struct measures measures = row_measures(row);
-    for (size_t i = 0; i < ROW_MEASURES; i++)
-        fprintf(out, "%" PRIu64 "%c", measures.each[i].value, i + 1 < ROW_MEASURES ? ',' : '\n');
+    for (size_t i = 0; i < grouping->count; i++)
+        fprintf(out, "%s,", grouping->keys[i]->name);
 }
 
 static void write_csv(FILE *out, const struct profile *profile)
 {
-    for (size_t i = 0; i < profile->grouping.count; i++)
-        fprintf(out, "%s,", profile->grouping.keys[i]->name);
-    struct measures heading = row_measures(&(struct row){0});
+    write_key_names(out, &profile->grouping);
+    struct measures measures = row_measures(&(struct row){0});
     for (size_t i = 0; i < ROW_MEASURES; i++)
-        fprintf(out, "%s%c", heading.each[i].name, i + 1 < ROW_MEASURES ? ',' : '\n');
-
+        fprintf(out, "%s%c", measures.each[i].name, i + 1 < ROW_MEASURES ? ',' : '\n');
     g_autoptr(GPtrArray) rows = profile_ranking(profile);
-    for (guint i = 0; i < rows->len; i++)
-        write_row(out, rows->pdata[i]);
+    for (guint place = 0; place < rows->len; place++) {
+        const struct row *row = rows->pdata[place];
+        write_keys(out, row->grouping, &row->context);
+        measures = row_measures(row);
+        for (size_t i = 0; i < ROW_MEASURES; i++)
+            fprintf(out, "%" PRIu64 "%c", measures.each[i].value,
+                    i + 1 < ROW_MEASURES ? ',' : '\n');
+    }
+}
+
+static void write_diff(FILE *out, const struct diff *diff)
+{
+    const struct grouping *keys = &diff->profiles[BEFORE]->grouping;
+    write_key_names(out, keys);
+    struct change_measures measures = change_measures(&(struct difference){0});
+    for (size_t i = 0; i < CHANGE_MEASURES; i++)
+        fprintf(out, "%s%c", measures.each[i].name, i + 1 < CHANGE_MEASURES ? ',' : '\n');
+    g_autoptr(GArray) changes = diff_changes(diff);
+    for (guint place = 0; place < changes->len; place++) {
+        const struct difference *change = &g_array_index(changes, struct difference, place);
+        write_keys(out, keys, change->context);
+        measures = change_measures(change);
+        for (size_t i = 0; i < CHANGE_MEASURES; i++)
+            fprintf(out, "%.12g%c", measures.each[i].value, i + 1 < CHANGE_MEASURES ? ',' : '\n');
+    }
 }
 
 const struct format format_csv = {
-    .name = "csv",
-    .extension = "csv",
+    .id = {"csv", NULL},
     .default_keys = "lock,kind",
+    .diff_keys = "lock,kind",
     .write = write_csv,
+    .write_diff = write_diff,
 };

@@ -51,23 +51,32 @@ char *folded_path(const struct grouping *grouping, const struct context *context
     return g_string_free(line, FALSE);
 }
 
-static void write_row(FILE *out, const struct row *row)
-{
-    g_autofree char *path = folded_path(row->grouping, &row->context);
-    fprintf(out, "%s %" PRIu64 "\n", path, row->wait_ns);
-}
-
 static void write_folded(FILE *out, const struct profile *profile)
 {
     g_autoptr(GPtrArray) rows = profile_ranking(profile);
-    for (guint i = 0; i < rows->len; i++)
-        write_row(out, rows->pdata[i]);
+    for (guint i = 0; i < rows->len; i++) {
+        const struct row *row = rows->pdata[i];
+        g_autofree char *path = folded_path(row->grouping, &row->context);
+        fprintf(out, "%s %" PRIu64 "\n", path, row->wait_ns);
+    }
+}
+
+static void write_diff(FILE *out, const struct diff *diff)
+{
+    g_autoptr(GArray) changes = diff_changes(diff);
+    for (guint i = 0; i < changes->len; i++) {
+        const struct difference *change = &g_array_index(changes, struct difference, i);
+        g_autofree char *path = folded_path(&diff->profiles[BEFORE]->grouping, change->context);
+        fprintf(out, "%s %.0f %.0f\n", path, change->sides[BEFORE].wait_ns,
+                change->sides[AFTER].wait_ns);
+    }
 }
 
 const struct format format_folded = {
-    .name = "folded",
-    .extension = "folded",
+    .id = {"folded", NULL},
     .default_keys = FOLDED_KEYS,
     .needed_keys = FOLDED_KEYS,
+    .diff_keys = "lock,stack",
     .write = write_folded,
+    .write_diff = write_diff,
 };

@@ -1,51 +1,48 @@
 #include "analyzer/formats/format.h"
 
-#include <string.h>
+/* Each is defined in a file of its own. The first is the default. */
+// clang-format off
+#define FORMATS(row) \
+    row(format_text) \
+    row(format_json) \
+    row(format_csv) \
+    row(format_folded) \
+    row(format_html) \
+    row(format_pprof) \
+    row(format_perfetto)
+// clang-format on
 
-#include "common/fail.h"
-#include "common/text.h"
+#define DECLARE(name) extern const struct format name;
+#define ADDRESS(name) &(name),
+FORMATS(DECLARE)
+static const struct format *const formats[] = {FORMATS(ADDRESS)};
 
-static const struct format *const formats[] = {&format_text,    &format_json, &format_csv,
-                                               &format_folded,  &format_html, &format_pprof,
-                                               &format_perfetto};
-
-char *format_names(void)
+const struct format *format_choose(const char *name, const char *path, GError **error)
 {
-    const char *names[G_N_ELEMENTS(formats) + 1] = {0};
+    struct format_name names[G_N_ELEMENTS(formats) + 1] = {0};
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
-        names[i] = formats[i]->name;
-    return g_strjoinv(", ", (char **)names);
+        names[i] = formats[i]->id;
+    int chosen = output_choose_format(names, name, path, error);
+    return chosen < 0 ? NULL : formats[chosen];
 }
 
-static const struct format *find(const char *name)
+const char *format_list(bool of_diff)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
-        if (text_same_name(name, formats[i]->name) || text_same_name(name, formats[i]->extension))
-            return formats[i];
-    return NULL;
+    struct format_name names[G_N_ELEMENTS(formats) + 1] = {0};
+    for (size_t i = 0, count = 0; i < G_N_ELEMENTS(formats); i++)
+        if (!of_diff || formats[i]->write_diff)
+            names[count++] = formats[i]->id;
+    return output_format_list(names);
 }
 
-const struct format *format_named(const char *name, GError **error)
+bool strategy_mark_is_default(const struct strategy_mark *mark)
 {
-    const struct format *format = find(name);
-    g_autofree char *names = format_names();
-    if (!format)
-        fail(error, "unknown format \"%.60s\"" HINT "the formats are %s", name, names);
-    return format;
+    return mark->after_ns == 0 && g_str_equal(mark->strategy, "stock");
 }
 
-const struct format *format_of_file(const char *path, GError **error)
+const char *strategy_mark_text(const struct strategy_mark *mark)
 {
-    g_autofree char *file = g_path_get_basename(path);
-    g_autofree char *lower = g_ascii_strdown(file, -1);
-    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
-        if (formats[i]->double_extension && g_str_has_suffix(lower, formats[i]->double_extension))
-            return formats[i];
-    const char *dot = strrchr(file + 1, '.');
-    const struct format *format = dot ? find(dot + 1) : &format_text;
-    g_autofree char *names = format_names();
-    if (!format)
-        fail(error, "no format goes by the extension \"%.60s\"" HINT "add --format with one of %s",
-             dot, names);
-    return format;
+    g_autofree char *text = g_strdup_printf("%s for %s%s", mark->strategy, mark->lock ?: mark->kind,
+                                            mark->lock ? "" : "s");
+    return g_intern_string(text);
 }

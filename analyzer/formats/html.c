@@ -1,11 +1,11 @@
 /*
- * The data of the HTML report; page/selection.js has its types. Every number is a series over time,
- * so that the page can add up any range. What does not fit its budget is folded into OTHERS_NAME.
+ * The data of the HTML pages. For the report, page/selection.js has its types. Every number is a
+ * series over time, so that the page can add up any range. What does not fit its budget is folded
+ * into OTHERS_NAME.
  */
 #include <string.h>
 
 #include "analyzer/filter/filter.h"
-#include "analyzer/findings/findings.h"
 #include "analyzer/findings/summary.h"
 #include "analyzer/formats/format.h"
 #include "analyzer/formats/json.h"
@@ -19,18 +19,20 @@
 #define MOST_FRAMES 256
 #define MOST_LISTED 3
 #define LEAST_SHARE_INVERSE 1000
-#define PART_BYTES 1500000 /* for the locks, and for each flame graph */
-#define ESCAPED_BYTES 6    /* the most that one byte of a name can become */
+#define PART_BYTES 1500000   /* for the locks, and for each flame graph */
+#define DIFF_BYTES (6 << 20) /* for the flame graph of a diff */
+#define ESCAPED_BYTES 6      /* the most that one byte of a name can become */
 
 PAGE_EMBED(report_script, PAGE_FILE("analyzer/formats/page/selection.js")
                               PAGE_FILE("analyzer/formats/page/plots.js")
                                   PAGE_FILE("analyzer/formats/page/report.js"));
+PAGE_EMBED(diff_script, PAGE_FILE("analyzer/formats/page/diff.js"));
 
 struct page_data {
     struct buckets buckets;
     json_t *names, *name_numbers, *notes;
     size_t bytes;      /* in the part being written */
-    size_t lock_count; /* without the others, whose number this is */
+    size_t lock_count; /* of those with a name; it is also the number of OTHERS_NAME */
     const struct context *locks[MOST_LOCKS];
 };
 
@@ -234,7 +236,7 @@ static json_t *stacks_json(struct page_data *page, const struct profile *profile
         else
             timeline_merge(&others[lock], row->timeline);
     }
-    /* Otherwise they cannot be counted, and a caveat has said so. */
+    /* Stacks that the profile itself has folded cannot be counted, and have a caveat already. */
     if (!profile->overview.has_folded_stacks)
         note_folded(page, rows->len - json_array_size(stacks), singular, plural);
     for (size_t lock = 0; lock <= page->lock_count; lock++) {
@@ -256,20 +258,6 @@ static guint marks_shown(struct page_data *page, const GArray *marks, const char
     return MIN(marks->len, MOST_MARKS);
 }
 
-static json_t *checkpoint_marks_json(struct page_data *page, const struct profile *profile)
-{
-    json_t *list = json_array();
-    guint count = marks_shown(page, profile->checkpoints, "checkpoints");
-    for (guint i = 0; i < count; i++) {
-        const struct checkpoint_mark *mark =
-            &g_array_index(profile->checkpoints, struct checkpoint_mark, i);
-        json_array_append_new(list,
-                              json_pack("{sI sI}", "from_ns", (json_int_t)mark->from_ns, "to_ns",
-                                        (json_int_t)MIN(mark->to_ns, profile->overview.span_ns)));
-    }
-    return list;
-}
-
 static json_t *strategies_json(struct page_data *page, const struct profile *profile)
 {
     json_t *list = json_array();
@@ -277,11 +265,9 @@ static json_t *strategies_json(struct page_data *page, const struct profile *pro
     for (guint i = 0; i < count; i++) {
         const struct strategy_mark *mark =
             &g_array_index(profile->strategy_marks, struct strategy_mark, i);
-        if (mark->after_ns || strcmp(mark->strategy, "stock") != 0)
-            json_array_append_new(
-                list, json_pack("{sI so}", "after_ns", (json_int_t)mark->after_ns, "text",
-                                json_sprintf("%s for %s%s", mark->strategy,
-                                             mark->lock ?: mark->kind, mark->lock ? "" : "s")));
+        if (!strategy_mark_is_default(mark))
+            json_array_append_new(list, json_pack("{sI ss}", "after_ns", (json_int_t)mark->after_ns,
+                                                  "text", strategy_mark_text(mark)));
     }
     return list;
 }
@@ -306,12 +292,8 @@ static void write_html(FILE *out, const struct profile *profile)
         .buckets = timeline_buckets(profile->overview.span_ns, TIMELINE_BUCKETS),
         .names = json_array(),
         .name_numbers = json_object(),
-        .notes = json_array(),
+        .notes = caveats_json(overview_caveats(&profile->overview)),
     };
-    g_auto(GStrv) caveats = overview_caveats(&profile->overview);
-    for (char **caveat = caveats; *caveat; caveat++)
-        json_array_append_new(page.notes, json_string(*caveat));
-
     json_t *data = overview_json(profile);
     json_object_set_new(data, "locks", locks_json(&page, profile));
     json_object_set_new(
@@ -321,7 +303,9 @@ static void write_html(FILE *out, const struct profile *profile)
                         stacks_json(&page, profile->details[DETAIL_HOLDER_TIMES], holder_frames,
                                     "stack of a holder", "stacks of holders"));
     json_object_set_new(data, "gaps", gaps_json(&profile->overview));
-    json_object_set_new(data, "checkpoints", checkpoint_marks_json(&page, profile));
+    guint checkpoints = marks_shown(&page, profile->checkpoints, "checkpoints");
+    json_object_set_new(data, "checkpoints",
+                        checkpoints_json(profile, checkpoints, profile->overview.span_ns));
     json_object_set_new(data, "strategies", strategies_json(&page, profile));
     json_object_update_new(data, json_pack("{si sI so so}", "buckets", (int)page.buckets.count,
                                            "bucket_ns", (json_int_t)page.buckets.width_ns, "names",
@@ -334,12 +318,56 @@ static void write_html(FILE *out, const struct profile *profile)
     json_decref(page.name_numbers);
 }
 
+/* The smallest changes become one frame, if the page would get too large. */
+static json_t *paths_json(const struct diff *diff)
+{
+    json_t *paths = json_array();
+    g_autoptr(GArray) changes = diff_changes(diff);
+    double rest[SIDES] = {0};
+    size_t bytes = 0;
+    for (guint i = 0; i < changes->len; i++) {
+        const struct difference *change = &g_array_index(changes, struct difference, i);
+        double before = change->sides[BEFORE].wait_ns, after = change->sides[AFTER].wait_ns;
+        if (bytes >= DIFF_BYTES) {
+            rest[BEFORE] += before;
+            rest[AFTER] += after;
+            continue;
+        }
+        g_autofree char *path = folded_path(&diff->profiles[BEFORE]->grouping, change->context);
+        json_t *entry = json_pack("[s f f]", path, before, after);
+        bytes += json_dumpb(entry, NULL, 0, JSON_COMPACT);
+        json_array_append_new(paths, entry);
+    }
+    if (rest[BEFORE] || rest[AFTER])
+        json_array_append_new(paths, json_pack("[s f f]", OTHERS_NAME, rest[BEFORE], rest[AFTER]));
+    return paths;
+}
+
+static void write_diff(FILE *out, const struct diff *diff)
+{
+    g_autoptr(Profile) before = profile_regroup_by(diff->profiles[BEFORE], "lock");
+    g_autoptr(Profile) after = profile_regroup_by(diff->profiles[AFTER], "lock");
+    json_auto_t *data = diff_header_json(diff);
+    struct diff by_lock = {.profiles = {before, after}};
+    g_autoptr(GArray) changes = diff_changes(&by_lock);
+    json_t *locks = json_array();
+    for (guint i = 0; i < changes->len; i++)
+        json_array_append_new(locks,
+                              change_json(&by_lock, &g_array_index(changes, struct difference, i)));
+    json_object_set_new(data, "locks", locks);
+    json_object_set_new(data, "paths", paths_json(diff));
+    page_write(out, "Lock waits, before and after", data, diff_script);
+}
+
 const struct format format_html = {
-    .name = "html",
-    .extension = "html",
+    .id = {"html", NULL},
     .default_keys = PAGE_KEYS,
+    .timeline_keys = PAGE_KEYS,
+    .diff_keys = "lock,stack",
     .needed_keys = PAGE_KEYS,
     .write = write_html,
+    .write_diff = write_diff,
+    .is_bounded = true,
     .tells_caveats = true,
     .needs_details = true,
     .needs_timeline = true,

@@ -16,6 +16,14 @@ json_t *number_or_null(uint64_t value)
     return value ? number(value) : json_null();
 }
 
+json_t *strings_json(const void *strings, size_t count)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(array, json_string(((const char *const *)strings)[i]));
+    return array;
+}
+
 static json_t *value_json(const struct key *key, const struct context *context)
 {
     union value value = key->of(context);
@@ -23,14 +31,10 @@ static json_t *value_json(const struct key *key, const struct context *context)
         return json_null();
     if (key_is_numeric(key))
         return json_integer(value.number - (key->type == VALUE_BLOCK));
-    if (key->type != VALUE_STACK) {
-        g_autofree char *text = key_text(key, context);
-        return json_string(text);
-    }
-    json_t *frames = json_array();
-    for (size_t i = 0; i < value.stack->depth; i++)
-        json_array_append_new(frames, json_string(value.stack->frames[i]));
-    return frames;
+    if (key->type == VALUE_STACK)
+        return strings_json(value.stack->frames, value.stack->depth);
+    g_autofree char *text = key_text(key, context);
+    return json_string(text);
 }
 
 static json_t *histogram_json(const struct histogram *histogram)
@@ -165,41 +169,62 @@ static json_t *row_json(const struct profile *profile, const struct row *row)
     return object;
 }
 
-json_t *checkpoints_json(const struct profile *profile)
+static json_t *period_json(uint64_t from_ns, uint64_t to_ns)
 {
-    json_t *marks = json_array();
-    for (guint i = 0; i < profile->checkpoints->len; i++) {
-        const struct checkpoint_mark *mark =
-            &g_array_index(profile->checkpoints, struct checkpoint_mark, i);
-        json_t *end = mark->to_ns == STILL_RUNNING ? json_null() : number(mark->to_ns);
-        json_array_append_new(marks,
-                              json_pack("{so so}", "from_ns", number(mark->from_ns), "to_ns", end));
-    }
-    return marks;
+    return json_pack("{so so}", "from_ns", number(from_ns), "to_ns",
+                     to_ns == STILL_RUNNING ? json_null() : number(to_ns));
+}
+
+json_t *checkpoints_json(const struct profile *profile, guint count, uint64_t latest_ns)
+{
+    const struct checkpoint_mark *marks = (struct checkpoint_mark *)profile->checkpoints->data;
+    json_t *list = json_array();
+    for (guint i = 0; i < count; i++)
+        json_array_append_new(list, period_json(marks[i].from_ns, MIN(marks[i].to_ns, latest_ns)));
+    return list;
 }
 
 json_t *gaps_json(const struct overview *overview)
 {
     json_t *gaps = json_array();
-    for (const struct range *gap = overview->gaps; gap < overview->gaps + overview->gap_count;
-         gap++)
-        json_array_append_new(gaps, json_pack("{so so}", "from_ns", number(gap->since_ns), "to_ns",
-                                              number(gap->until_ns)));
+    for (size_t i = 0; i < overview->gap_count; i++)
+        json_array_append_new(gaps,
+                              period_json(overview->gaps[i].since_ns, overview->gaps[i].until_ns));
     return gaps;
 }
 
-json_t *filter_json(const struct filter *filter)
+static json_t *filter_json(const struct filter *filter)
 {
     if (!filter_is_on(filter))
         return json_null();
-    const GPtrArray *sentences = filter->notes;
-    json_t *notes = json_array();
-    for (guint i = 0; i < sentences->len; i++)
-        json_array_append_new(notes, json_string(sentences->pdata[i]));
     g_autofree char *where = conditions_text(filter->conditions);
     return json_pack("{ss? so so so so}", "where", *where ? where : NULL, "min_wait_ns",
                      number(filter->min_wait_ns), "since_ns", number(filter->range.since_ns),
-                     "recording_ns", number(filter->recording_ns), "notes", notes);
+                     "recording_ns", number(filter->recording_ns), "notes",
+                     strings_json(filter->notes->pdata, filter->notes->len));
+}
+
+static json_t *finding_json(const struct finding *finding)
+{
+    const struct rule *rule = finding->rule;
+    const struct call_stack *stack = finding->stack;
+    const GPtrArray *evidence = finding->evidence;
+    return json_pack("{ss ss ss? ss sI sI so so? ss? ss ss ss ss}", "rule", rule->name, "title",
+                     rule->title, "subject", finding->subject, "pattern", rule->cause, "count",
+                     (json_int_t)finding->waits, "wait_ns", (json_int_t)finding->wait_ns,
+                     "evidence", strings_json(evidence->pdata, evidence->len), "stack",
+                     stack ? strings_json(stack->frames, stack->depth) : NULL, "database",
+                     finding->database, "confirm", finding->query, "expect", rule->expect, "remedy",
+                     finding->remedy, "caution", finding->caution);
+}
+
+json_t *findings_json(const struct profile *profile)
+{
+    g_autoptr(GPtrArray) findings = findings_of(profile);
+    json_t *array = json_array();
+    for (guint i = 0; i < findings->len; i++)
+        json_array_append_new(array, finding_json(findings->pdata[i]));
+    return array;
 }
 
 static json_t *summary_json(const struct profile *profile)
@@ -251,35 +276,82 @@ static json_t *summary_json(const struct profile *profile)
     }
     json_object_set_new(summary, "filter", filter_json(overview->filter));
     json_object_set_new(summary, "strategies", marks);
-    json_object_set_new(summary, "checkpoints", checkpoints_json(profile));
+    json_object_set_new(summary, "checkpoints",
+                        checkpoints_json(profile, profile->checkpoints->len, STILL_RUNNING));
     json_object_set_new(summary, "findings", findings_json(profile));
     return summary;
 }
 
-void json_write_and_free(FILE *out, const char *before, json_t *json, size_t flags)
+static void write_and_free(FILE *out, const char *before, json_t *json, size_t flags)
 {
     fputs(before, out);
     json_dumpf(json, out, flags);
     json_decref(json);
 }
 
-/* Row by row: as one tree, a large report would take many times the memory of its profile. */
+/* Rows are written one by one: as one tree, they would take many times the profile's memory. */
+#define ROWS_OPENING ", \"rows\": ["
+#define ROWS_CLOSING "\n]}\n"
+
 static void write_json(FILE *out, const struct profile *profile)
 {
-    json_write_and_free(out, "{", summary_json(profile), JSON_EMBED);
-    json_write_and_free(out, ",\n", details_json(profile), JSON_EMBED);
-    fputs(", \"rows\": [", out);
+    write_and_free(out, "{", summary_json(profile), JSON_EMBED);
+    write_and_free(out, ",\n", details_json(profile), JSON_EMBED);
+    fputs(ROWS_OPENING, out);
     g_autoptr(GPtrArray) rows = profile_ranking(profile);
     for (guint i = 0; i < rows->len; i++)
-        json_write_and_free(out, i ? ",\n" : "\n", row_json(profile, rows->pdata[i]), 0);
-    fputs("\n]}\n", out);
+        write_and_free(out, i ? ",\n" : "\n", row_json(profile, rows->pdata[i]), 0);
+    fputs(ROWS_CLOSING, out);
+}
+
+json_t *change_json(const struct diff *diff, const struct difference *change)
+{
+    json_t *object = keys_json(&diff->profiles[BEFORE]->grouping, change->context);
+    struct change_measures measures = change_measures(change);
+    for (size_t i = 0; i < CHANGE_MEASURES; i++)
+        json_object_set_new(object, measures.each[i].name, json_real(measures.each[i].value));
+    return object;
+}
+
+json_t *diff_header_json(const struct diff *diff)
+{
+    struct difference total = diff_total(diff);
+    json_t *notes = caveats_json(diff_caveats(diff));
+    json_t *header = json_pack("{sf sO so}", "change_ns_per_s", change_growth(&total), "notes",
+                               notes, "caveats", notes);
+    for (enum side side = 0; side < SIDES; side++) {
+        const struct profile *profile = diff->profiles[side];
+        const struct overview *overview = &profile->overview;
+        json_object_set_new(
+            header, side_names[side],
+            json_pack("{ss ss? ss? so so so sf so so}", "trace", diff->traces[side], "host",
+                      overview->host, "server_version", overview->server_version, "duration_ns",
+                      number(overview->duration_ns), "waits", number(profile->waits), "wait_ns",
+                      number(profile->wait_ns), "ns_per_s", total.sides[side].wait_ns, "lost_waits",
+                      number(overview->lost_waits), "filter", filter_json(overview->filter)));
+    }
+    return header;
+}
+
+static void write_diff(FILE *out, const struct diff *diff)
+{
+    write_and_free(out, "{", diff_header_json(diff), JSON_EMBED);
+    fputs(ROWS_OPENING, out);
+    g_autoptr(GArray) changes = diff_changes(diff);
+    for (guint i = 0; i < changes->len; i++)
+        write_and_free(out, i ? ",\n" : "\n",
+                       change_json(diff, &g_array_index(changes, struct difference, i)), 0);
+    fputs(ROWS_CLOSING, out);
 }
 
 const struct format format_json = {
-    .name = "json",
-    .extension = "json",
+    .id = {"json", NULL},
     .default_keys = "lock,kind",
+    .timeline_keys = "lock,kind",
+    .diff_keys = "lock,kind",
     .write = write_json,
+    .write_diff = write_diff,
     .tells_caveats = true,
+    .can_repeat = true,
     .needs_details = true,
 };

@@ -1,5 +1,4 @@
-/* Single waits in the JSON trace event format, which Perfetto reads. They are written as they come.
- */
+/* Single waits in the JSON trace event format of Perfetto. Each is written as it is read. */
 #include <inttypes.h>
 #include <jansson.h>
 
@@ -241,9 +240,7 @@ static void finish_trace(FILE *out, const struct profile *profile)
 }
 
 const struct format format_perfetto = {
-    .name = "perfetto",
-    .extension = "perfetto",
-    .double_extension = ".perfetto.json",
+    .id = {"perfetto", ".perfetto.json"},
     .default_keys = "lock",
     .new_wait_writer = wait_writer_new,
     .write = finish_trace,

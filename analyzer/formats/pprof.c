@@ -211,9 +211,7 @@ static void write_pprof(FILE *out, const struct profile *profile)
 }
 
 const struct format format_pprof = {
-    .name = "pprof",
-    .extension = "pprof",
-    .double_extension = ".pb.gz",
+    .id = {"pprof", ".pb.gz"},
     .default_keys = "lock,kind,mode,backend_type,database,strategy",
     .needed_keys = "stack,lock",
     .write = write_pprof,

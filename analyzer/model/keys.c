@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "common/fail.h"
+#include "common/output/layout.h"
 #include "common/text.h"
 
 static const char *const state_names[] = {[STATE_HELD] = "held", [STATE_WOKEN] = "woken"};

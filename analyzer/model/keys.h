@@ -64,6 +64,3 @@ int key_compare(const struct key *key, const struct context *left, const struct 
 
 /* The values of the keys, with commas between them. A stack goes by its site. */
 char *grouping_label(const struct grouping *grouping, const struct context *context);
-
-/* What stands between a frame and its caller wherever a stack is written innermost first. */
-#define CALLED_BY " <- "

@@ -1,8 +1,8 @@
 /* JSON and CSV, which have the same rows. */
-#include <jansson.h>
 #include <math.h>
 
 #include "analyzer/formats/format.h"
+#include "analyzer/formats/json.h"
 #include "cli/compare/results.h"
 
 #define NUMBER_STYLE (JSON_REAL_PRECISION(7) | JSON_ENCODE_ANY)
@@ -84,9 +84,7 @@ static json_t *rows_json(const struct comparison *comparison)
 
 void results_write_json(FILE *out, const struct comparison *comparison)
 {
-    json_t *notes = json_array();
-    for (guint i = 0; i < comparison->notes->len; i++)
-        json_array_append_new(notes, json_string(comparison->notes->pdata[i]));
+    json_t *notes = strings_json(comparison->notes->pdata, comparison->notes->len);
     json_auto_t *all =
         json_pack("{s:s, s:b, s:o, s:o}", "throughput_source",
                   comparison->plan.load_lists_transactions ? "pgbench" : "server", "complete",

@@ -4,7 +4,6 @@
 
 #include "analyzer/read/trace.h"
 #include "analyzer/symbols/debug_files.h"
-#include "common/output/output.h"
 #include "common/units.h"
 
 #define QUIET_START_US 500000
@@ -83,10 +82,8 @@ const struct format *analysis_prepare(struct analysis_options *options, GError *
 {
     if (g_strcmp0(options->output, "-") == 0)
         g_clear_pointer(&options->output, g_free);
-    const struct format *format = options->format   ? format_named(options->format, error)
-                                  : options->output ? format_of_file(options->output, error)
-                                                    : &format_text;
-    bool ok = format && (!options->output || output_check(options->output, error)) &&
+    const struct format *format = format_choose(options->format, options->output, error);
+    bool ok = format && output_check(options->output, error) &&
               debug_files_search(options->debug_directories, error);
     return ok ? format : NULL;
 }

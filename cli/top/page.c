@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "analyzer/formats/text/layout.h"
-
 #define GAP 2
 #define NARROWEST_NAME 18
 #define NARROWEST_PARAGRAPH 10
@@ -35,18 +33,6 @@ static void take_line(struct page *page, enum style style, char *text)
 void page_add_blank(struct page *page)
 {
     take_line(page, STYLE_PLAIN, g_strdup(""));
-}
-
-size_t bytes_that_fit(const char *text, int columns)
-{
-    const char *end = text;
-    for (; *end; end = g_utf8_next_char(end)) {
-        char letter[8] = {0};
-        columns -= columns_of(g_utf8_strncpy(letter, end, 1));
-        if (columns < 0)
-            break;
-    }
-    return end - text;
 }
 
 /* In a stack, a line ends before an arrow. Elsewhere it ends at a space, if it has one. */
@@ -124,12 +110,12 @@ static char *join_cells(const struct table *table, const char *const cells[])
 {
     GString *line = g_string_new(NULL);
     for (size_t i = 0; i < table->count; i++) {
-        int width = table->widths[i], padding = width - columns_of(cells[i]);
+        int width = table->widths[i], padding = width - text_width(cells[i]);
         if (!width)
             continue;
         if (padding < 0) {
             g_autofree char *cut = g_strndup(cells[i], bytes_that_fit(cells[i], width - 1));
-            g_string_append_printf(line, "%s%-*s", cut, width - columns_of(cut) + GAP, CUT_MARK);
+            g_string_append_printf(line, "%s%-*s", cut, width - text_width(cut) + GAP, CUT_MARK);
         } else {
             int before = table->columns[i].is_number ? padding : 0;
             g_string_append_printf(line, "%*s%s%*s", before, "", cells[i], padding - before + GAP,
@@ -146,9 +132,9 @@ void page_add_table(struct page *page, const struct column *columns, size_t colu
     g_autofree const char **headings = g_new(const char *, column_count);
     for (size_t i = 0; i < column_count; i++) {
         headings[i] = columns[i].heading;
-        widths[i] = columns_of(headings[i]);
+        widths[i] = text_width(headings[i]);
         for (size_t cell = i; cell < cells->len; cell += column_count) {
-            int needed = columns_of(cells->pdata[cell]);
+            int needed = text_width(cells->pdata[cell]);
             widths[i] = MAX(widths[i], needed);
         }
     }

@@ -1,16 +1,7 @@
 /* Lines of text, laid out to a width, that can be printed or put on a screen. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdio.h>
-
-enum style { STYLE_PLAIN, STYLE_TITLE, STYLE_HEADINGS, STYLE_WARNING, STYLE_ALARM, STYLES };
-
-struct line {
-    char *text;
-    enum style style;
-};
+#include "common/output/layout.h"
 
 struct page {
     GArray *lines;
@@ -40,6 +31,3 @@ void page_add_table(struct page *page, const struct column *columns, size_t colu
                     const GPtrArray *cells);
 
 void page_print(FILE *out, const struct page *page);
-
-/* How many bytes of the text fit into so many columns. */
-size_t bytes_that_fit(const char *text, int columns);

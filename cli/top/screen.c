@@ -4,7 +4,6 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "analyzer/formats/text/layout.h"
 #include "cli/top/views.h"
 #include "common/fail.h"
 #include "common/interrupt.h"

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "analyzer/formats/text/layout.h"
 #include "cli/top/phrases.h"
 #include "common/units.h"
 
@@ -341,7 +340,7 @@ static void add_printed_waits(struct page *page, const struct snapshot *snapshot
 
 void view_print_text(FILE *out, const struct snapshot *snapshot)
 {
-    g_auto(Page) page = page_new(PAGE_COLUMNS, false);
+    g_auto(Page) page = page_new(DEFAULT_WIDTH, false);
     view_server(&page, snapshot);
     view_alerts(&page, snapshot);
     page_add_blank(&page);

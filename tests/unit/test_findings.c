@@ -1,4 +1,6 @@
 #include "analyzer/findings/findings.h"
+#include "analyzer/formats/json.h"
+#include "analyzer/formats/text/text.h"
 #include "common/units.h"
 #include "preload/abi/versions.h"
 #include "tests/unit/unit.h"
@@ -211,7 +213,7 @@ TEST(text_and_json_have_the_caution)
     g_autofree char *text = NULL;
     size_t length;
     FILE *out = open_memstream(&text, &length);
-    findings_write_text(out, profile);
+    text_write_findings(&REPORT_LAYOUT(out), profile);
     fclose(out);
     assert_non_null(strstr(text, "\n  Caution   Before dropping"));
 }

@@ -2,7 +2,6 @@
 #include <sys/mman.h>
 
 #include "analyzer/findings/alerts.h"
-#include "analyzer/formats/text/layout.h"
 #include "cli/top/page.h"
 #include "tests/unit/unit.h"
 #include "tracer/snapshot/ledger.h"
@@ -192,7 +191,7 @@ TEST(a_wrapped_text_fits_and_loses_nothing)
         page_add(&page, STYLE_PLAIN, 4, "", "%s", text->str);
         for (guint i = 0; i < page.lines->len; i++) {
             const char *line = g_array_index(page.lines, struct line, i).text;
-            assert_true(g_utf8_validate(line, -1, NULL) && columns_of(line) <= page.columns);
+            assert_true(g_utf8_validate(line, -1, NULL) && text_width(line) <= page.columns);
             g_string_append(shown, line);
         }
         g_autofree char *wanted = without_spaces(text->str), *got = without_spaces(shown->str);

@@ -1,9 +1,7 @@
-#include "analyzer/formats/text/summary.h"
-
+/* The parts of a text report that come from its summary. */
 #include <inttypes.h>
 
-#include "analyzer/formats/text/layout.h"
-#include "common/units.h"
+#include "analyzer/formats/text/text.h"
 
 #define LOCK_INDENT 2
 #define MOST_ENTRIES 3
@@ -17,6 +15,15 @@
 #define MOST_LOCKS_IN_LINE 4
 #define LEAST_NEIGHBOUR_PERCENT 1
 
+/* A field with a percentage before its text. */
+static void write_share(struct layout *layout, int indent, const char *label, uint64_t part,
+                        uint64_t whole, const char *text)
+{
+    struct words start = words_printf("%*s%-*s%6s  ", indent, "", layout->label_width, label,
+                                      share_format(part, whole, 1).text);
+    layout_wrap(layout, STYLE_PLAIN, text_width(start.text), start.text, "%s", text);
+}
+
 static void append_share(GString *list, uint64_t part, uint64_t whole, const char *what)
 {
     if (part > whole / LEAST_SHARE_INVERSE)
@@ -24,7 +31,7 @@ static void append_share(GString *list, uint64_t part, uint64_t whole, const cha
                                share_format(part, whole, 1).text, what);
 }
 
-static void write_activity(FILE *out, const struct profile *profile)
+static void write_activity(struct layout *layout, const struct profile *profile)
 {
     const struct overview *overview = &profile->overview;
     uint64_t active_ns = overview_active_ns(overview);
@@ -39,14 +46,14 @@ static void write_activity(FILE *out, const struct profile *profile)
         append_share(shares, overview->activity_ns[class], active_ns,
                      activity_classes[class].words);
     }
-    layout_field(out, 0, "Active time", "%s: %s", duration_format(active_ns).text, shares->str);
+    layout_field(layout, 0, "Active time", "%s: %s", duration_format(active_ns).text, shares->str);
     if (profile_acquits_locks(profile))
-        layout_field(out, 0, "",
+        layout_field(layout, 0, "",
                      "This is not a spinlock or LWLock problem: they took %s of the active time.",
                      share_format(overview_locked_ns(overview), active_ns, 1).text);
 }
 
-static void write_states(FILE *out, int indent, const struct lock_summary *lock)
+static void write_states(struct layout *layout, int indent, const struct lock_summary *lock)
 {
     const struct row *all = &lock->all;
     g_autoptr(GString) shares = g_string_new(NULL);
@@ -54,9 +61,9 @@ static void write_states(FILE *out, int indent, const struct lock_summary *lock)
     append_share(shares, all->woken_ns, all->wait_ns, "woken but without a CPU");
     append_share(shares, summary_unknown_ns(lock), all->wait_ns, "holder unknown");
     if (shares->len)
-        layout_field(out, indent, "Spent", "%s", shares->str);
+        layout_field(layout, indent, "Spent", "%s", shares->str);
     if (all->beaten && indent)
-        layout_field(out, indent, "Beaten", "%s in %s: woken, only to find the lock taken again",
+        layout_field(layout, indent, "Beaten", "%s in %s: woken, only to find the lock taken again",
                      count_of(all->beaten, "time", "times").text,
                      count_of(all->lengths.count, "wait", "waits").text);
 }
@@ -77,7 +84,7 @@ static char *lock_text(const struct context *context)
     return g_strdup_printf("%s (%s)", lock, instance);
 }
 
-static void write_wait(FILE *out, const char *label, const struct single_wait *wait)
+static void write_wait(struct layout *layout, const char *label, const struct single_wait *wait)
 {
     const struct context *context = &wait->context;
     g_autofree char *lock = lock_text(context);
@@ -86,50 +93,52 @@ static void write_wait(FILE *out, const char *label, const struct single_wait *w
     if (context->holder_pid)
         append_process(g_string_append(who, ", behind "), context->holder_pid,
                        context->holder_stack);
-    layout_field(out, 0, label, "%s for %s, by %s", duration_format(wait->wait_ns).text, lock,
+    layout_field(layout, 0, label, "%s for %s, by %s", duration_format(wait->wait_ns).text, lock,
                  who->str);
 }
 
-void text_write_shares(FILE *out, const struct profile *profile, const struct summary *summary)
+void text_write_shares(struct layout *layout, const struct profile *profile,
+                       const struct summary *summary)
 {
-    write_states(out, 0, &summary->total);
+    write_states(layout, 0, &summary->total);
     if (profile->longest_wait.context.pid)
-        write_wait(out, "Longest", &profile->longest_wait);
-    write_activity(out, profile);
+        write_wait(layout, "Longest", &profile->longest_wait);
+    write_activity(layout, profile);
 }
 
-/* A busy server always has some. Only the old ones are worth a line each. */
-void text_write_unfinished(FILE *out, const struct profile *profile)
+/* A busy server always has unfinished waits, so only the long ones get a line each. */
+void text_write_unfinished(struct layout *layout, const struct profile *profile)
 {
     const GArray *waits = profile->unfinished_waits;
     if (!waits->len)
         return;
     const struct single_wait *oldest = (const struct single_wait *)waits->data;
-    layout_field(out, 0, "Unfinished", "%s still open when the recording ended, for up to %s",
+    layout_field(layout, 0, "Unfinished", "%s still open when the recording ended, for up to %s",
                  count_of(waits->len, "wait was", "waits were").text,
                  duration_format(oldest->wait_ns).text);
     for (guint i = 0; i < waits->len && oldest[i].wait_ns >= NOTABLE_UNFINISHED_NS; i++) {
         if (i == MOST_UNFINISHED) {
-            layout_field(out, 0, "", "For the rest, add --by outcome,lock,pid,holder.");
+            layout_field(layout, 0, "", "For the rest, add --by outcome,lock,pid,holder.");
             break;
         }
-        write_wait(out, "", &oldest[i]);
+        write_wait(layout, "", &oldest[i]);
     }
 }
 
-void text_write_cache_lines(FILE *out, const struct summary *summary)
+void text_write_cache_lines(struct layout *layout, const struct summary *summary)
 {
     uint64_t all_ns = summary->total.all.wait_ns;
     for (guint i = 0; i < MIN(summary->cache_lines->len, MOST_CACHE_LINES); i++) {
         const GPtrArray *rows = summary->cache_lines->pdata[i];
         if (((const struct row *)rows->pdata[1])->wait_ns < all_ns / 100 * LEAST_NEIGHBOUR_PERCENT)
             break;
-        fprintf(out, "\nThese %u contended locks share a cache line, so each slows the others:\n",
+        fprintf(layout->out,
+                "\nThese %u contended locks share a cache line, so each slows the others:\n",
                 rows->len);
         for (guint place = 0; place < MIN(rows->len, MOST_LOCKS_IN_LINE); place++) {
             const struct row *row = rows->pdata[place];
             g_autofree char *lock = lock_text(&row->context);
-            layout_share(out, 0, "", row->wait_ns, all_ns, lock);
+            write_share(layout, 0, "", row->wait_ns, all_ns, lock);
         }
     }
 }
@@ -199,7 +208,8 @@ static const struct section {
     [ASPECT_HOLDER_QUERIES] = {"Holder ran", describe_holder_query, 1},
 };
 
-static void write_section(FILE *out, const struct lock_summary *lock, enum aspect aspect)
+static void write_section(struct layout *layout, const struct lock_summary *lock,
+                          enum aspect aspect)
 {
     const struct section *section = &sections[aspect];
     const GPtrArray *rows = lock->rows[aspect];
@@ -213,14 +223,14 @@ static void write_section(FILE *out, const struct lock_summary *lock, enum aspec
             continue;
         }
         g_autofree char *text = section->describe(&row->context);
-        layout_share(out, LOCK_INDENT, shown++ ? "" : section->label, row->wait_ns, all_ns, text);
+        write_share(layout, LOCK_INDENT, shown++ ? "" : section->label, row->wait_ns, all_ns, text);
     }
     if (rest_ns > least_ns && section->most_entries > 1)
-        layout_share(out, LOCK_INDENT, "", rest_ns, all_ns,
-                     words_printf("(%s more)", count_format(rows->len - shown).text).text);
+        write_share(layout, LOCK_INDENT, "", rest_ns, all_ns,
+                    words_printf("(%s more)", count_format(rows->len - shown).text).text);
 }
 
-static void write_spread(FILE *out, const struct lock_summary *lock)
+static void write_spread(struct layout *layout, const struct lock_summary *lock)
 {
     static const char *const verdicts[] = {
         [SPREAD_UNKNOWN] = "",
@@ -233,34 +243,35 @@ static void write_spread(FILE *out, const struct lock_summary *lock)
     for (guint i = 0; i < rows->len; i++)
         has_more |= row_is_of_others(rows->pdata[i]);
     if (lock->partitions)
-        layout_field(out, LOCK_INDENT, "Instances", "%u of %" PRIu64 " partitions had waits%s",
+        layout_field(layout, LOCK_INDENT, "Instances", "%u of %" PRIu64 " partitions had waits%s",
                      rows->len, lock->partitions, verdicts[lock->spread]);
     else if (rows->len)
-        layout_field(out, LOCK_INDENT, "Instances", "%s%s had waits%s", has_more ? "at least " : "",
-                     count_format(rows->len).text, rows->len > 1 ? verdicts[lock->spread] : "");
+        layout_field(layout, LOCK_INDENT, "Instances", "%s%s had waits%s",
+                     has_more ? "at least " : "", count_format(rows->len).text,
+                     rows->len > 1 ? verdicts[lock->spread] : "");
 }
 
-static void write_acquisitions(FILE *out, const struct lock_summary *lock)
+static void write_acquisitions(struct layout *layout, const struct lock_summary *lock)
 {
     const struct exact_totals *exact = &lock->exact;
     if (!lock->requests)
         return;
-    layout_field(out, LOCK_INDENT, "Taken", "%s%s%s; %s of requests had to wait",
+    layout_field(layout, LOCK_INDENT, "Taken", "%s%s%s; %s of requests had to wait",
                  count_of(exact->acquisitions, "time", "times").text,
                  exact->hold_ns ? ", on average for " : "",
                  exact->hold_ns ? duration_format(exact->hold_ns).text : "",
                  contention_format(summary_contended(lock), lock->requests).text);
 }
 
-void text_write_lock(FILE *out, const struct lock_summary *lock, bool in_full)
+void text_write_lock(struct layout *layout, const struct lock_summary *lock, bool in_full)
 {
     if (in_full || lock->requests)
-        fputc('\n', out);
-    write_acquisitions(out, lock);
+        fputc('\n', layout->out);
+    write_acquisitions(layout, lock);
     if (!in_full)
         return;
-    write_states(out, LOCK_INDENT, lock);
-    write_spread(out, lock);
+    write_states(layout, LOCK_INDENT, lock);
+    write_spread(layout, lock);
     for (enum aspect aspect = 0; aspect < ASPECTS; aspect++)
-        write_section(out, lock, aspect);
+        write_section(layout, lock, aspect);
 }
