@@ -1,74 +1,95 @@
-#include <jansson.h>
-#include <stdio.h>
+#include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "analyzer/formats/json.h"
 #include "cli/cli.h"
-#include "common/fail.h"
-#include "common/text.h"
+#include "common/output/layout.h"
+#include "common/output/output.h"
 #include "common/units.h"
 #include "tracer/server/control.h"
 #include "tracer/server/integrity.h"
 
+#define LABEL_WIDTH 11
+#define HOOKS_PER_LINE 4
 #define LOCKS_SHOWN 5
 
-static json_t *take_text(char *text)
+/* A setting that is in force, or a past change. */
+struct choice {
+    const char *time; /* of a change */
+    bool is_reset;    /* then the rest does not count */
+    enum strategy_family family;
+    const char *lock; /* NULL for all of the family */
+    enum strategy strategy;
+    uint64_t duration_ns; /* 0 for good */
+};
+
+struct waited_lock {
+    const char *lock, *kind;
+    uint64_t waits, wait_ns;
+};
+
+/* All that `status` shows of an active library. Texts are interned, and NULL if there is none. */
+struct status {
+    const char *server_version, *library_version, *notice, *hint_refusal;
+    enum strategy strategies[FAMILY_COUNT];
+    bool is_comparing, is_recording;
+    unsigned processes, waiting_processes, uncovered_processes;
+    uint64_t untracked_processes;
+    struct overview unseen; /* only what the caveats need */
+    GPtrArray *hooks;
+    GArray *settings, *changes; /* of struct choice */
+    GArray *locks;              /* of struct waited_lock, by falling time */
+};
+
+static const char *intern_and_free(char *text)
 {
-    g_autofree char *printable = text && *text ? text_printable(text) : NULL;
-    g_free(text);
-    return printable ? json_string(printable) : json_null();
+    g_autofree char *own = text;
+    return own ? name_intern(own) : NULL;
 }
 
-static int by_falling_time(const void *left, const void *right, void *totals)
+static int by_falling_time(const void *left, const void *right)
 {
-    uint64_t left_ns = ((struct wait_totals *)totals)[*(const uint32_t *)left].wait_ns;
-    uint64_t right_ns = ((struct wait_totals *)totals)[*(const uint32_t *)right].wait_ns;
+    uint64_t left_ns = ((const struct waited_lock *)left)->wait_ns;
+    uint64_t right_ns = ((const struct waited_lock *)right)->wait_ns;
     return (left_ns < right_ns) - (left_ns > right_ns);
 }
 
-static json_t *describe_locks(const struct live *live)
+static GArray *read_locks(const struct live *live)
 {
     struct wait_totals totals[NAME_LIMIT];
-    uint32_t order[NAME_LIMIT], count = 0;
     live_totals(live, totals);
-    for (uint32_t id = 0; id < NAME_LIMIT; id++)
-        if (totals[id].waits)
-            order[count++] = id;
-    qsort_r(order, count, sizeof *order, by_falling_time, totals);
-
-    json_t *locks = json_array();
-    for (const uint32_t *id = order; id < order + count; id++) {
-        json_t *name = take_text(live_lock_name(live, *id));
-        json_array_append_new(locks, json_pack("{so ss sI sI}", "lock", name, "kind",
-                                               wait_kinds[lock_kind_of(live->segment, *id)].key,
-                                               "waits", (json_int_t)totals[*id].waits, "wait_ns",
-                                               (json_int_t)totals[*id].wait_ns));
+    GArray *locks = g_array_new(FALSE, FALSE, sizeof(struct waited_lock));
+    for (uint32_t id = 0; id < NAME_LIMIT; id++) {
+        if (!totals[id].waits)
+            continue;
+        struct waited_lock lock = {intern_and_free(live_lock_name(live, id)),
+                                   wait_kinds[lock_kind_of(live->segment, id)].key,
+                                   totals[id].waits, totals[id].wait_ns};
+        g_array_append_val(locks, lock);
     }
+    g_array_sort(locks, by_falling_time);
     return locks;
 }
 
-static json_t *describe_hooks(const struct live *live)
+static GPtrArray *read_hooks(const struct live *live)
 {
     g_autofree char *names = LIVE_TEXT(live, hooks);
     g_auto(GStrv) each = g_strsplit(names, " ", -1);
-    json_t *hooks = json_array();
+    GPtrArray *hooks = g_ptr_array_new();
     for (char **name = each; *name; name++)
         if (**name)
-            json_array_append_new(hooks, take_text(g_strdup(*name)));
+            g_ptr_array_add(hooks, (void *)name_intern(*name));
     return hooks;
 }
 
-static json_t *describe_choice(const struct live *live, enum strategy_family family, uint32_t lock,
-                               enum strategy strategy, uint64_t duration_ns)
+static void add_choice(GArray *choices, const struct live *live, uint32_t lock,
+                       struct choice choice)
 {
-    return json_pack("{ss so ss so}", "kind", strategy_families[family].key, "lock",
-                     take_text(live_name(&live->segment->locks, lock, NULL)), "strategy",
-                     strategies[strategy].name, "duration_ns",
-                     duration_ns ? json_integer((json_int_t)duration_ns) : json_null());
+    choice.lock = intern_and_free(live_name(&live->segment->locks, lock, NULL));
+    g_array_append_val(choices, choice);
 }
 
-static void add_setting(json_t *list, const struct live *live, enum strategy_family family,
+static void add_setting(GArray *choices, const struct live *live, enum strategy_family family,
                         uint32_t lock)
 {
     const struct settings *settings = &live->segment->settings;
@@ -76,195 +97,239 @@ static void add_setting(json_t *list, const struct live *live, enum strategy_fam
     struct setting setting =
         setting_read(lock ? &settings->by_lock[lock] : &settings->by_family[family], family, now);
     if (setting.timed != NO_STRATEGY)
-        json_array_append_new(
-            list, describe_choice(live, family, lock, setting.timed, setting.until_ns - now));
+        add_choice(choices, live, lock,
+                   (struct choice){.family = family,
+                                   .strategy = setting.timed,
+                                   .duration_ns = setting.until_ns - now});
     if (setting.lasting != NO_STRATEGY && (lock || setting.timed != NO_STRATEGY))
-        json_array_append_new(list, describe_choice(live, family, lock, setting.lasting, 0));
+        add_choice(choices, live, lock,
+                   (struct choice){.family = family, .strategy = setting.lasting});
 }
 
-/* Those with a deadline, or for one lock. */
-static json_t *describe_settings(const struct live *live)
+/* Only those with a deadline or for one lock: the others are plain from the strategies in force. */
+static GArray *read_settings(const struct live *live)
 {
-    json_t *list = json_array();
+    GArray *choices = g_array_new(FALSE, FALSE, sizeof(struct choice));
     for (enum strategy_family family = 0; family < FAMILY_COUNT; family++)
-        add_setting(list, live, family, 0);
+        add_setting(choices, live, family, 0);
     for (uint32_t lock = 1, count = live_lock_count(live); lock < count; lock++)
         if (lock_family_of(live->segment, lock) != NO_FAMILY)
-            add_setting(list, live, lock_family_of(live->segment, lock), lock);
-    return list;
+            add_setting(choices, live, lock_family_of(live->segment, lock), lock);
+    return choices;
 }
 
-static json_t *describe_changes(const struct live *live)
+static GArray *read_changes(const struct live *live)
 {
     struct change changes[CHANGE_LIMIT];
-    json_t *list = json_array();
+    GArray *choices = g_array_new(FALSE, FALSE, sizeof(struct choice));
     for (size_t i = 0, count = control_changes(live, changes); i < count; i++) {
         const struct change *change = &changes[i];
-        json_t *item = change->is_reset ? json_pack("{sb}", "reset", true)
-                                        : describe_choice(live, change->family, change->lock,
-                                                          change->strategy, change->duration_ns);
         g_autoptr(GDateTime) time =
             g_date_time_new_from_unix_local((gint64)(change->unix_time_ns / NS_PER_S));
-        json_object_set_new(item, "time",
-                            take_text(time ? g_date_time_format(time, "%F %T %z") : NULL));
+        const char *when = time ? intern_and_free(g_date_time_format(time, "%F %T %z")) : NULL;
+        add_choice(choices, live, change->lock,
+                   (struct choice){when, change->is_reset, change->family, NULL, change->strategy,
+                                   change->duration_ns});
+    }
+    return choices;
+}
+
+static void status_read(struct status *status, const struct live *live)
+{
+    g_autoptr(GArray) uncovered = live_uncovered(live);
+    *status = (struct status){
+        .server_version = intern_and_free(LIVE_TEXT(live, server_version)),
+        .library_version = intern_and_free(LIVE_TEXT(live, library_version)),
+        .notice = intern_and_free(LIVE_TEXT(live, notice)),
+        .hint_refusal = intern_and_free(LIVE_TEXT(live, own_attempt_refusal)),
+        .is_comparing = live_is_claimed(live, JOB_COMPARE),
+        .is_recording = live_is_claimed(live, JOB_RECORD),
+        .uncovered_processes = uncovered->len,
+        .untracked_processes = PEEK(live->segment->untracked_processes),
+        .unseen = {.complete = true,
+                   .untracked_processes = live_unseen_processes(live),
+                   .blind_spots = live_blind_spots(live)},
+        .hooks = read_hooks(live),
+        .settings = read_settings(live),
+        .changes = read_changes(live),
+        .locks = read_locks(live),
+    };
+    for (enum strategy_family family = 0; family < FAMILY_COUNT; family++)
+        status->strategies[family] = control_in_force(live, family, 0);
+    for (uint32_t index = 0, slots = live_slots(live); index < slots; index++) {
+        struct current_wait wait;
+        status->processes += PEEK(live->segment->owners[index]) != 0;
+        status->waiting_processes +=
+            live_current_wait(live, index, &wait) && wait.state == WAIT_OPEN;
+    }
+}
+
+static void status_clear(struct status *status)
+{
+    g_ptr_array_unref(status->hooks);
+    g_array_unref(status->settings);
+    g_array_unref(status->changes);
+    g_array_unref(status->locks);
+}
+
+static json_t *choices_json(const GArray *choices, bool are_changes)
+{
+    json_t *list = json_array();
+    for (guint i = 0; i < choices->len; i++) {
+        const struct choice *choice = &g_array_index(choices, struct choice, i);
+        json_t *item =
+            choice->is_reset
+                ? json_pack("{sb}", "reset", true)
+                : json_pack("{ss ss? ss so}", "kind", strategy_families[choice->family].key, "lock",
+                            choice->lock, "strategy", strategies[choice->strategy].name,
+                            "duration_ns", number_or_null(choice->duration_ns));
+        if (are_changes)
+            json_object_set_new(item, "time", json_pack("s?", choice->time));
         json_array_append_new(list, item);
     }
     return list;
 }
 
-static void describe_active(json_t *status, const struct live *live)
+static json_t *details_json(const struct status *status)
 {
-    const struct segment *segment = live->segment;
-    for (enum strategy_family family = 0; family < FAMILY_COUNT; family++)
-        json_object_set_new(status, strategy_families[family].option,
-                            json_string(strategies[control_in_force(live, family, 0)].name));
-    json_object_update_new(
-        status, json_pack("{sb so so so}", "comparing", live_is_claimed(live, JOB_COMPARE),
-                          "settings", describe_settings(live), "changes", describe_changes(live),
-                          "hint_refusal", take_text(LIVE_TEXT(live, own_attempt_refusal))));
-    g_autoptr(GArray) uncovered = live_uncovered(live);
-    json_object_set_new(status, "uncovered_processes", json_integer(uncovered->len));
-    struct overview overview = {.complete = true,
-                                .untracked_processes = live_unseen_processes(live),
-                                .blind_spots = live_blind_spots(live)};
-    json_object_set_new(status, "blind_spots", blind_spots_json(overview.blind_spots));
-    json_object_set_new(status, "caveats", caveats_json(overview_caveats(&overview)));
-    int processes = 0, waiting = 0;
-    for (uint32_t index = 0, slots = live_slots(live); index < slots; index++) {
-        struct current_wait wait;
-        processes += PEEK(segment->owners[index]) != 0;
-        waiting += live_current_wait(live, index, &wait) && wait.state == WAIT_OPEN;
+    json_t *locks = json_array();
+    for (guint i = 0; i < status->locks->len; i++) {
+        const struct waited_lock *lock = &g_array_index(status->locks, struct waited_lock, i);
+        json_array_append_new(locks, json_pack("{ss? ss sI sI}", "lock", lock->lock, "kind",
+                                               lock->kind, "waits", (json_int_t)lock->waits,
+                                               "wait_ns", (json_int_t)lock->wait_ns));
     }
-    json_object_set_new(status, "waiting_processes", json_integer(waiting));
+    json_t *details = json_pack(
+        "{sb so so ss? si so so si}", "comparing", status->is_comparing, "settings",
+        choices_json(status->settings, false), "changes", choices_json(status->changes, true),
+        "hint_refusal", status->hint_refusal, "uncovered_processes", status->uncovered_processes,
+        "blind_spots", blind_spots_json(status->unseen.blind_spots), "caveats",
+        caveats_json(overview_caveats(&status->unseen)), "waiting_processes",
+        status->waiting_processes);
     json_object_update_new(
-        status,
-        json_pack("{so so so sb so si sI so}", "notice", take_text(LIVE_TEXT(live, notice)),
-                  "server_version", take_text(LIVE_TEXT(live, server_version)), "library_version",
-                  take_text(LIVE_TEXT(live, library_version)), "recording",
-                  live_is_claimed(live, JOB_RECORD), "hooks", describe_hooks(live), "processes",
-                  processes, "untracked_processes", (json_int_t)PEEK(segment->untracked_processes),
-                  "locks", describe_locks(live)));
+        details, json_pack("{ss? ss? ss? sb so si sI so}", "notice", status->notice,
+                           "server_version", status->server_version, "library_version",
+                           status->library_version, "recording", status->is_recording, "hooks",
+                           strings_json(status->hooks->pdata, status->hooks->len), "processes",
+                           status->processes, "untracked_processes",
+                           (json_int_t)status->untracked_processes, "locks", locks));
+    return details;
 }
 
-static const char *text_at(const json_t *object, const char *key)
+/* `reason` is why the library is not active, or NULL if it is. */
+static void print_json(const struct status *status, pid_t pid, const char *reason)
 {
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "unknown";
-}
-
-static long long number_at(const json_t *object, const char *key)
-{
-    return json_integer_value(json_object_get(object, key));
-}
-
-static void print_choice(const json_t *choice, const char *duration_word)
-{
-    if (json_object_get(choice, "reset")) {
-        puts("every lock reset to stock");
-        return;
-    }
-    if (json_is_string(json_object_get(choice, "lock")))
-        printf("%s: ", text_at(choice, "lock"));
-    else
-        printf("all %ss: ", text_at(choice, "kind"));
-    fputs(text_at(choice, "strategy"), stdout);
-    if (number_at(choice, "duration_ns"))
-        printf(" for %s%s", duration_word, duration_format(number_at(choice, "duration_ns")).text);
+    json_auto_t *all = json_pack("{sb ss? si ss ss}", "active", !reason, "reason", reason, "pid",
+                                 pid, "spin", strategies[status->strategies[FAMILY_SPINLOCK]].name,
+                                 "lwlock", strategies[status->strategies[FAMILY_LWLOCK]].name);
+    if (!reason)
+        json_object_update_new(all, details_json(status));
+    json_dumpf(all, stdout, JSON_INDENT(2));
     putchar('\n');
 }
 
-static void print_strategies(const json_t *status)
+static void print_choices(const GArray *choices, bool are_changes)
 {
-    size_t index;
-    const json_t *item;
-    printf("Spinlocks  %s\nLWLocks    %s\n", text_at(status, "spin"), text_at(status, "lwlock"));
-    if (json_is_true(json_object_get(status, "comparing")))
-        puts("           `pg_lockscope compare` is switching these");
-    json_array_foreach (json_object_get(status, "settings"), index, item) {
-        printf("%-11s", index ? "" : "Settings");
-        print_choice(item, "another ");
+    for (guint i = 0; i < choices->len; i++) {
+        const struct choice *choice = &g_array_index(choices, struct choice, i);
+        printf("%-*s", LABEL_WIDTH, i ? "" : are_changes ? "Changes" : "Settings");
+        if (are_changes)
+            printf("%s  ", choice->time ?: "unknown");
+        if (choice->is_reset) {
+            puts("every lock reset to stock");
+            continue;
+        }
+        if (choice->lock)
+            printf("%s: ", choice->lock);
+        else
+            printf("all %ss: ", strategy_families[choice->family].key);
+        fputs(strategies[choice->strategy].name, stdout);
+        if (choice->duration_ns)
+            printf(" for %s%s", are_changes ? "" : "another ",
+                   duration_format(choice->duration_ns).text);
+        putchar('\n');
     }
-    json_array_foreach (json_object_get(status, "changes"), index, item) {
-        printf("%-11s%s  ", index ? "" : "Changes", text_at(item, "time"));
-        print_choice(item, "");
-    }
-    if (json_is_string(json_object_get(status, "hint_refusal")))
-        printf("Refused    LWLock hint and ttas-hint: %s\n", text_at(status, "hint_refusal"));
 }
 
-static void print_text(const json_t *status)
+static void print_text(const struct status *status, pid_t pid)
 {
-    printf("Server     PostgreSQL %s, pid %lld\n", text_at(status, "server_version"),
-           number_at(status, "pid"));
-    printf("Library    %s, active in %lld processes", text_at(status, "library_version"),
-           number_at(status, "processes"));
-    if (number_at(status, "uncovered_processes"))
-        printf(", and not in %lld", number_at(status, "uncovered_processes"));
-    if (number_at(status, "untracked_processes"))
-        printf("; since the start, %lld found no slot", number_at(status, "untracked_processes"));
+    struct layout layout = {.out = stdout, .width = DEFAULT_WIDTH, .label_width = LABEL_WIDTH};
+    printf("Server     PostgreSQL %s, pid %d\n", status->server_version ?: "unknown", pid);
+    printf("Library    %s, active in %u processes", status->library_version ?: "unknown",
+           status->processes);
+    if (status->uncovered_processes)
+        printf(", and not in %u", status->uncovered_processes);
+    if (status->untracked_processes)
+        printf("; since the start, %" PRIu64 " found no slot", status->untracked_processes);
     printf("\nHooks     ");
-    size_t index;
-    const json_t *item;
-    json_array_foreach (json_object_get(status, "hooks"), index, item)
-        printf("%s %s", index && index % 4 == 0 ? "\n          " : "", json_string_value(item));
+    for (guint i = 0; i < status->hooks->len; i++)
+        printf("%s %s", i && i % HOOKS_PER_LINE == 0 ? "\n          " : "",
+               (char *)status->hooks->pdata[i]);
     putchar('\n');
-    const json_t *caveats = json_object_get(status, "caveats");
-    json_array_foreach (caveats, index, item)
-        printf("Unseen     %s\n", json_string_value(item));
-    print_strategies(status);
-    printf("Recording  %s\n", json_is_true(json_object_get(status, "recording")) ? "yes" : "no");
-    if (json_is_string(json_object_get(status, "notice")))
-        printf("Notice     %s\n", text_at(status, "notice"));
+    g_auto(GStrv) caveats = overview_caveats(&status->unseen);
+    for (char **caveat = caveats; *caveat; caveat++)
+        layout_field(&layout, 0, "Unseen", "%s", *caveat);
 
-    const json_t *locks = json_object_get(status, "locks");
-    long long waiting = number_at(status, "waiting_processes");
-    if (waiting)
-        printf("Waiting    %lld now; `pg_lockscope top` shows for what\n", waiting);
-    if (json_array_size(locks))
+    printf("Spinlocks  %s\n", strategies[status->strategies[FAMILY_SPINLOCK]].name);
+    printf("LWLocks    %s\n", strategies[status->strategies[FAMILY_LWLOCK]].name);
+    if (status->is_comparing)
+        puts("           `pg_lockscope compare` is switching these");
+    print_choices(status->settings, false);
+    print_choices(status->changes, true);
+    if (status->hint_refusal)
+        layout_field(&layout, 0, "Refused", "LWLock hint and ttas-hint: %s", status->hint_refusal);
+    printf("Recording  %s\n", status->is_recording ? "yes" : "no");
+    layout_field(&layout, 0, "Notice", "%s", status->notice ?: "");
+
+    if (status->waiting_processes)
+        printf("Waiting    %u now; `pg_lockscope top` shows for what\n", status->waiting_processes);
+    if (status->locks->len)
         puts("\nMost time lost since the library was loaded");
-    else if (!waiting && !json_array_size(caveats))
+    else if (!status->waiting_processes && !*caveats)
         puts("\nNo process has waited since the library was loaded.");
-    for (index = 0; index < LOCKS_SHOWN && (item = json_array_get(locks, index)); index++)
-        printf("%10s in %10lld waits  %s\n", duration_format(number_at(item, "wait_ns")).text,
-               number_at(item, "waits"), text_at(item, "lock"));
+    for (guint i = 0; i < MIN(status->locks->len, LOCKS_SHOWN); i++) {
+        const struct waited_lock *lock = &g_array_index(status->locks, struct waited_lock, i);
+        printf("%10s in %10" PRIu64 " waits  %s\n", duration_format(lock->wait_ns).text,
+               lock->waits, lock->lock ?: "unknown");
+    }
 }
 
 int verb_status(int argc, char **argv, GError **error)
 {
     struct server_choice choice = {0};
-    char *format_text = NULL;
+    char *format = NULL;
     const struct usage usage = {
         .summary =
             "Shows what is hooked in a running server and what is in force, or why nothing is.",
         .examples = "  pg_lockscope status --cluster 15/main\n"
                     "  pg_lockscope status -D /srv/data --format json\n",
-        .options = (GOptionEntry[]){{"format", 0, 0, G_OPTION_ARG_FILENAME, &format_text,
+        .options = (GOptionEntry[]){{"format", 0, 0, G_OPTION_ARG_FILENAME, &format,
                                      "One of text, json", "FORMAT"},
                                     {0}},
         .server = &choice,
     };
-    int as_json = false;
+    if (!cli_parse(&usage, argc, argv, error))
+        return EXIT_FAILURE;
+    int as_json = output_choose_format(text_or_json, format, NULL, error);
     struct server server;
     struct live live;
-    if (!cli_parse(&usage, argc, argv, error) ||
-        (format_text && !cli_choose("a format of status", format_text,
-                                    (const char *[]){"text", "json", NULL}, &as_json, error)) ||
-        !server_find(&choice, &server, error) || !live_open(&live, &server, error) ||
+    if (as_json < 0 || !server_find(&choice, &server, error) || !live_open(&live, &server, error) ||
         !integrity_check(&live, error))
         return EXIT_FAILURE;
 
-    bool active = live_require_active(&live, error);
-    char *reason = active ? NULL : g_strndup((*error)->message, strcspn((*error)->message, "\n"));
-    json_auto_t *status =
-        json_pack("{sb so si ss ss}", "active", active, "reason", take_text(reason), "pid",
-                  server.pid, "spin", "stock", "lwlock", "stock");
-    if (active)
-        describe_active(status, &live);
-    if (as_json) {
-        json_dumpf(status, stdout, JSON_INDENT(2));
-        putchar('\n');
-    } else if (active) {
-        print_text(status);
+    struct status status = {.strategies = {STRATEGY_STOCK, STRATEGY_STOCK}};
+    if (!live_require_active(&live, error)) {
+        const char *message = (*error)->message;
+        if (as_json)
+            print_json(&status, server.pid,
+                       intern_and_free(g_strndup(message, strcspn(message, "\n"))));
+        return EXIT_FAILURE;
     }
-    return active ? EXIT_SUCCESS : EXIT_FAILURE;
+    status_read(&status, &live);
+    if (as_json)
+        print_json(&status, server.pid, NULL);
+    else
+        print_text(&status, server.pid);
+    status_clear(&status);
+    return EXIT_SUCCESS;
 }
