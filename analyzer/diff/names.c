@@ -1,28 +1,21 @@
+/* Names that stay the same from one build of PostgreSQL to another. */
 #include <string.h>
 
 #include "analyzer/diff/diff.h"
 
 #define NO_SYMBOL "+?"
 
-/* "postgres+0x1a" becomes "postgres+?", and "heap_fetch.part.0" becomes "heap_fetch". */
+/* "postgres+0x1a" becomes "postgres+?". */
 static const char *portable_frame(const char *frame)
 {
-    static const char *const suffixes[] = {".part.",     ".isra.", ".constprop.",
-                                           ".lto_priv.", ".llvm.", ".cold"};
     const char *offset = g_strrstr(frame, OFFSET_MARK);
-    g_autoptr(GString) name = g_string_new(frame);
-    if (offset)
-        return name_intern(
-            g_string_append(g_string_truncate(name, offset - frame), NO_SYMBOL)->str);
-    for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++) {
-        const char *suffix = strstr(frame + 1, suffixes[i]);
-        if (suffix)
-            g_string_truncate(name, suffix - frame);
-    }
-    return name_intern(name->str);
+    if (!offset)
+        return frame;
+    g_autofree char *name = g_strdup_printf("%.*s" NO_SYMBOL, (int)(offset - frame), frame);
+    return name_intern(name);
 }
 
-/* Builds inline differently, so a run of frames without symbols is one. */
+/* Builds inline differently, so adjacent frames without symbols count as one. */
 static const struct call_stack *portable_stack(const struct call_stack *stack)
 {
     if (!stack)
@@ -34,7 +27,7 @@ static const struct call_stack *portable_stack(const struct call_stack *stack)
         bool was_renamed = frame != stack->frames[i] || (i && frame != stack->frames[i - 1]);
         if (depth < 2 || frame != frames[depth - 1] || !was_renamed)
             frames[depth++] = frame;
-        /* Beyond PostgresMain and its like is only the postmaster's way to fork. */
+        /* The callers of PostgresMain and its like only fork, and differ between versions. */
         if (i > 0 && g_str_has_suffix(frame, "Main"))
             break;
     }

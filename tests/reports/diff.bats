@@ -14,7 +14,7 @@ two_builds() {
         "$(waited 1 200000000)" "$(waited 2 20000000)" "$(waited 3 100000000)"
     mv trace before
     BEGIN=${BEGIN/15.4/17.1} make_trace 'lock id=2 kind=1 name="Reserve (xlog.c:99)"' \
-        'frame id=2 module=1 offset=2 function=XLogFlush.part.0' \
+        'frame id=2 module=1 offset=2 function=XLogFlush' \
         'frame id=3 module=1 offset=777 function=' 'frame id=6 module=1 offset=888 function=' \
         'frame id=4 module=1 offset=4 function=PostgresMain' \
         'frame id=5 module=1 offset=5 function=postmaster_child_launch' \
