@@ -7,8 +7,8 @@
 #include "cli/cli.h"
 #include "cli/cluster/throwaway.h"
 #include "common/fail.h"
-#include "common/interrupt.h"
 #include "common/output/output.h"
+#include "common/process.h"
 #include "common/units.h"
 #include "tracer/record/recorder.h"
 

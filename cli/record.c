@@ -3,8 +3,8 @@
 
 #include "cli/cli.h"
 #include "cli/record/run.h"
-#include "common/child.h"
 #include "common/fail.h"
+#include "common/process.h"
 #include "common/units.h"
 
 #define DEFAULT_MAX_SIZE "1GB"
@@ -99,7 +99,7 @@ static bool read_plan(const struct options *options, struct record_plan *plan, G
            (request->max_bytes >= SMALLEST_MAX_BYTES ||
             fail(error, "--max-size must be at least 1MB" HINT "give a unit, as in 500MB")) &&
            (!options->stream || read_stream(options, plan, error)) &&
-           (!*plan->command || child_check(plan->command, error));
+           (!*plan->command || command_check(plan->command, error));
 }
 
 int verb_record(int argc, char **argv, GError **error)

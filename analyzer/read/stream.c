@@ -1,12 +1,12 @@
 /* Each session has a decoder. If there are several, they take turns by whole sections. */
 #include "analyzer/read/stream.h"
 
-#include <poll.h>
 #include <string.h>
 
 #include "analyzer/read/babeltrace/ctf.h"
 #include "analyzer/read/sections.h"
 #include "common/fail.h"
+#include "common/process.h"
 
 #define ADDRESS_PATTERN                                                                            \
     "^(?:(net4?)://)?([a-z0-9._-]{1,255}(?::[0-9]{1,5})?)(?:/|(/host/[^/]+/[^/]+))?$"
@@ -58,24 +58,23 @@ static bool take_turn(struct decoder_process *decoder, struct sections *sections
     return ok;
 }
 
-bool stream_read(char **sessions, int stop, struct profile *profile, trace_progress *progress,
-                 void *data, GError **error)
+bool stream_read(char **sessions, struct profile *profile, trace_progress *progress, void *data,
+                 GError **error)
 {
     guint count = g_strv_length(sessions), running = count;
     g_autofree struct decoder_process *decoders = g_new0(struct decoder_process, count);
-    g_autofree struct pollfd *sources = g_new0(struct pollfd, count + 1);
+    g_autofree struct pollfd *sources = g_new0(struct pollfd, count);
     bool ok = true;
     for (guint i = 0; ok && i < count; i++) {
         struct ctf_source source = {sessions[i], .is_live = true, .in_whole_sections = count > 1};
         ok = ctf_start(&decoders[i], &source, error);
         sources[i] = (struct pollfd){ok ? fileno(decoders[i].pipe) : -1, POLLIN, 0};
     }
-    sources[count] = (struct pollfd){stop, POLLIN, 0};
 
     struct overview *overview = &profile->overview;
     struct sections *sections = sections_new(profile);
-    while (ok && running && !sources[count].revents) {
-        poll(sources, count + 1, -1);
+    while (ok && running && !interrupt_received()) {
+        signals_poll(sources, count, NO_TIME_LIMIT);
         for (guint i = 0; ok && i < count; i++) {
             if (!sources[i].revents)
                 continue;

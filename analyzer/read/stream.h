@@ -7,8 +7,8 @@
 GStrv stream_sessions(const char *address, GError **error);
 
 /*
- * Reads until all of them have ended, or the descriptor `stop` is readable. Calls `progress`
+ * Reads until all of them have ended, or interrupt_received is true. Calls `progress`
  * several times a second, from the first section on.
  */
-bool stream_read(char **sessions, int stop, struct profile *profile, trace_progress *progress,
-                 void *data, GError **error);
+bool stream_read(char **sessions, struct profile *profile, trace_progress *progress, void *data,
+                 GError **error);

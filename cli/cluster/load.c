@@ -1,12 +1,10 @@
 #include "cli/cluster/load.h"
 
 #include <inttypes.h>
-#include <signal.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 
 #include "common/fail.h"
-#include "common/interrupt.h"
+#include "common/process.h"
 #include "common/units.h"
 
 /* We end pgbench ourselves, so its limit only has to outlast connecting and warming up. */
@@ -67,18 +65,18 @@ bool load_start(struct load *load, struct scratch *scratch, char **command, unsi
         .weight = pgbench.sampling_rate > 0 ? 1 / pgbench.sampling_rate : 1,
     };
     if (load->job && load_lists_transactions(&pgbench))
-        load->log = pgbench_log_new(prefix, load->job->pid, !pgbench.log_prefix);
+        load->log = pgbench_log_new(prefix, load->job->child.pid, !pgbench.log_prefix);
     return load->job;
 }
 
 /* pgbench takes SIGALRM for the end of its -T, and so writes out its log and reports its errors. */
 static bool ring_timer(struct job *job)
 {
-    kill(job->pid, SIGALRM);
+    kill(job->child.pid, SIGALRM);
     for (uint64_t waited_ns = 0; waited_ns < LAST_TRANSACTIONS_NS; waited_ns += HURRIED_NS) {
-        if (job_await(job, HURRIED_NS))
-            return WIFEXITED(job->wait_status);
-        if (interrupt_has_come())
+        if (child_await(&job->child, HURRIED_NS))
+            return WIFEXITED(job->child.status);
+        if (interrupt_received())
             break;
     }
     return false;
@@ -86,18 +84,18 @@ static bool ring_timer(struct job *job)
 
 bool load_finish(struct load *load, transaction_taker *take, void *data, GError **error)
 {
-    bool had_ended = !job_is_running(load->job);
+    bool had_ended = !child_is_running(&load->job->child);
     bool ended_on_cue = !had_ended && load->has_timer && ring_timer(load->job);
     job_end(load->job);
 
     load->logged_until_unix_ns = UINT64_MAX;
     if (load->log) {
         pgbench_log_read(load->log, take, data);
-        if (!ended_on_cue || load->job->wait_status != 0)
+        if (!ended_on_cue || load->job->child.status != 0)
             load->logged_until_unix_ns = pgbench_log_complete_until(load->log);
         g_clear_pointer(&load->log, pgbench_log_free);
     }
-    if (load->job->wait_status == 0 || !(had_ended || ended_on_cue))
+    if (load->job->child.status == 0 || !(had_ended || ended_on_cue))
         return true;
     g_autofree char *ending = job_describe_end(load->job);
     return fail(error, "the load failed, with %s" HINT "check that the command works by itself",

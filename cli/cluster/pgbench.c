@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/units.h"
+#include "common/process.h"
 #include "preload/abi/versions.h"
 
 #define READ_BYTES 65536
@@ -109,6 +109,11 @@ struct pgbench_options pgbench_arguments(char **arguments, unsigned version)
     return options;
 }
 
+static void before_exec(void *data G_GNUC_UNUSED)
+{
+    process_prepare_exec(SIGTERM);
+}
+
 /* Asks through the command's wrappers, since env may choose the program. 0 if it does not say. */
 static unsigned program_version(char **command, int program)
 {
@@ -118,8 +123,8 @@ static unsigned program_version(char **command, int program)
     g_strv_builder_add(builder, "--version");
     g_auto(GStrv) question = g_strv_builder_end(builder);
     g_autofree char *answer = NULL;
-    g_spawn_sync(NULL, question, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL,
-                 &answer, NULL, NULL, NULL);
+    g_spawn_sync(NULL, question, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL,
+                 before_exec, NULL, &answer, NULL, NULL, NULL);
     return answer ? strtoul(answer + strcspn(answer, "0123456789"), NULL, 10) : 0;
 }
 

@@ -2,58 +2,43 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <grp.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "common/fail.h"
 #include "common/text.h"
-#include "common/units.h"
-#include "preload/abi/segment.h"
 #include "tracer/record/trace_directory.h"
 #include "tracer/server/proc.h"
 
 #define JOB_LIMIT 2
-#define END_PATIENCE_NS (10 * NS_PER_S)
+#define END_LIMIT_NS (10 * NS_PER_S)
 #define LAST_OUTPUT_BYTES 2000
 #define LAST_OUTPUT_LINES 4
 
-static bool is_alive(pid_t pid)
-{
-    struct process_status status;
-    return proc_status(pid, &status) && status.state != 'Z';
-}
-
-static void end_session(pid_t leader, int signal)
+/* The cleaner is not the job's parent, so it cannot use child_end. */
+static void end_orphaned_job(pid_t leader, int signal)
 {
     kill(-leader, signal);
-    for (uint64_t deadline = now_ns() + END_PATIENCE_NS; is_alive(leader) && now_ns() < deadline;)
+    for (uint64_t deadline = now_ns() + END_LIMIT_NS;
+         proc_is_running(leader) && now_ns() < deadline;)
         g_usleep(JOB_POLL_NS / NS_PER_US);
     kill(-leader, SIGKILL);
 }
 
-static G_NORETURN void cleaner_main(const struct scratch *scratch, int lifeline)
+static G_NORETURN void cleaner_main(const struct scratch *scratch, int pipe)
 {
-    /* Out of reach of the terminal, and of a kill by the caller's name. */
-    setsid();
-    prctl(PR_SET_NAME, "lockscope-clean");
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, NULL);
-    dup2(lifeline, STDIN_FILENO);
-    closefrom(STDOUT_FILENO);
-
-    char nothing;
-    while (read(STDIN_FILENO, &nothing, 1) > 0)
+    process_keep_descriptors(&pipe, 1);
+    for (char nothing; read(FIRST_KEPT_FD, &nothing, 1) > 0;)
         continue;
     for (int i = JOB_LIMIT - 1; i >= 0; i--)
-        if (scratch->jobs[i].pid)
-            end_session(scratch->jobs[i].pid, scratch->jobs[i].end_signal);
+        if (scratch->jobs[i].child.pid)
+            end_orphaned_job(scratch->jobs[i].child.pid, scratch->jobs[i].end_signal);
     trace_directory_empty(open(scratch->path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW));
     rmdir(scratch->path);
     _exit(0);
@@ -74,60 +59,54 @@ bool scratch_open(struct scratch *scratch, GError **error)
         return fail(error, "cannot make a directory in %s: %s" HINT "name another place in TMPDIR",
                     parent, g_strerror(errno));
     chmod(scratch->path, S_IRWXU | S_IXGRP | S_IXOTH);
-    signal(SIGCHLD, SIG_DFL);
-    pid_t cleaner = fork();
-    if (cleaner == 0)
+    if (child_fork(&scratch->cleaner, "lockscope-clean", error) == 0)
         cleaner_main(scratch, ends[0]);
-    if (cleaner < 0) {
-        fail(error, "cannot start a process: %s", g_strerror(errno));
+    if (!scratch->cleaner.pid)
         rmdir(scratch->path);
-        return false;
-    }
     close(ends[0]);
-    scratch->cleaner = cleaner;
-    scratch->lifeline = ends[1];
-    return true;
+    scratch->cleaner_pipe = ends[1];
+    return scratch->cleaner.pid;
 }
 
 void scratch_close(struct scratch *scratch)
 {
-    if (scratch->cleaner) {
+    if (scratch->cleaner.pid) {
         for (int i = JOB_LIMIT - 1; i >= 0; i--)
             job_end(&scratch->jobs[i]);
-        close(scratch->lifeline);
-        waitpid(scratch->cleaner, NULL, 0);
+        close(scratch->cleaner_pipe);
+        child_await(&scratch->cleaner, NO_TIME_LIMIT);
     }
     g_free(scratch->path);
     *scratch = (struct scratch){0};
 }
 
-struct birth {
+struct job_setup {
     struct job *job;
     const struct passwd *user;
 };
 
-static void settle_job(void *data)
+static void set_up_job(void *data)
 {
-    const struct birth *birth = data;
+    const struct job_setup *setup = data;
     setsid();
-    /* From in here, so that there is no moment at which the cleaner does not know of it. */
-    birth->job->pid = getpid();
-    const struct passwd *user = birth->user;
-    if (user && user->pw_uid != geteuid() &&
-        (setgroups(0, NULL) != 0 || setgid(user->pw_gid) != 0 || setuid(user->pw_uid) != 0))
+    /* The child stores its own pid, so that the cleaner knows of it even if we die now. */
+    setup->job->child.pid = getpid();
+    const struct passwd *user = setup->user;
+    if (user && user->pw_uid != geteuid() && !process_become_user(user->pw_uid, user->pw_gid))
         _exit(EXIT_FAILURE);
     /* In case the cleaner is killed too. */
-    prctl(PR_SET_PDEATHSIG, birth->job->end_signal);
+    process_prepare_exec(setup->job->end_signal);
 }
 
 struct job *job_start(struct scratch *scratch, const struct job_request *request, GError **error)
 {
-    struct job *job = &scratch->jobs[scratch->jobs[0].pid != 0];
-    g_assert(!job->pid);
+    struct job *job = &scratch->jobs[scratch->jobs[0].child.pid != 0];
+    g_assert(!job->child.pid);
     if (job->output > 0)
         close(job->output);
     g_autofree char *path = g_build_filename(scratch->path, "output-XXXXXX", NULL);
-    *job = (struct job){.end_signal = request->end_signal,
+    *job = (struct job){.child.leads_group = true,
+                        .end_signal = request->end_signal,
                         .output = mkostemp(path, O_APPEND | O_CLOEXEC)};
     if (job->output < 0) {
         fail(error, "cannot write in %s: %s", scratch->path, g_strerror(errno));
@@ -136,53 +115,25 @@ struct job *job_start(struct scratch *scratch, const struct job_request *request
     unlink(path);
     if (g_spawn_async_with_fds(
             request->user ? scratch->path : NULL, request->command, request->environment,
-            G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, settle_job,
-            &(struct birth){job, request->user}, NULL, -1, job->output, job->output, error))
+            G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, set_up_job,
+            &(struct job_setup){job, request->user}, NULL, -1, job->output, job->output, error))
         return job;
-    job->pid = 0;
+    job->child.pid = 0;
     return NULL;
-}
-
-static void reap(struct job *job)
-{
-    pid_t pid = job->pid;
-    kill(-pid, SIGKILL);
-    job->pid = 0;
-    waitpid(pid, &job->wait_status, 0);
-}
-
-bool job_is_running(struct job *job)
-{
-    /* Until it is reaped, no other process group can take its number. */
-    siginfo_t ended = {0};
-    if (job->pid && waitid(P_PID, job->pid, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 &&
-        ended.si_pid)
-        reap(job);
-    return job->pid;
-}
-
-bool job_await(struct job *job, uint64_t patience_ns)
-{
-    for (uint64_t deadline = now_ns() + patience_ns; job_is_running(job) && now_ns() < deadline;)
-        g_usleep(JOB_POLL_NS / NS_PER_US);
-    return !job->pid;
 }
 
 void job_end(struct job *job)
 {
-    if (!job->pid)
-        return;
-    end_session(job->pid, job->end_signal);
-    reap(job);
+    child_end(&job->child, job->end_signal, END_LIMIT_NS);
 }
 
 char *job_describe_end(const struct job *job)
 {
     GString *text = g_string_new(NULL);
-    if (WIFEXITED(job->wait_status))
-        g_string_printf(text, "exit status %d", WEXITSTATUS(job->wait_status));
+    if (WIFEXITED(job->child.status))
+        g_string_printf(text, "exit status %d", WEXITSTATUS(job->child.status));
     else
-        g_string_printf(text, "signal %d", WTERMSIG(job->wait_status));
+        g_string_printf(text, "signal %d", WTERMSIG(job->child.status));
 
     char tail[LAST_OUTPUT_BYTES + 1] = {0};
     off_t size = lseek(job->output, 0, SEEK_END);

@@ -4,26 +4,24 @@
  */
 #pragma once
 
-#include <glib.h>
 #include <pwd.h>
-#include <stdbool.h>
-#include <stdint.h>
 
-#define JOB_POLL_NS 10000000
+#include "common/process.h"
+
+#define JOB_POLL_NS (10 * NS_PER_MS)
 
 /* A program in a session of its own, where the terminal's signals do not reach it. */
 struct job {
-    pid_t pid; /* 0 unless it is running */
+    struct child child;
     int end_signal;
-    int wait_status;
     int output; /* a file with its standard output and error */
 };
 
 struct scratch {
-    char *path; /* others may pass through it, but not list it */
-    struct job *jobs;
-    pid_t cleaner;
-    int lifeline;
+    char *path;       /* others may pass through it, but not list it */
+    struct job *jobs; /* in memory that the cleaner shares */
+    struct child cleaner;
+    int cleaner_pipe; /* the cleaner sets to work when this is closed */
 };
 
 struct job_request {
@@ -35,18 +33,13 @@ struct job_request {
 
 bool scratch_open(struct scratch *scratch, GError **error);
 
-/* Does nothing to a scratch of all zeros. */
+/* Does nothing if the struct is all zeros. */
 void scratch_close(struct scratch *scratch);
 
 /* Two can run at a time. Once it has ended, a job is valid until the next one starts. */
 struct job *job_start(struct scratch *scratch, const struct job_request *request, GError **error);
 
-bool job_is_running(struct job *job);
-
-/* Returns whether it has ended in time. */
-bool job_await(struct job *job, uint64_t patience_ns);
-
-/* Sends its end signal, and SIGKILL if that does not do. */
+/* Sends its end signal, and SIGKILL if it is still running after ten seconds. */
 void job_end(struct job *job);
 
 /* How it ended, and the last of its output. */

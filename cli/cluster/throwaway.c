@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <glob.h>
 #include <libpq-fe.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,7 +10,7 @@
 #include <unistd.h>
 
 #include "common/fail.h"
-#include "common/interrupt.h"
+#include "common/process.h"
 
 #define PORT "5432"
 #define SUPERUSER "postgres"
@@ -165,7 +164,7 @@ static bool fail_with(const struct job *job, const char *what, const char *hint,
 
 static bool await_end(struct job *job, GError **error)
 {
-    while (job_is_running(job))
+    while (child_is_running(&job->child))
         if (!interrupt_sleep(JOB_POLL_NS))
             return fail_interrupted(error);
     return true;
@@ -194,7 +193,7 @@ bool throwaway_run(struct throwaway *cluster, char **command, const struct passw
         &(struct job_request){.command = command, .user = user, .end_signal = SIGTERM}, error);
     command[0] = name;
     return job && await_end(job, error) &&
-           (job->wait_status == 0 || fail_with(job, what, hint, error));
+           (job->child.status == 0 || fail_with(job, what, hint, error));
 }
 
 bool throwaway_create(struct throwaway *cluster, const struct throwaway_recipe *recipe,
@@ -253,9 +252,9 @@ static bool shut_down(struct throwaway *cluster, GError **error)
 {
     struct job *server = g_steal_pointer(&cluster->server);
     live_close(&cluster->live);
-    if (!server || !job_is_running(server))
+    if (!server || !child_is_running(&server->child))
         return true;
-    kill(server->pid, SIGINT);
+    kill(server->child.pid, SIGINT);
     return await_end(server, error);
 }
 
@@ -273,13 +272,14 @@ bool throwaway_start(struct throwaway *cluster, char **settings, GError **error)
     if (!cluster->server)
         return false;
     while (PQping("connect_timeout=2") != PQPING_OK) {
-        if (!job_is_running(cluster->server))
+        if (!child_is_running(&cluster->server->child))
             return fail_with(cluster->server, "the throwaway cluster did not start",
                              cluster->recipe.config_hint, error);
         if (!interrupt_sleep(JOB_POLL_NS))
             return fail_interrupted(error);
     }
-    const struct server server = {cluster->server->pid, cluster->user.pw_uid, cluster->user.pw_gid};
+    const struct server server = {cluster->server->child.pid, cluster->user.pw_uid,
+                                  cluster->user.pw_gid};
     if (!live_open(&cluster->live, &server, error))
         return false;
     if (!cluster->live.segment)

@@ -6,7 +6,7 @@
 #include "cli/compare/results.h"
 #include "cli/compare/visit.h"
 #include "common/fail.h"
-#include "common/interrupt.h"
+#include "common/process.h"
 #include "common/units.h"
 #include "tracer/server/connection.h"
 
@@ -79,7 +79,7 @@ static bool visit_variant(struct comparison *comparison, size_t variant, unsigne
     const struct plan *plan = &comparison->plan;
     if (!take_over(comparison, site->live, error))
         return false;
-    for (guint clients = 0; clients < plan->clients->len && !interrupt_has_come(); clients++) {
+    for (guint clients = 0; clients < plan->clients->len && !interrupt_received(); clients++) {
         struct point *point = comparison_point(comparison, variant, clients);
         g_autofree char *name = point_name(point);
         if (plan->rounds > 1)
@@ -95,7 +95,7 @@ static bool visit_variant(struct comparison *comparison, size_t variant, unsigne
                            .blind_spots = live_blind_spots(site->live)});
     for (char **caveat = caveats; *caveat; caveat++)
         comparison_note(comparison, "%s", *caveat);
-    return !interrupt_has_come();
+    return !interrupt_received();
 }
 
 static char **settings_of(const struct plan *plan, size_t variant)
@@ -160,9 +160,9 @@ bool comparison_run(struct comparison *comparison, const struct live *live, GErr
 
     if (!comparison->is_complete)
         comparison_note(comparison, "The comparison %s; this is what it had measured.",
-                        interrupt_has_come() ? "was interrupted" : "failed");
+                        interrupt_received() ? "was interrupted" : "failed");
     results_work_out(comparison);
-    if (interrupt_has_come())
+    if (interrupt_received())
         return results_exist(comparison) ||
                fail(error, "interrupted before anything was measured" HINT "let it run for longer");
     if (cause)

@@ -7,8 +7,8 @@
 #include "cli/cli.h"
 #include "cli/cluster/load.h"
 #include "cli/compare/visit.h"
-#include "common/child.h"
 #include "common/fail.h"
+#include "common/process.h"
 #include "common/text.h"
 #include "common/units.h"
 
@@ -293,5 +293,5 @@ bool compare_plan_read(const struct compare_options *options, struct plan *plan,
         return false;
     /* A throwaway cluster brings its own pgbench. */
     return !*plan->command || (plan->recipe && strcmp(*plan->command, "pgbench") == 0) ||
-           child_check(plan->command, error);
+           command_check(plan->command, error);
 }

@@ -13,7 +13,7 @@
 
 #include "cli/cluster/load.h"
 #include "common/fail.h"
-#include "common/interrupt.h"
+#include "common/process.h"
 #include "tracer/server/connection.h"
 
 #define LEASE_NS (2 * NS_PER_S)
@@ -118,7 +118,7 @@ static void take_transaction(const struct transaction *transaction, void *data)
 
 static bool may_go_on(const struct visit *visit)
 {
-    return !interrupt_has_come() && (!visit->load.job || job_is_running(visit->load.job));
+    return !interrupt_received() && (!visit->load.job || child_is_running(&visit->load.job->child));
 }
 
 static void try_arm(const struct visit *visit, const struct arm *arm)
@@ -281,7 +281,7 @@ static void measure(struct visit *visit, struct point *point)
         control_override(visit->site->live, family, NO_STRATEGY, 0);
 
     uint64_t lasted_ns = now_ns() - start_ns;
-    if (!may_go_on(visit) && !interrupt_has_come() && !plan->load_sets_length &&
+    if (!may_go_on(visit) && !interrupt_received() && !plan->load_sets_length &&
         lasted_ns < plan->visit_ns * 9 / 10)
         comparison_note(visit->comparison, "The load ended early, after %s of %s.",
                         duration_format(lasted_ns).text, duration_format(plan->visit_ns).text);
@@ -347,7 +347,7 @@ static void conclude(struct visit *visit, struct point *point)
              "the load ran on some other server than the one with pid %d" HINT
              "check pgbench's -h and -p, and PGHOST and PGPORT",
              visit->site->live->server.pid);
-    else if (!keep_blocks(visit, point) && !visit->error && !interrupt_has_come())
+    else if (!keep_blocks(visit, point) && !visit->error && !interrupt_received())
         fail(&visit->error,
              "the load ended before every strategy had had a turn" HINT "make it run for longer");
 }

@@ -3,15 +3,14 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <jansson.h>
-#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
-#include "common/child.h"
 #include "common/fail.h"
+#include "common/process.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "tracer/record/recorder.h"
@@ -21,6 +20,7 @@
 
 #define LOGGED_PROGRESS_INTERVAL_NS (10 * NS_PER_S)
 #define RESERVE_BYTES 65536
+#define SHELL_SIGNAL_STATUS 128
 #define OVERDUE_NS (10 * NS_PER_S)
 
 struct run {
@@ -151,7 +151,7 @@ static void note_start(struct run *run, GError **error)
     print_triggers(&run->recorder.request);
     if (!is_streaming(run))
         leave_link(run->path);
-    if (*run->command && !run->stopped_ns && !child_start(&run->child, run->command, error))
+    if (*run->command && !run->stopped_ns && !command_start(&run->child, run->command, error))
         stop(run, NULL);
 }
 
@@ -212,22 +212,18 @@ static bool is_overdue(const struct run *run)
 static void follow(struct run *run, GError **error)
 {
     while (!run->stopped_ns || recorder_may_finish(&run->recorder)) {
-        struct pollfd sources[] = {{run->recorder.channel, POLLIN, 0},
-                                   {run->child.signals, POLLIN, 0}};
-        poll(sources, G_N_ELEMENTS(sources), RECORDER_TICK_NS / NS_PER_MS);
-
+        struct pollfd channel = {run->recorder.channel, POLLIN, 0};
+        signals_poll(&channel, 1, TIME_LIMIT_TICK_NS);
         struct recorder_message message;
-        if (sources[0].revents) {
+        if (channel.revents) {
             if (!recorder_receive(&run->recorder, &message))
                 return;
             handle_message(run, &message, error);
         }
-        child_notice(&run->child);
-        if (run->child.prodded)
+        if (signal_take(SIGUSR1))
             recorder_ask_for_snapshot(&run->recorder);
-        run->child.prodded = false;
-        if (run->child.interrupted || is_overdue(run) ||
-            (run->started_ns && *run->command && !run->child.pid))
+        if (interrupt_received() || is_overdue(run) ||
+            (run->started_ns && *run->command && !child_is_running(&run->child)))
             stop(run, NULL);
         if (run->names && !run->stopped_ns && relation_names_advance(run->names) &&
             run->has_snapshot)
@@ -235,7 +231,7 @@ static void follow(struct run *run, GError **error)
     }
 }
 
-static void summarize(const struct run *run, const GError *unnamed)
+static void summarize(struct run *run, const GError *unnamed)
 {
     fputs(shows_progress_in_place(run) ? "\r\033[K" : "", stderr);
     if (run->reason)
@@ -257,7 +253,7 @@ static void summarize(const struct run *run, const GError *unnamed)
     if (!is_streaming(run))
         fprintf(stderr, "Read it with: pg_lockscope report %s\n",
                 is_plain ? run->printable_path : quoted);
-    if (run->child.pid && !run->child.interrupted)
+    if (child_is_running(&run->child) && !interrupt_received())
         fputs("Waiting for the command to end.\n", stderr);
 }
 
@@ -318,7 +314,7 @@ static void save_ending(const struct run *run, const GError *error)
                                    : printable);
 }
 
-static void close_destination(const struct run *run)
+static void close_destination(struct run *run)
 {
     g_autoptr(GError) unnamed = NULL;
     if (run->names)
@@ -340,7 +336,10 @@ int record_run(const struct record_plan *plan, struct live *live, GError **error
                       .path = plan->path,
                       .live = live,
                       .recorder.request = plan->request};
-    child_prepare(&run.child);
+    interrupt_catch();
+    signal_catch(SIGUSR1);
+    /* A closed standard error must not end the recording. */
+    signal_catch(SIGPIPE);
     if (!tracer || !open_destination(&run, error))
         return EXIT_FAILURE;
     if (!is_streaming(&run) && trace_directory_disk_is_full(run.directory)) {
@@ -358,6 +357,7 @@ int record_run(const struct record_plan *plan, struct live *live, GError **error
     save_ending(&run, *error);
     live_close(live);
     close_destination(&run);
-    child_await(&run.child);
-    return run.child.exit_status;
+    child_await(&run.child, NO_TIME_LIMIT);
+    int status = run.child.status;
+    return WIFEXITED(status) ? WEXITSTATUS(status) : SHELL_SIGNAL_STATUS + WTERMSIG(status);
 }

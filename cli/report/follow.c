@@ -1,13 +1,12 @@
 #include "cli/report/follow.h"
 
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "analyzer/read/stream.h"
+#include "common/process.h"
 #include "common/text.h"
 
 #define REDRAW_INTERVAL_US G_USEC_PER_SEC
@@ -69,19 +68,13 @@ bool follow_stream(const char *address, struct profile *profile, format_writer *
     g_auto(GStrv) sessions = stream_sessions(address, error);
     if (!sessions)
         return false;
-    sigset_t stopping;
-    sigemptyset(&stopping);
-    sigaddset(&stopping, SIGINT);
-    sigaddset(&stopping, SIGTERM);
-    sigprocmask(SIG_BLOCK, &stopping, NULL);
-    int stop = signalfd(-1, &stopping, SFD_CLOEXEC);
+    interrupt_catch();
     for (char **session = sessions; *session; session++) {
         g_autofree char *printable = text_printable(*session);
         fprintf(stderr, "Following %s; Ctrl-C stops.\n", printable);
     }
     struct display display = {writer, isatty(STDOUT_FILENO), 0};
-    bool ok = stream_read(sessions, stop, profile, show, &display, error);
-    close(stop);
+    bool ok = stream_read(sessions, profile, show, &display, error);
     if (display.is_terminal && display.due_us)
         fputs(HOME ERASE_BELOW, stdout);
     return ok;

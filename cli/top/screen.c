@@ -1,12 +1,11 @@
 #include "cli/top/screen.h"
 
 #include <curses.h>
-#include <poll.h>
 #include <unistd.h>
 
 #include "cli/top/views.h"
 #include "common/fail.h"
-#include "common/interrupt.h"
+#include "common/process.h"
 #include "common/units.h"
 
 #define FIRST_INTERVAL_NS (250 * NS_PER_MS)
@@ -298,8 +297,8 @@ static bool attend_to_user(struct screen *screen, uint64_t until_ns)
 {
     uint64_t now = now_ns();
     struct pollfd input = {STDIN_FILENO, POLLIN, 0};
-    poll(&input, 1, (int)((until_ns - MIN(until_ns, now) + NS_PER_MS - 1) / NS_PER_MS));
-    if (interrupt_has_come() || input.revents & ~POLLIN)
+    signals_poll(&input, 1, until_ns - MIN(until_ns, now));
+    if (interrupt_received() || input.revents & ~POLLIN)
         return false;
     bool has_changed = false;
     for (int key; (key = getch()) != ERR; has_changed = true) {
@@ -347,7 +346,6 @@ static bool run(struct screen *screen, struct watch *watch, uint64_t interval_ns
 
 bool screen_run(struct watch *watch, uint64_t interval_ns, GError **error)
 {
-    /* First, or ncurses would take the signals and end the process by itself. */
     interrupt_catch();
     SCREEN *terminal = newterm(NULL, stdout, stdin);
     if (!terminal || !tigetstr("cup")) {

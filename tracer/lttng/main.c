@@ -1,5 +1,4 @@
-/* pg_lockscope-tracer, which only `pg_lockscope record` starts; see ../recording.h. */
-#include <signal.h>
+/* pg_lockscope-tracer, which only `pg_lockscope record` starts; see record/recorder.h. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -22,14 +21,7 @@
 #define COMFORTABLE_RING_BYTES (RING_BYTES / 8)
 #define PROGRESS_INTERVAL_NS (250 * NS_PER_MS)
 
-static volatile sig_atomic_t asked_to_stop;
 static uint64_t start_ns;
-
-static void note_stop(int signal)
-{
-    (void)signal;
-    asked_to_stop = true;
-}
 
 static void send_progress(struct recorder_message *message, struct progress progress)
 {
@@ -41,13 +33,16 @@ static void send_progress(struct recorder_message *message, struct progress prog
     recorder_send(message, message->type == MESSAGE_FINISHED);
 }
 
-/* Returns why it ended, if that is news. The limits are ours, as the caller may be stopped. */
+/*
+ * Returns why the recording ended early, or "". The time and size limits are enforced here, because
+ * the caller may be suspended.
+ */
 static const char *drain_until_the_end(const struct live *live,
                                        const struct recorder_request *request, GError **error)
 {
     gulong sleep_us = SHORTEST_SLEEP_US;
     uint64_t progress_due_ns = 0;
-    while (!asked_to_stop && !drained.is_corrupted && retention_check_size(error)) {
+    while (!interrupt_received() && !drained.is_corrupted && retention_check_size(error)) {
         if (request->duration_ns && now_ns() - start_ns >= request->duration_ns)
             break;
         section_sample_activity();
@@ -105,7 +100,7 @@ int main(void)
         fputs(TRACER_PROGRAM " is a part of `pg_lockscope record`\n", stderr);
         return EXIT_FAILURE;
     }
-    sigaction(SIGTERM, &(struct sigaction){.sa_handler = note_stop, .sa_flags = SA_RESTART}, NULL);
+    interrupt_catch();
     g_autoptr(GError) error = NULL;
     if (!record(&request, &error))
         recorder_send_failure(error);

@@ -2,34 +2,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/fail.h"
 #include "tracer/record/trace_directory.h"
 
-#define FINISH_PATIENCE_NS (60 * NS_PER_S)
-#define DEATH_PATIENCE_NS (5 * NS_PER_S)
-#define POLL_US 1000
-
-/* Leaves these at TRACER_CHANNEL_FD and up, and nothing else of the caller's open. */
-static void keep_only(int *descriptors, int count)
-{
-    int end = TRACER_CHANNEL_FD + count;
-    for (int i = 0; i < count; i++)
-        descriptors[i] = fcntl(descriptors[i], F_DUPFD, end);
-    for (int i = 0; i < count; i++)
-        dup3(descriptors[i], TRACER_CHANNEL_FD + i, O_CLOEXEC);
-    closefrom(end);
-    int nothing = open("/dev/null", O_RDWR);
-    for (int standard = STDIN_FILENO; standard <= STDERR_FILENO; standard++)
-        dup2(nothing, standard);
-    if (nothing > STDERR_FILENO)
-        close(nothing);
-}
+#define FINISH_LIMIT_NS (60 * NS_PER_S)
 
 char *recorder_find_daemon(GError **error)
 {
@@ -54,22 +34,21 @@ bool recorder_start(struct recorder *recorder, const struct live *live, int trac
     /* If the supervisor is killed, its children become ours. */
     prctl(PR_SET_CHILD_SUBREAPER, true);
     recorder->server = &live->server;
-    /* Not in TMPDIR, which the server's user may not reach, or may make socket paths too long. */
+    /* Not in TMPDIR: the server's user may not reach it, or it may be too long for a socket. */
     g_snprintf(recorder->home, sizeof recorder->home, "/tmp/pg_lockscope-lttng-%08x%08x",
                g_random_int(), g_random_int());
     recorder->request.postmaster = live->server.pid;
     recorder->channel = ends[0];
     send(recorder->channel, &recorder->request, sizeof recorder->request, 0);
-    recorder->supervisor = fork();
-    if (recorder->supervisor == 0) {
+    recorder->finish_limit = (struct time_limit){.left_ns = FINISH_LIMIT_NS};
+    if (child_fork(&recorder->supervisor, "lockscope-super", error) == 0) {
         int descriptors[] = {ends[1], live->descriptor, trace_directory, tracer};
-        keep_only(descriptors, G_N_ELEMENTS(descriptors));
+        process_keep_descriptors(descriptors, G_N_ELEMENTS(descriptors));
         supervisor_main(recorder, daemon_path);
     }
-    int cause = errno;
     close(ends[1]);
     close(tracer);
-    return recorder->supervisor > 0 || fail(error, "cannot start a process: %s", g_strerror(cause));
+    return recorder->supervisor.pid;
 }
 
 bool recorder_receive(const struct recorder *recorder, struct recorder_message *message)
@@ -110,28 +89,16 @@ void recorder_remove_home(const struct recorder *recorder)
 
 bool recorder_may_finish(struct recorder *recorder)
 {
-    /* The time for which we were suspended ourselves does not count. */
-    uint64_t now = now_ns();
-    recorder->waited_ns += MIN(now - recorder->asked_ns, RECORDER_TICK_NS);
-    recorder->asked_ns = now;
-    kill(recorder->supervisor, SIGCONT);
-    return recorder->waited_ns < FINISH_PATIENCE_NS;
+    kill(recorder->supervisor.pid, SIGCONT);
+    return !time_limit_expired(&recorder->finish_limit);
 }
 
 bool recorder_reap(struct recorder *recorder)
 {
     close(recorder->channel);
-    /* The supervisor leads a process group, where its orphans still are, and whose number it holds.
-     */
-    siginfo_t ended = {0};
-    while (waitid(P_PID, recorder->supervisor, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 &&
-           !ended.si_pid && recorder_may_finish(recorder))
-        g_usleep(POLL_US);
-    kill(-recorder->supervisor, SIGKILL);
-    for (uint64_t deadline_ns = now_ns() + DEATH_PATIENCE_NS;
-         waitpid(-recorder->supervisor, NULL, WNOHANG) >= 0 && now_ns() < deadline_ns;)
-        g_usleep(POLL_US);
-    if (ended.si_code == CLD_EXITED)
+    child_await(&recorder->supervisor, recorder->finish_limit.left_ns);
+    child_kill(&recorder->supervisor);
+    if (WIFEXITED(recorder->supervisor.status))
         return true;
     server_access_files(recorder->server);
     recorder_remove_home(recorder);

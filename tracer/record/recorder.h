@@ -1,26 +1,25 @@
 /*
  * A recording takes four kinds of process:
  *
- *   pg_lockscope record        the caller's: owns the trace, runs COMMAND, shows progress
- *     supervisor                   the server's user from here down: starts and reaps the others
- *       lttng-sessiond         private, with its consumer
+ *   pg_lockscope record        the caller: owns the trace, runs COMMAND, shows progress
+ *     supervisor               starts and reaps the next two; all three run as the server's user
+ *       lttng-sessiond         a private session daemon, with its consumer
  *       pg_lockscope-tracer    drains the rings into LTTng
  *
- * The supervisor exists for the day when something is killed. It sees the caller go, by the end of
- * their socket, and still completes the trace and removes everything. It always exits with 0: an
- * orphan falls to PID 1, which in a container is the postmaster, and a postmaster that reaps an
- * unknown child with a bad status restarts the cluster.
+ * The caller and these helpers talk over one socket, the channel. If the caller is killed, the
+ * supervisor sees the channel close, completes the trace and removes the temporary files. It always
+ * exits with 0; common/process.h says why.
  */
 #pragma once
 
-#include "common/units.h"
+#include "common/process.h"
 #include "tracer/server/live.h"
 #include "tracer/server/relation_names.h"
 
 #define TRACER_PROGRAM "pg_lockscope-tracer"
 
 /* Where the tracer finds its descriptors. Its request is the first message on the channel. */
-enum { TRACER_CHANNEL_FD = 3, TRACER_SEGMENT_FD, TRACER_TRACE_FD, TRACER_PROGRAM_FD };
+enum { TRACER_CHANNEL_FD = FIRST_KEPT_FD, TRACER_SEGMENT_FD, TRACER_TRACE_FD, TRACER_PROGRAM_FD };
 
 struct recorder_request {
     pid_t postmaster;
@@ -43,8 +42,8 @@ struct recorder_message {
     uint64_t waits, lost_waits, elapsed_ns;
     size_t key_count;
     union {
-        char text[1024];              /* the error, the snapshot, or why it finished unasked */
-        struct relation_key keys[80]; /* whose names the trace needs */
+        char text[1024];              /* the error, the snapshot, or why it ended early */
+        struct relation_key keys[80]; /* relations whose names the trace needs */
     };
 };
 
@@ -52,9 +51,9 @@ struct recorder {
     struct recorder_request request;
     const struct server *server;
     char home[48]; /* the helpers' directory in /tmp */
-    pid_t supervisor;
-    int channel;                  /* readable when there is news */
-    uint64_t waited_ns, asked_ns; /* for its end: in all, and when last */
+    struct child supervisor;
+    int channel; /* readable when there is a message */
+    struct time_limit finish_limit;
 };
 
 /* The path of lttng-sessiond. */
@@ -69,14 +68,13 @@ bool recorder_receive(const struct recorder *recorder, struct recorder_message *
 
 void recorder_ask_for_snapshot(const struct recorder *recorder);
 
-/* Asks for the end. News goes on until the trace is complete. */
+/* Asks the helpers to finish. Messages keep coming until the trace is complete. */
 void recorder_stop(const struct recorder *recorder);
 
 /*
- * To be asked at least once a tick from then on. The server's user can stop the helpers, so this
- * sets the supervisor going again, and is false when they have had a minute.
+ * Call this at least once a TIME_LIMIT_TICK_NS after recorder_stop. It resumes the supervisor,
+ * which the server's user may have stopped, and is false once the helpers have had a minute.
  */
-#define RECORDER_TICK_NS NS_PER_S
 bool recorder_may_finish(struct recorder *recorder);
 
 /* False if the supervisor was killed, which is then the cause of whatever else has failed. */

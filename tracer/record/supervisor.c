@@ -1,19 +1,14 @@
-/* The supervisor of a recording's helpers; recording.h says why there is one. */
+/* The supervisor of a recording's helpers; recorder.h says why there is one. */
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/signalfd.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/fail.h"
-#include "common/units.h"
 #include "tracer/record/recorder.h"
 #include "tracer/server/proc.h"
 
@@ -27,35 +22,17 @@
 
 static struct {
     const struct recorder *recorder;
-    int signals;
-    pid_t daemon, tracer; /* 0 once reaped */
-    pid_t consumer;       /* the daemon's child; 0 until it has been seen */
-    int tracer_status;
-    bool daemon_is_ready, asked_to_stop;
+    struct child daemon, tracer;
+    pid_t consumer; /* the daemon's child; 0 until it has been seen */
+    bool asked_to_stop;
 } supervisor;
 
-static void await_event(uint64_t deadline_ns)
+/* Returns early on a signal, or when the caller closes its end of the channel. */
+static void wait_briefly(void)
 {
-    struct pollfd sources[] = {{supervisor.signals, POLLIN, 0},
-                               {supervisor.asked_to_stop ? -1 : TRACER_CHANNEL_FD, POLLRDHUP, 0}};
-    uint64_t left_ms = (deadline_ns - MIN(deadline_ns, now_ns())) / NS_PER_MS + 1;
-    poll(sources, G_N_ELEMENTS(sources), (int)left_ms);
-    supervisor.asked_to_stop |= sources[1].revents != 0;
-
-    struct signalfd_siginfo signal;
-    while (read(supervisor.signals, &signal, sizeof signal) == sizeof signal) {
-        supervisor.daemon_is_ready |= signal.ssi_signo == SIGUSR1;
-        supervisor.asked_to_stop |= signal.ssi_signo != SIGUSR1 && signal.ssi_signo != SIGCHLD;
-    }
-    int status;
-    for (pid_t child; (child = waitpid(-1, &status, WNOHANG)) > 0;) {
-        if (child == supervisor.daemon)
-            supervisor.daemon = 0;
-        if (child == supervisor.tracer) {
-            supervisor.tracer = 0;
-            supervisor.tracer_status = status;
-        }
-    }
+    struct pollfd channel = {supervisor.asked_to_stop ? -1 : TRACER_CHANNEL_FD, POLLRDHUP, 0};
+    signals_poll(&channel, 1, WATCH_INTERVAL_NS);
+    supervisor.asked_to_stop |= channel.revents || interrupt_received();
 }
 
 /* A helper that someone has stopped would keep the recording from ever ending. */
@@ -64,16 +41,13 @@ static void resume_helpers(void)
     kill(0, SIGCONT);
 }
 
-static void end_helper(const pid_t *helper, uint64_t patience_ns)
+static bool end_helper(struct child *helper, uint64_t limit_ns)
 {
     resume_helpers();
-    if (*helper > 0)
-        kill(*helper, SIGTERM);
-    for (uint64_t deadline = now_ns() + patience_ns; *helper > 0 && now_ns() < deadline;)
-        await_event(deadline);
+    return child_end(helper, SIGTERM, limit_ns);
 }
 
-/* Each child that dies hands its own children to us. */
+/* We adopt the children of each child that dies, so this repeats until there are none. */
 static void kill_remaining_children(void)
 {
     while (waitpid(-1, NULL, WNOHANG) >= 0) {
@@ -105,16 +79,13 @@ static char **helper_environment(const char *const settings[])
                      : environment;
 }
 
-/* The program is a path, or else TRACER_PROGRAM_FD. What it prints goes to a log of its name. */
-static pid_t start_helper(const char *path, char *const arguments[], const char *const settings[])
+/* Without a path, runs TRACER_PROGRAM_FD. Standard error goes to a file named after the program. */
+static bool start_helper(struct child *helper, const char *path, char *const arguments[],
+                         const char *const settings[], GError **error)
 {
-    pid_t child = fork();
-    if (child != 0)
-        return child;
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    if (child_fork(helper, NULL, error) != 0)
+        return helper->pid;
+    process_prepare_exec(SIGTERM);
     dup2(open(arguments[0], O_WRONLY | O_CREAT | O_CLOEXEC, 0600), STDERR_FILENO);
 
     char **environment = helper_environment(settings);
@@ -145,21 +116,25 @@ static bool has_lost_consumer(void)
     for (guint i = 0; pids && i < pids->len; i++) {
         struct process_status status;
         pid_t pid = g_array_index(pids, pid_t, i);
-        if (proc_status(pid, &status) && status.parent == supervisor.daemon &&
+        if (proc_status(pid, &status) && status.parent == supervisor.daemon.pid &&
             strcmp(status.name, CONSUMER) == 0)
             supervisor.consumer = pid;
     }
     return supervisor.consumer && !proc_is_running(supervisor.consumer);
 }
 
-/* The tracer ends by itself when its time is up or the server is gone, unless it cannot run. */
+/*
+ * The tracer ends by itself when the time is up or the server is gone. If it does not, it may have
+ * been stopped: it is resumed, and given OVERTIME_NS.
+ */
 static void watch_helpers(void)
 {
     uint64_t duration_ns = supervisor.recorder->request.duration_ns, start_ns = now_ns();
     uint64_t within_time_ns = start_ns;
-    while (supervisor.tracer > 0 && supervisor.daemon > 0 && !supervisor.asked_to_stop &&
-           !has_lost_consumer() && now_ns() < within_time_ns + OVERTIME_NS) {
-        await_event(now_ns() + WATCH_INTERVAL_NS);
+    while (child_is_running(&supervisor.tracer) && child_is_running(&supervisor.daemon) &&
+           !supervisor.asked_to_stop && !has_lost_consumer() &&
+           now_ns() < within_time_ns + OVERTIME_NS) {
+        wait_briefly();
         if ((duration_ns && now_ns() - start_ns > duration_ns) ||
             !proc_is_running(supervisor.recorder->server->pid))
             resume_helpers();
@@ -171,45 +146,40 @@ static void watch_helpers(void)
 static bool supervise(const char *daemon_path, GError **error)
 {
     char *daemon[] = {"lttng-sessiond", "--no-kernel", "--sig-parent", NULL};
-    supervisor.daemon = start_helper(daemon_path, daemon, daemon_settings);
-    uint64_t deadline = now_ns() + DAEMON_START_NS;
-    while (supervisor.daemon > 0 && !supervisor.daemon_is_ready && now_ns() < deadline)
-        await_event(deadline);
-    if (!supervisor.daemon_is_ready)
+    if (!start_helper(&supervisor.daemon, daemon_path, daemon, daemon_settings, error))
+        return false;
+    bool is_ready;
+    uint64_t deadline_ns = now_ns() + DAEMON_START_NS;
+    while (!(is_ready = signal_take(SIGUSR1)) && child_is_running(&supervisor.daemon) &&
+           now_ns() < deadline_ns)
+        wait_briefly();
+    if (!is_ready)
         return helper_failed(daemon[0], "did not start", error);
     if (supervisor.asked_to_stop)
         return true;
 
     char *tracer[] = {TRACER_PROGRAM, NULL};
-    supervisor.tracer = start_helper(NULL, tracer, tracer_settings);
+    if (!start_helper(&supervisor.tracer, NULL, tracer, tracer_settings, error))
+        return false;
     watch_helpers();
-    if (supervisor.daemon <= 0)
+    if (!child_is_running(&supervisor.daemon))
         return helper_failed(daemon[0], "ended during the recording", error);
     if (has_lost_consumer())
         return helper_failed(CONSUMER, "ended during the recording", error);
-    end_helper(&supervisor.tracer, TRACER_FINISH_NS);
-    if (supervisor.tracer != 0)
+    if (!end_helper(&supervisor.tracer, TRACER_FINISH_NS))
         return helper_failed(tracer[0], "could not finish, because LTTng does not respond", error);
-    return supervisor.tracer_status == 0 || helper_failed(tracer[0], "ended unexpectedly", error);
+    return supervisor.tracer.status == 0 || helper_failed(tracer[0], "ended unexpectedly", error);
 }
 
-static bool settle_in(const struct server *server, GError **error)
+static bool set_up(const struct server *server, GError **error)
 {
-    /* Out of reach of the terminal, and of a kill by the caller's name. */
-    setsid();
-    prctl(PR_SET_NAME, "lockscope-super");
     umask(077);
-    if (geteuid() == 0 && !server_become_user(server))
+    if (geteuid() == 0 && !process_become_user(server->uid, server->gid))
         return fail(error, "cannot become the server's user: %s", g_strerror(errno));
     prctl(PR_SET_CHILD_SUBREAPER, true);
-
-    sigset_t watched;
-    sigemptyset(&watched);
-    for (const int *signal = (int[]){SIGCHLD, SIGUSR1, SIGTERM, SIGINT, SIGHUP, 0}; *signal;
-         signal++)
-        sigaddset(&watched, *signal);
-    sigprocmask(SIG_BLOCK, &watched, NULL);
-    supervisor.signals = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
+    interrupt_catch();
+    /* The daemon sends this when it is ready. */
+    signal_catch(SIGUSR1);
     const char *home = supervisor.recorder->home;
     return (mkdir(home, S_IRWXU) == 0 && chdir(home) == 0) ||
            fail(error, "cannot make a directory in /tmp: %s", g_strerror(errno));
@@ -220,13 +190,13 @@ void supervisor_main(const struct recorder *recorder, const char *daemon_path)
     const struct server *server = recorder->server;
     supervisor.recorder = recorder;
     g_autoptr(GError) error = NULL;
-    if (settle_in(server, &error)) {
+    if (set_up(server, &error)) {
         supervise(daemon_path, &error);
         end_helper(&supervisor.daemon, DAEMON_EXIT_NS);
         kill_remaining_children();
         recorder_remove_home(recorder);
 
-        /* In case the tracer could not say so itself. */
+        /* Tells the library to stop recording, in case the tracer was killed. */
         struct live live = {.server = *server};
         if (live_map(&live, TRACER_SEGMENT_FD, NULL))
             live_switch_recording(&live, 0, false);

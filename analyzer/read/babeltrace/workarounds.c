@@ -3,7 +3,6 @@
 #include <babeltrace2/babeltrace.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -12,7 +11,6 @@
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/time.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "analyzer/read/locate.h"
@@ -91,15 +89,13 @@ bool decoder_start(struct decoder_process *process, decode_function *decode, con
     /* A large pipe lets the child go on while the parent divides a batch of waits. */
     fcntl(ends[0], F_SETPIPE_SZ, PIPE_CAPACITY_BYTES);
     process->buffer = g_malloc(PIPE_BUFFER_BYTES);
-    process->pid = fork();
-    if (process->pid == 0) {
+    if (child_fork(&process->child, NULL, error) == 0) {
         close(ends[0]);
         run_decoder(decode, source, open_buffered(ends[1], "w", process->buffer));
     }
-    bool ok = process->pid > 0 || fail(error, "cannot start a process: %s", g_strerror(errno));
     close(ends[1]);
     process->pipe = open_buffered(ends[0], "r", process->buffer);
-    return ok;
+    return process->child.pid;
 }
 
 /* Whether the system would refuse a decoder the memory that we allow it. */
@@ -113,11 +109,10 @@ static bool is_memory_short(void)
 }
 
 /* Waits for the child to end. SIGKILL came from outside, as damage causes other signals. */
-static bool was_killed(const struct decoder_process *process)
+static bool was_killed(struct decoder_process *process)
 {
-    siginfo_t end = {0};
-    waitid(P_PID, (id_t)process->pid, &end, WEXITED | WNOWAIT);
-    return end.si_code == CLD_KILLED && end.si_status == SIGKILL;
+    child_await(&process->child, NO_TIME_LIMIT);
+    return WIFSIGNALED(process->child.status) && WTERMSIG(process->child.status) == SIGKILL;
 }
 
 bool decoder_next(struct decoder_process *process, struct event *event, GError **error)
@@ -146,10 +141,7 @@ bool decoder_next(struct decoder_process *process, struct event *event, GError *
 
 void decoder_stop(struct decoder_process *process)
 {
-    if (process->pid > 0) {
-        kill(process->pid, SIGKILL);
-        waitpid(process->pid, NULL, 0);
-    }
+    child_kill(&process->child);
     g_clear_pointer(&process->pipe, fclose);
     g_free(process->buffer);
     event_storage_clear(&process->storage);

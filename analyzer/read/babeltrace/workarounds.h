@@ -16,13 +16,12 @@
  */
 #pragma once
 
-#include <sys/types.h>
-
 #include "analyzer/read/events.h"
+#include "common/process.h"
 
 /* The child process. It also lets decoding, which is most of the work, have a CPU to itself. */
 struct decoder_process {
-    pid_t pid;
+    struct child child;
     FILE *pipe;
     char *buffer;
     struct event_storage storage;
