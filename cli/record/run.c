@@ -158,7 +158,7 @@ static void note_start(struct run *run, GError **error)
 /* A chunk or snapshot may be read alone, and a snapshot long before the recording ends. */
 static void share_names(const struct run *run)
 {
-    trace_directory_share(run->directory, SCHEMA_NAMES_FILE, run->live->server.uid);
+    trace_directory_link_into_parts(run->directory, SCHEMA_NAMES_FILE, run->live->server.uid);
 }
 
 static void note_snapshot(const struct run *run, const char *text)
@@ -342,7 +342,7 @@ int record_run(const struct record_plan *plan, struct live *live, GError **error
     signal_catch(SIGPIPE);
     if (!tracer || !open_destination(&run, error))
         return EXIT_FAILURE;
-    if (!is_streaming(&run) && trace_directory_disk_is_full(run.directory)) {
+    if (!is_streaming(&run) && trace_directory_disk_is_nearly_full(run.directory)) {
         fail(error, "the disk of %s is nearly full" HINT "choose another place with -o", run.path);
     } else if (recorder_start(&run.recorder, live, run.staging, tracer, error)) {
         follow(&run, error);

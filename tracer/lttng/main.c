@@ -10,6 +10,7 @@
 #include "tracer/lttng/retention.h"
 #include "tracer/lttng/session.h"
 #include "tracer/lttng/wanted_names.h"
+#include "tracer/lttng/workarounds.h"
 #include "tracer/record/recorder.h"
 #include "tracer/record/trace_directory.h"
 #include "tracer/server/integrity.h"
@@ -57,7 +58,7 @@ static const char *drain_until_the_end(const struct live *live,
                 return "the server has stopped";
             if (PEEK(live->segment->controls.is_inert))
                 return "the library has been detached";
-            if (!*request->stream_url && trace_directory_disk_is_full(TRACER_TRACE_FD))
+            if (!*request->stream_url && trace_directory_disk_is_nearly_full(TRACER_TRACE_FD))
                 return "the disk is nearly full";
             if (!retention_check_progress(progress, recorder_snapshot_is_wanted(), error))
                 break;
@@ -81,9 +82,10 @@ static bool record(const struct recorder_request *request, GError **error)
     g_strlcpy(last.text, drain_until_the_end(&live, request, error), sizeof last.text);
     struct progress progress = sections_finish();
     bool is_finished = retention_finish(*error ? NULL : error) && !*error;
-    if (!*request->stream_url && trace_directory_disk_has_run_out(TRACER_TRACE_FD)) {
+    if (!*request->stream_url && workaround_writes_have_failed()) {
         g_clear_error(error);
-        return fail(error, "the disk is full" HINT "make room at once if the server shares it");
+        return fail(error, "the disk is full" HINT
+                           "free some space at once if the server uses the same disk");
     }
     if (!is_finished)
         return false;

@@ -13,25 +13,26 @@
 #include "tracer/lttng/provider.h"
 #include "tracer/lttng/session.h"
 #include "tracer/lttng/wanted_names.h"
+#include "tracer/lttng/workarounds.h"
 #include "tracer/record/trace_directory.h"
 
 #define CHUNKS_PER_CAP 8
 
-/* A section that LTTng has partly overwritten is lost whole, so there are many. */
+/* A section that LTTng has partly overwritten is lost whole, so sections are kept small. */
 #define SECTIONS_PER_BUFFER 4
-#define SECTIONS_PER_STRETCH 10
+#define SECTIONS_PER_SNAPSHOT 10
 #define SHORTEST_SECTION_NS (250 * NS_PER_MS)
 
 /* Someone who begins to follow a stream can read it from the next section. */
 #define STREAM_SECTION_NS (2 * NS_PER_S)
 
-/* A snapshot also shows what came of its trigger. */
-#define AFTERMATH_NS NS_PER_S
+/* A triggered snapshot is delayed, so that it also shows what happened next. */
+#define TRIGGER_DELAY_NS NS_PER_S
 
 static const struct recorder_request *request;
 static unsigned snapshots;
-static uint64_t saved_ns,
-    due_ns; /* of the last snapshot, and of one that a trigger has asked for */
+static uint64_t saved_ns; /* when the last snapshot was saved */
+static uint64_t due_ns;   /* when a triggered snapshot is due, or 0 */
 static char trigger_reason[100];
 static uint64_t trigger_since_ns; /* when the triggers were last checked before one fired */
 static struct progress earlier;
@@ -51,7 +52,7 @@ static bool is_streaming(void)
 static void next_section(void)
 {
     section_end(false);
-    session_next_buffer();
+    workaround_next_buffer();
     section_begin();
 }
 
@@ -121,8 +122,8 @@ static void check_triggers(struct progress progress, uint64_t now)
         g_snprintf(trigger_reason, sizeof trigger_reason, "%.0f waits a second", rate);
     else
         return;
-    /* A long incident gives snapshots that follow on from each other, and not one each second. */
-    due_ns = MAX(now + MIN(AFTERMATH_NS, request->last_ns / 2),
+    /* During a long incident, save a snapshot each half of --last, and not each second. */
+    due_ns = MAX(now + MIN(TRIGGER_DELAY_NS, request->last_ns / 2),
                  saved_ns ? saved_ns + request->last_ns / 2 : 0);
 }
 
@@ -147,7 +148,7 @@ bool retention_check_progress(struct progress progress, bool snapshot_is_wanted,
         section_begin();
         return is_saved;
     }
-    if (section_age_ns() >= MAX(request->last_ns / SECTIONS_PER_STRETCH, SHORTEST_SECTION_NS))
+    if (section_age_ns() >= MAX(request->last_ns / SECTIONS_PER_SNAPSHOT, SHORTEST_SECTION_NS))
         next_section();
     return true;
 }

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "common/fail.h"
+#include "tracer/lttng/workarounds.h"
 #include "tracer/record/recorder.h"
 #include "tracer/server/proc.h"
 
@@ -17,8 +18,6 @@
 #define DAEMON_EXIT_NS (3 * NS_PER_S)
 #define OVERTIME_NS (30 * NS_PER_S)
 #define WATCH_INTERVAL_NS (250 * NS_PER_MS)
-
-#define CONSUMER "lttng-consumerd"
 
 static struct {
     const struct recorder *recorder;
@@ -61,19 +60,14 @@ static void kill_remaining_children(void)
     }
 }
 
-/* Debian 12 and its peers cannot read CTF 2, which LTTng writes by default from 2.15 on. */
-static const char *const daemon_settings[] = {"LTTNG_SESSIOND_DEFAULT_TRACE_FORMAT=ctf-1.8", NULL};
-
-/* Not for the daemon: from 2.14 on, it refuses to start with LTTNG_UST_ALLOW_BLOCKING. */
-static const char *const tracer_settings[] = {"LTTNG_UST_ALLOW_BLOCKING=1",
-                                              "LTTNG_UST_REGISTER_TIMEOUT=30000",
-                                              "LTTNG_UST_WITHOUT_BADDR_STATEDUMP=1", NULL};
+static const char *const daemon_settings[] = {WORKAROUND_DAEMON_ENVIRONMENT, NULL};
+static const char *const tracer_settings[] = {WORKAROUND_TRACER_ENVIRONMENT, NULL};
 
 static char **helper_environment(const char *const settings[])
 {
     const char *home = supervisor.recorder->home, *libraries = g_getenv("LD_LIBRARY_PATH");
     char **environment = g_strdupv((char **)settings);
-    environment = g_environ_setenv(environment, "LTTNG_HOME", home, TRUE);
+    environment = g_environ_setenv(environment, WORKAROUND_HOME_VARIABLE, home, TRUE);
     environment = g_environ_setenv(environment, "HOME", home, TRUE);
     return libraries ? g_environ_setenv(environment, "LD_LIBRARY_PATH", libraries, TRUE)
                      : environment;
@@ -109,7 +103,6 @@ static bool helper_failed(const char *name, const char *how, GError **error)
                 has_log ? ": " : "", has_log ? log : "");
 }
 
-/* Nothing else would tell: the daemon lives on, and the tracer blocks once its buffers are full. */
 static bool has_lost_consumer(void)
 {
     g_autoptr(GArray) pids = supervisor.consumer ? NULL : proc_all();
@@ -117,7 +110,7 @@ static bool has_lost_consumer(void)
         struct process_status status;
         pid_t pid = g_array_index(pids, pid_t, i);
         if (proc_status(pid, &status) && status.parent == supervisor.daemon.pid &&
-            strcmp(status.name, CONSUMER) == 0)
+            strcmp(status.name, WORKAROUND_WATCHED_CONSUMER) == 0)
             supervisor.consumer = pid;
     }
     return supervisor.consumer && !proc_is_running(supervisor.consumer);
@@ -165,7 +158,7 @@ static bool supervise(const char *daemon_path, GError **error)
     if (!child_is_running(&supervisor.daemon))
         return helper_failed(daemon[0], "ended during the recording", error);
     if (has_lost_consumer())
-        return helper_failed(CONSUMER, "ended during the recording", error);
+        return helper_failed(WORKAROUND_WATCHED_CONSUMER, "ended during the recording", error);
     if (!end_helper(&supervisor.tracer, TRACER_FINISH_NS))
         return helper_failed(tracer[0], "could not finish, because LTTng does not respond", error);
     return supervisor.tracer.status == 0 || helper_failed(tracer[0], "ended unexpectedly", error);

@@ -13,9 +13,10 @@
 #include "common/fail.h"
 #include "tracer/schema.h"
 
-#define DISK_RESERVE_BYTES (UINT64_C(128) << 20)
-#define DISK_DREGS_BYTES (UINT64_C(1) << 20)
+#define NEARLY_FULL_BYTES (UINT64_C(128) << 20)
+#define FULL_BYTES (UINT64_C(1) << 20)
 #define DEPTH_LIMIT 12
+#define ELSEWHERE_HINT HINT "choose another place with -o"
 
 struct entry {
     int parent, file;
@@ -25,7 +26,10 @@ struct entry {
 
 typedef void visitor(const struct entry *entry, void *state);
 
-/* A user who can move a directory here may be unable to enter it, or one inside it. */
+/*
+ * A user can move another user's directory here without the right to enter it. Root must not enter
+ * such a directory on that user's behalf.
+ */
 static bool may_enter(const struct entry *entry)
 {
     struct stat parent;
@@ -34,7 +38,7 @@ static bool may_enter(const struct entry *entry)
            (parent.st_uid == geteuid() || parent.st_uid == entry->status.st_uid);
 }
 
-/* The server's user can write here, so root goes by descriptors and follows no link. */
+/* The server's user can write here, so root uses descriptors and follows no symbolic link. */
 static void walk(int directory, visitor *visit, void *state, int levels)
 {
     DIR *entries = fdopendir(openat(directory, ".", O_RDONLY | O_CLOEXEC));
@@ -60,14 +64,12 @@ int trace_directory_create(const char *path, GError **error)
         if (errno == EEXIST)
             fail(error, "%s exists already" HINT "choose another name with -o, or remove it", path);
         else
-            fail(error, "cannot create %s: %s" HINT "choose another place with -o", path,
-                 g_strerror(errno));
+            fail(error, "cannot create %s: %s" ELSEWHERE_HINT, path, g_strerror(errno));
         return -1;
     }
     int directory = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (directory < 0)
-        fail(error, "cannot open %s: %s" HINT "choose another place with -o", path,
-             g_strerror(errno));
+        fail(error, "cannot open %s: %s" ELSEWHERE_HINT, path, g_strerror(errno));
     return directory;
 }
 
@@ -75,12 +77,11 @@ int trace_directory_open_staging(int directory, const struct server *server, GEr
 {
     if (geteuid() == server->uid)
         return directory;
-    /* Whoever can write to the place of the trace may have swapped it since it was made. */
+    /* Someone who can write to the parent directory may have replaced the trace's since mkdir. */
     struct stat status;
     if (fstat(directory, &status) != 0 || status.st_uid != geteuid() ||
         status.st_mode & (S_IWGRP | S_IWOTH)) {
-        fail(error,
-             "others can write to the trace's directory" HINT "choose another place with -o");
+        fail(error, "others can write to the trace's directory" ELSEWHERE_HINT);
         return -1;
     }
     int staging = -1;
@@ -89,14 +90,13 @@ int trace_directory_open_staging(int directory, const struct server *server, GEr
             openat(directory, STAGING_DIRECTORY, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (staging >= 0 && fchown(staging, server->uid, server->gid) == 0)
         return staging;
-    fail(error,
-         "cannot let the server's user write the trace: %s" HINT "choose another place with -o",
+    fail(error, "cannot let the server's user write the trace: %s" ELSEWHERE_HINT,
          g_strerror(errno));
     close(staging);
     return -1;
 }
 
-/* Of a small disk, one part in `share` is enough. */
+/* On a small disk, the threshold is its size divided by `share`. */
 static bool has_less_room(int directory, uint64_t bytes, unsigned share)
 {
     struct statvfs disk;
@@ -104,14 +104,14 @@ static bool has_less_room(int directory, uint64_t bytes, unsigned share)
            disk.f_bavail < MIN(bytes / disk.f_frsize, disk.f_blocks / share);
 }
 
-bool trace_directory_disk_is_full(int directory)
+bool trace_directory_disk_is_nearly_full(int directory)
 {
-    return has_less_room(directory, DISK_RESERVE_BYTES, 4);
+    return has_less_room(directory, NEARLY_FULL_BYTES, 4);
 }
 
-bool trace_directory_disk_has_run_out(int directory)
+bool trace_directory_disk_is_full(int directory)
 {
-    return has_less_room(directory, DISK_DREGS_BYTES, 16);
+    return has_less_room(directory, FULL_BYTES, 16);
 }
 
 static void add_size(const struct entry *entry, void *bytes)
@@ -129,27 +129,30 @@ uint64_t trace_directory_bytes(int directory)
 
 struct takeover {
     uid_t server_uid;
-    ino_t names; /* our own file, of which each part has a link */
+    ino_t names; /* the inode of our names file, which each part links to */
     int levels;
 };
 
-/* The descriptor may be a mere path, which fchmod does not take. */
+/* Through /proc, because fchown and fchmod refuse an O_PATH descriptor. */
 static bool make_private(int file, mode_t mode)
 {
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", file);
     return chown(path, geteuid(), getegid()) == 0 && chmod(path, mode) == 0;
 }
 
-/* From the top down, so that nothing is added behind us. Links and the like go, unopened. */
+/*
+ * Takes ownership from the top down, so that the server's user can add nothing to a directory that
+ * has been checked. Links and special files are removed without being opened.
+ */
 static void take_entry(const struct entry *entry, void *state)
 {
     struct takeover inner = *(struct takeover *)state;
     const struct stat *status = &entry->status;
-    bool is_theirs = status->st_uid == inner.server_uid;
+    bool is_servers = status->st_uid == inner.server_uid;
     if (S_ISDIR(status->st_mode)) {
-        if (is_theirs && make_private(entry->file, S_IRWXU) && --inner.levels > 0)
+        if (is_servers && make_private(entry->file, S_IRWXU) && --inner.levels > 0)
             walk(entry->file, take_entry, &inner, 1);
-    } else if (is_theirs && S_ISREG(status->st_mode) && status->st_nlink == 1) {
+    } else if (is_servers && S_ISREG(status->st_mode) && status->st_nlink == 1) {
         make_private(entry->file, S_IRUSR | S_IWUSR);
     } else if (status->st_ino != inner.names) {
         unlinkat(entry->parent, entry->name, 0);
@@ -183,7 +186,7 @@ void trace_directory_empty(int directory)
     walk(directory, remove_entry, NULL, DEPTH_LIMIT);
 }
 
-struct part_visit {
+struct part_walk {
     int top;
     visitor *visit;
     void *state;
@@ -191,7 +194,7 @@ struct part_visit {
 
 static void visit_if_part(const struct entry *entry, void *state)
 {
-    const struct part_visit *part = state;
+    const struct part_walk *part = state;
     if (!may_enter(entry))
         return;
     if (strcmp(entry->name, "archives") == 0)
@@ -204,7 +207,7 @@ static void visit_if_part(const struct entry *entry, void *state)
 
 static void walk_parts(int directory, visitor *visit, void *state)
 {
-    walk(directory, visit_if_part, &(struct part_visit){directory, visit, state}, 1);
+    walk(directory, visit_if_part, &(struct part_walk){directory, visit, state}, 1);
 }
 
 /* The name of either kind of part ends in its number. */
@@ -258,7 +261,7 @@ static void link_into(const struct entry *entry, void *state)
         g_debug("%s will go without %s when it is read alone", entry->name, file->name);
 }
 
-void trace_directory_share(int directory, const char *name, uid_t owner)
+void trace_directory_link_into_parts(int directory, const char *name, uid_t owner)
 {
     walk_parts(directory, link_into, &(struct shared_file){directory, name, owner});
 }
