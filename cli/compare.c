@@ -16,7 +16,7 @@ static results_writer *choose_writer(const char *format, const char *output, GEr
     return index < 0 ? NULL : writers[index];
 }
 
-/* With a file, the terminal still gets the text: a second run would give other figures. */
+/* With -o, the text goes to the terminal too, since a second run would give other figures. */
 static bool write_results(const struct comparison *comparison, results_writer *writer,
                           const char *output, GError **error)
 {

@@ -106,7 +106,7 @@ static bool prepare(struct demo *demo, GError **error)
     return true;
 }
 
-/* As a job of the cluster, so that it ends with us and leaves its link in the scratch directory. */
+/* Runs as a job, so that it ends with us and makes its link in the scratch directory. */
 static bool record(struct demo *demo, char *pgbench, GError **error)
 {
     g_autofree char *self = g_file_read_link("/proc/self/exe", error);
@@ -129,7 +129,7 @@ static bool record(struct demo *demo, char *pgbench, GError **error)
     g_auto(GStrv) command = g_strv_builder_end(builder);
     const struct passwd caller = {.pw_uid = geteuid(), .pw_gid = getegid()};
     return throwaway_run(&demo->cluster, command, &caller, "recording the load failed",
-                         "remove that cause, and try again", error);
+                         "correct that, and try again", error);
 }
 
 static bool show(struct demo *demo, const char *bindir, const char *kept_trace, GError **error)

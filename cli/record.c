@@ -62,7 +62,8 @@ static bool read_trigger(const char *text, struct recorder_request *request, GEr
     if (per_second == 0)
         return fail(error, "--trigger %.60s is less than one wait a second" RATE_HINT, text);
     if (per_second > MOST_WAITS_PER_SECOND)
-        return fail(error, "--trigger %.60s is a rate that no server reaches" RATE_HINT, text);
+        return fail(error, "--trigger %.60s is a higher rate than any server reaches" RATE_HINT,
+                    text);
     keep_lowest(&request->trigger_per_second, per_second);
     return true;
 }
@@ -70,7 +71,7 @@ static bool read_trigger(const char *text, struct recorder_request *request, GEr
 static bool read_stream(const struct options *options, struct record_plan *plan, GError **error)
 {
     if (plan->path || options->last || options->max_size)
-        return fail(error, "a stream is stored by the relay daemon, and not here" HINT
+        return fail(error, "a stream is stored by the relay daemon, not on this machine" HINT
                            "give --stream without -o, --last and --max-size");
     g_autofree char *url = g_ascii_strdown(options->stream, -1);
     bool has_scheme = strstr(g_strstrip(url), "://");
@@ -89,7 +90,7 @@ static bool read_plan(const struct options *options, struct record_plan *plan, G
     struct recorder_request *request = &plan->request;
     request->raw_queries = options->raw_queries;
     if (options->triggers && !options->last)
-        return fail(error, "--trigger saves what a flight recorder has kept" HINT "add --last 60s");
+        return fail(error, "--trigger works only together with --last" HINT "add --last 60s");
     for (char **trigger = options->triggers; trigger && *trigger; trigger++)
         if (!read_trigger(*trigger, request, error))
             return false;

@@ -7,12 +7,7 @@
 #include "common/fail.h"
 #include "preload/abi/versions.h"
 
-static bool is_one_of(const char *name, const char *const names[])
-{
-    return g_strv_contains(names, name);
-}
-
-/* Of `pg_ctlcluster 15 main start`, `pg_ctlcluster 15/main start` or `postgresql@15-main`. */
+/* The file for the cluster in `pg_ctlcluster 15 main`, `15/main` or `postgresql@15-main`. */
 static char *environment_file(char **command)
 {
     g_autofree char *line = g_strjoinv(" ", command + 1);
@@ -24,16 +19,16 @@ static char *environment_file(char **command)
     return g_match_info_expand_references(match, "/etc/postgresql/\\1/\\2/environment", NULL);
 }
 
-/* Starting the server anyway would cost the user a second restart. */
+/* Refuses a launcher that would start the server without the library, and so cost a restart. */
 static bool check_environment_is_kept(char **command, char **settings, GError **error)
 {
     g_autofree char *program = g_path_get_basename(command[0]);
-    if (is_one_of(program, (const char *[]){"sudo", "doas", NULL}))
+    if (g_str_equal(program, "sudo") || g_str_equal(program, "doas"))
         return fail(error,
                     "%s drops LD_PRELOAD, so nothing was started" HINT
                     "put it first: %s -u postgres pg_lockscope run -- pg_ctl start",
                     program, program);
-    bool is_service = is_one_of(program, (const char *[]){"systemctl", "service", NULL});
+    bool is_service = g_str_equal(program, "systemctl") || g_str_equal(program, "service");
     if (!is_service && strcmp(program, "pg_ctlcluster") != 0)
         return true;
 
@@ -66,8 +61,7 @@ static char **build_settings(char *strategy_texts[FAMILY_COUNT], bool allows_unk
              library);
         return NULL;
     }
-    g_autoptr(GPtrArray) settings = g_ptr_array_new_with_free_func(g_free);
-    g_ptr_array_add(settings, g_strconcat("LD_PRELOAD=", library, NULL));
+    g_auto(GStrv) settings = g_environ_setenv(NULL, "LD_PRELOAD", library, TRUE);
     for (enum strategy_family family = 0; family < FAMILY_COUNT; family++) {
         const char *variable = strategy_families[family].variable;
         const char *text = strategy_texts[family] ? strategy_texts[family] : g_getenv(variable);
@@ -76,12 +70,11 @@ static char **build_settings(char *strategy_texts[FAMILY_COUNT], bool allows_unk
             continue;
         if (!cli_strategy(family, text, &strategy, error))
             return NULL;
-        g_ptr_array_add(settings, g_strconcat(variable, "=", strategies[strategy].name, NULL));
+        settings = g_environ_setenv(settings, variable, strategies[strategy].name, TRUE);
     }
     if (allows_unknown)
-        g_ptr_array_add(settings, g_strdup(ALLOW_UNKNOWN_VARIABLE "=1"));
-    g_ptr_array_add(settings, NULL);
-    return (char **)g_ptr_array_steal(settings, NULL);
+        settings = g_environ_setenv(settings, ALLOW_UNKNOWN_VARIABLE, "1", TRUE);
+    return g_steal_pointer(&settings);
 }
 
 int verb_run(int argc, char **argv, GError **error)

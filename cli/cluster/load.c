@@ -10,8 +10,8 @@
 /* We end pgbench ourselves, so its limit only has to outlast connecting and warming up. */
 #define SPARE_SECONDS 600
 
-#define LAST_TRANSACTIONS_NS (30 * NS_PER_S)
-#define HURRIED_NS (3 * NS_PER_S)
+#define FINISH_LIMIT_NS (30 * NS_PER_S)
+#define INTERRUPTED_LIMIT_NS (3 * NS_PER_S)
 
 bool load_lists_transactions(const struct pgbench_options *pgbench)
 {
@@ -69,12 +69,12 @@ bool load_start(struct load *load, struct scratch *scratch, char **command, unsi
     return load->job;
 }
 
-/* pgbench takes SIGALRM for the end of its -T, and so writes out its log and reports its errors. */
-static bool ring_timer(struct job *job)
+/* SIGALRM tells pgbench that its -T is over, so it writes out its log and reports its errors. */
+static bool end_pgbench(struct job *job)
 {
     kill(job->child.pid, SIGALRM);
-    for (uint64_t waited_ns = 0; waited_ns < LAST_TRANSACTIONS_NS; waited_ns += HURRIED_NS) {
-        if (child_await(&job->child, HURRIED_NS))
+    for (uint64_t waited_ns = 0; waited_ns < FINISH_LIMIT_NS; waited_ns += INTERRUPTED_LIMIT_NS) {
+        if (child_await(&job->child, INTERRUPTED_LIMIT_NS))
             return WIFEXITED(job->child.status);
         if (interrupt_received())
             break;
@@ -85,17 +85,17 @@ static bool ring_timer(struct job *job)
 bool load_finish(struct load *load, transaction_taker *take, void *data, GError **error)
 {
     bool had_ended = !child_is_running(&load->job->child);
-    bool ended_on_cue = !had_ended && load->has_timer && ring_timer(load->job);
+    bool ended_when_asked = !had_ended && load->has_timer && end_pgbench(load->job);
     job_end(load->job);
 
     load->logged_until_unix_ns = UINT64_MAX;
     if (load->log) {
         pgbench_log_read(load->log, take, data);
-        if (!ended_on_cue || load->job->child.status != 0)
+        if (!ended_when_asked || load->job->child.status != 0)
             load->logged_until_unix_ns = pgbench_log_complete_until(load->log);
         g_clear_pointer(&load->log, pgbench_log_free);
     }
-    if (load->job->child.status == 0 || !(had_ended || ended_on_cue))
+    if (load->job->child.status == 0 || !(had_ended || ended_when_asked))
         return true;
     g_autofree char *ending = job_describe_end(load->job);
     return fail(error, "the load failed, with %s" HINT "check that the command works by itself",

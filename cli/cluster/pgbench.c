@@ -12,7 +12,7 @@
 #define READ_BYTES 65536
 #define KEPT_BYTES (4 << 20)
 
-/* These become the program that they are given, so its pid is the one that we started. */
+/* These exec the program that they are given, so it keeps the pid that we started. */
 static const char *const wrappers[] = {"env", "taskset", "numactl", "nice", "chrt", NULL};
 
 static int find_program(char **command)
@@ -236,7 +236,7 @@ bool pgbench_log_read(struct pgbench_log *log, transaction_taker *take, void *da
         struct thread_log *thread = &g_array_index(log->threads, struct thread_log, i);
         while (read_lines(thread, take, data))
             continue;
-        /* A large server fills gigabytes a minute. */
+        /* On a large server, the log grows by gigabytes a minute. */
         if (log->is_ours && thread->read_to - thread->freed_to > KEPT_BYTES) {
             fallocate(thread->file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, thread->read_to);
             thread->freed_to = thread->read_to;

@@ -17,7 +17,7 @@ struct pgbench_options {
 /* The result points into the command. Runs `pgbench --version` if the meaning depends on that. */
 struct pgbench_options pgbench_options(char **command);
 
-/* As that major version of pgbench reads them. The first argument is the program. */
+/* Parses the arguments as that major version of pgbench does. The first is the program. */
 struct pgbench_options pgbench_arguments(char **arguments, unsigned version);
 
 enum outcome { OUTCOME_DONE, OUTCOME_FAILED, OUTCOME_SKIPPED };
@@ -31,13 +31,12 @@ bool pgbench_parse(const char *line, struct transaction *transaction);
 
 typedef void transaction_taker(const struct transaction *transaction, void *data);
 
-/* Follows the files of all threads as they grow. Gives back the disk space of what it has read if
- * the log is `ours`. */
+/* Follows the log files of all threads. If `is_ours`, frees their disk space as it reads. */
 struct pgbench_log *pgbench_log_new(const char *prefix, pid_t pgbench, bool is_ours);
 void pgbench_log_free(struct pgbench_log *log);
 
 /* Returns whether pgbench has opened its log yet. */
 bool pgbench_log_read(struct pgbench_log *log, transaction_taker *take, void *data);
 
-/* The time up to which every thread has been heard from. */
+/* The time up to which every thread has logged its transactions. */
 uint64_t pgbench_log_complete_until(const struct pgbench_log *log);

@@ -18,7 +18,7 @@
 #define SPARE_CONNECTIONS 20
 #define SERVER_CACHE "/var/tmp/pg_lockscope-servers"
 
-/* These come last on the command line, so that no configuration leads to anything of the user's. */
+/* These come last on the command line, so that no setting can point at the user's own files. */
 static char **fixed_settings(const struct throwaway *cluster)
 {
     g_autofree char *lines = g_strdup_printf(
@@ -49,7 +49,9 @@ static char *newest_bindir(const char *pattern)
     return bindir;
 }
 
-/* Where scripts/servers.sh keeps what `make demo` unpacks. Anyone can take that name first. */
+/*
+ * The servers that `make demo` unpacks. Any user could create that directory, so it must be ours.
+ */
 static char *unpacked_bindir(void)
 {
     g_autofree char *cache =
@@ -61,7 +63,7 @@ static char *unpacked_bindir(void)
     return is_ours ? newest_bindir(pattern) : NULL;
 }
 
-/* That of the `postgres` on PATH, or else the newest that is installed, or else unpacked. */
+/* The directory of the `postgres` on PATH, or else of the newest installed or unpacked server. */
 static char *find_bindir(void)
 {
     g_autofree char *on_path = g_find_program_in_path("postgres");
@@ -96,15 +98,15 @@ static bool make_home(struct throwaway *cluster, GError **error)
     }
     cluster->home = g_build_filename(cluster->scratch.path, "cluster", NULL);
     cluster->data = g_build_filename(cluster->home, "data", NULL);
-    /* The socket trusts whoever reaches it. */
+    /* Authentication is "trust", so only the server's user may reach the socket. */
     return (mkdir(cluster->home, S_IRWXU) == 0 &&
             chown(cluster->home, cluster->user.pw_uid, cluster->user.pw_gid) == 0) ||
            fail(error, "cannot make %s: %s", cluster->home, g_strerror(errno));
 }
 
-/* Outside the home, where root would be writing among another user's links. */
-static char *share_file(const struct throwaway *cluster, const char *name, const char *bytes,
-                        gsize length, GError **error)
+/* Writes outside the server's user's directory, where that user could plant a link for root. */
+static char *write_server_file(const struct throwaway *cluster, const char *name, const char *bytes,
+                               gsize length, GError **error)
 {
     g_autofree char *path = g_build_filename(cluster->scratch.path, name, NULL);
     if (!g_file_set_contents_full(path, bytes, (gssize)length, G_FILE_SET_CONTENTS_NONE,
@@ -123,7 +125,8 @@ static bool copy_library(struct throwaway *cluster, GError **error)
     g_autofree char *bytes = NULL;
     gsize length;
     return g_file_get_contents(cluster->recipe.library, &bytes, &length, error) &&
-           (cluster->library = share_file(cluster, "libpg_lockscope.so", bytes, length, error));
+           (cluster->library =
+                write_server_file(cluster, "libpg_lockscope.so", bytes, length, error));
 }
 
 static bool write_configuration(const struct throwaway *cluster, GError **error)
@@ -132,7 +135,8 @@ static bool write_configuration(const struct throwaway *cluster, GError **error)
         g_strdup_printf("include 'cluster/data/postgresql.conf'\nmax_connections = %u\n%s\n",
                         MAX(USUAL_CONNECTIONS, cluster->recipe.clients + SPARE_CONNECTIONS),
                         cluster->recipe.config ?: "");
-    g_autofree char *path = share_file(cluster, "postgresql.conf", text, strlen(text), error);
+    g_autofree char *path =
+        write_server_file(cluster, "postgresql.conf", text, strlen(text), error);
     return path;
 }
 
@@ -240,8 +244,8 @@ bool throwaway_check(struct throwaway *cluster, char **settings, GError **error)
         for (char **own = fixed; *own; own++)
             if (g_ascii_strncasecmp(*setting, *own, strcspn(*own, "=") + 1) == 0)
                 return fail(error,
-                            "%.*s is fixed on a throwaway cluster, to keep it apart" HINT
-                            "leave it out",
+                            "%.*s is fixed on a throwaway cluster, to keep it away from your own "
+                            "servers" HINT "leave it out",
                             (int)strcspn(*own, "="), *own);
     g_auto(GStrv) command = server_command(cluster, "postgres", "-Cport", settings);
     return throwaway_run(cluster, command, &cluster->user, "the server refuses these settings",

@@ -11,10 +11,10 @@ struct throwaway_recipe {
     const char *library;
     const char *bindir;      /* NULL to look for one */
     char *config;            /* lines to add to postgresql.conf; may be NULL */
-    const char *config_hint; /* the way out if the server refuses its settings */
+    const char *config_hint; /* the hint to give if the server refuses its settings */
     const char *init_file;   /* for psql; if NULL, pgbench makes its tables */
     unsigned scale;          /* of those tables */
-    unsigned clients;        /* to leave room for */
+    unsigned clients;        /* max_connections is raised to fit them */
 };
 
 struct throwaway {
@@ -42,14 +42,14 @@ bool throwaway_start(struct throwaway *cluster, char **settings, GError **error)
 /* The path of one of PostgreSQL's programs. An absolute name stays as it is. */
 char *throwaway_program(const struct throwaway *cluster, const char *name, GError **error);
 
-/* Runs such a program to its end, as in struct job_request. Its failure is told as `what`. */
+/* Runs one of those programs to its end. If it fails, the message begins with `what`. */
 bool throwaway_run(struct throwaway *cluster, char **command, const struct passwd *user,
                    const char *what, const char *hint, GError **error);
 
 bool throwaway_run_script(struct throwaway *cluster, const char *sql_file, const char *what,
                           const char *hint, GError **error);
 
-/* Loads the recipe's data into the running server. */
+/* Loads the init file, or pgbench's tables, into the running server. */
 bool throwaway_fill(struct throwaway *cluster, GError **error);
 
 void throwaway_remove(struct throwaway *cluster);

@@ -224,8 +224,9 @@ static bool read_times(const struct compare_options *options, const struct pgben
     plan->visit_ns = !options->duration && pgbench->seconds ? pgbench->seconds * NS_PER_S
                                                             : duration_ns / plan->rounds;
 
-    const char *reason =
-        plan->load_lists_transactions ? "" : "; the server's count lags by a second";
+    const char *reason = plan->load_lists_transactions
+                             ? ""
+                             : "; the server updates its transaction count only once a second";
     if (options->slice && plan->slice_ns < visit_shortest_slice_ns(plan))
         return fail(error, "--slice is too short%s" HINT "give at least %s", reason,
                     duration_format(visit_shortest_slice_ns(plan)).text);
@@ -234,8 +235,7 @@ static bool read_times(const struct compare_options *options, const struct pgben
     uint64_t needed_ns = visit_shortest_ns(plan) * (plan->load_sets_length ? 1 : plan->rounds);
     return plan->is_open_ended || plan->visit_ns >= visit_shortest_ns(plan) ||
            fail(error,
-                "there is too little time to give each strategy its turns%s" HINT
-                "give %s at least %ds",
+                "there is too little time to measure each strategy%s" HINT "give %s at least %ds",
                 reason, plan->load_sets_length ? "pgbench's -T" : "--duration",
                 (int)(needed_ns / NS_PER_S + 1));
 }
@@ -286,7 +286,8 @@ bool compare_plan_read(const struct compare_options *options, struct plan *plan,
     struct pgbench_options pgbench = pgbench_options(plan->command);
     plan->load_lists_transactions = load_lists_transactions(&pgbench);
     if (pgbench.initializes)
-        return fail(error, "pgbench -i makes tables, and is no load" HINT "run it by itself first");
+        return fail(error, "pgbench -i only creates tables, so it cannot be the load" HINT
+                           "run it by itself first");
     if (!read_arms(options, plan, error) || !read_clients(options, &pgbench, plan, error) ||
         !read_variants(options, plan, error) || !read_times(options, &pgbench, plan, error) ||
         !read_recipe(options, &pgbench, plan, recipe, error))

@@ -26,8 +26,8 @@
 struct run {
     char **command;
     char *path, *printable_path;
-    int directory, staging; /* the trace, and where in it the helpers write */
-    int reserve;            /* see ending.h */
+    int directory, staging; /* the trace, and the directory in it that the helpers write to */
+    int reserve;            /* a file that sets disk space aside for SCHEMA_ENDING_FILE */
 
     struct live *live;
     struct recorder recorder;
@@ -38,33 +38,6 @@ struct run {
     struct relation_names *names; /* NULL for a stream */
     char *reason;                 /* why it stopped, if the user might wonder */
 };
-
-static int ending_reserve(int trace_directory)
-{
-    int reserve = openat(trace_directory, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
-    fallocate(reserve, 0, 0, RESERVE_BYTES);
-    return reserve;
-}
-
-static void ending_save(int trace_directory, int reserve, const struct live *live,
-                        const char *reason)
-{
-    close(reserve);
-    if (!reason)
-        return;
-    struct wait_totals totals[NAME_LIMIT];
-    live_totals(live, totals);
-    struct wait_totals all = wait_totals_sum(totals);
-    json_auto_t *ending = json_pack("{ss}", "reason", reason);
-    if (integrity_check(live, NULL))
-        json_object_update_new(ending, json_pack("{sI sI}", "waits", (json_int_t)all.waits,
-                                                 "wait_ns", (json_int_t)all.wait_ns));
-    int file =
-        openat(trace_directory, SCHEMA_ENDING_FILE, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (file >= 0 && json_dumpfd(ending, file, 0) != 0)
-        unlinkat(trace_directory, SCHEMA_ENDING_FILE, 0);
-    close(file);
-}
 
 static bool is_streaming(const struct run *run)
 {
@@ -96,7 +69,7 @@ static bool shows_progress_in_place(const struct run *run)
     return isatty(STDERR_FILENO) && !*run->command;
 }
 
-static void note_progress(struct run *run)
+static void show_progress(struct run *run)
 {
     bool in_place = shows_progress_in_place(run);
     if (!in_place && now_ns() < run->shown_ns + LOGGED_PROGRESS_INTERVAL_NS)
@@ -107,7 +80,7 @@ static void note_progress(struct run *run)
     fputs(in_place ? " " : "\n", stderr);
 }
 
-/* Only ever in the place of our own link. */
+/* Links LAST_TRACE_LINK to the trace, for `report`. Replaces nothing but a symbolic link. */
 static void leave_link(const char *path)
 {
     g_autofree char *absolute = g_canonicalize_filename(path, NULL);
@@ -117,7 +90,7 @@ static void leave_link(const char *path)
         g_debug("`report` will need the trace's name");
 }
 
-/* As they were understood, since 50m is easily typed for 50ms. */
+/* Repeats the triggers as they were understood, since 50m is easily typed for 50ms. */
 static void print_triggers(const struct recorder_request *request)
 {
     if (!request->trigger_ns && !request->trigger_per_second)
@@ -136,7 +109,7 @@ static void print_triggers(const struct recorder_request *request)
                 duration_format(request->trigger_ns).text);
 }
 
-static void note_start(struct run *run, GError **error)
+static void handle_start(struct run *run, GError **error)
 {
     run->started_ns = run->shown_ns = now_ns();
     uint64_t last_ns = run->recorder.request.last_ns;
@@ -155,13 +128,13 @@ static void note_start(struct run *run, GError **error)
         stop(run, NULL);
 }
 
-/* A chunk or snapshot may be read alone, and a snapshot long before the recording ends. */
+/* Each chunk or snapshot needs the names, since it may be read alone, even while we record. */
 static void share_names(const struct run *run)
 {
     trace_directory_link_into_parts(run->directory, SCHEMA_NAMES_FILE, run->live->server.uid);
 }
 
-static void note_snapshot(const struct run *run, const char *text)
+static void show_snapshot(const struct run *run, const char *text)
 {
     share_names(run);
     g_autofree char *printable = text_printable(text);
@@ -175,13 +148,13 @@ static void handle_message(struct run *run, const struct recorder_message *messa
 {
     switch (message->type) {
     case MESSAGE_STARTED:
-        /* The helpers are the server's user's, who must not get to run COMMAND again. */
+        /* The server's user could forge this message, and must not make COMMAND run twice. */
         if (!run->started_ns)
-            note_start(run, *error ? NULL : error);
+            handle_start(run, *error ? NULL : error);
         break;
     case MESSAGE_PROGRESS:
         run->latest = *message;
-        note_progress(run);
+        show_progress(run);
         break;
     case MESSAGE_NAMES:
         if (run->names)
@@ -189,7 +162,7 @@ static void handle_message(struct run *run, const struct recorder_message *messa
         break;
     case MESSAGE_SNAPSHOT:
         run->has_snapshot = true;
-        note_snapshot(run, message->text);
+        show_snapshot(run, message->text);
         break;
     case MESSAGE_FINISHED:
         run->latest = *message;
@@ -209,7 +182,7 @@ static bool is_overdue(const struct run *run)
     return duration_ns && run->started_ns && now_ns() > run->started_ns + duration_ns + OVERDUE_NS;
 }
 
-static void follow(struct run *run, GError **error)
+static void handle_until_end(struct run *run, GError **error)
 {
     while (!run->stopped_ns || recorder_may_finish(&run->recorder)) {
         struct pollfd channel = {run->recorder.channel, POLLIN, 0};
@@ -242,7 +215,9 @@ static void summarize(struct run *run, const GError *unnamed)
     }
     if (unnamed) {
         g_autofree char *cause = text_printable(unnamed->message);
-        fprintf(stderr, "Relations go by their numbers: %s\n", cause);
+        fprintf(stderr,
+                "Relations are shown by number, as their names could not be looked up: %s\n",
+                cause);
     }
     fputs(run->is_complete ? "Recorded " : "The trace is incomplete", stderr);
     if (run->is_complete)
@@ -269,7 +244,7 @@ static char *default_path(void)
     return path;
 }
 
-/* Only if nothing was recorded, and with no more rights than the server's user has. */
+/* For a recording that never began. Its files are removed with the server's user's rights. */
 static void remove_destination(const struct run *run)
 {
     server_access_files(&run->live->server);
@@ -292,7 +267,8 @@ static bool open_destination(struct run *run, GError **error)
     run->directory = trace_directory_create(run->path, error);
     if (run->directory < 0)
         return false;
-    run->reserve = ending_reserve(run->directory);
+    run->reserve = openat(run->directory, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+    fallocate(run->reserve, 0, 0, RESERVE_BYTES);
     run->staging = trace_directory_open_staging(run->directory, &run->live->server, error);
     if (run->staging < 0)
         remove_destination(run);
@@ -301,17 +277,28 @@ static bool open_destination(struct run *run, GError **error)
     return run->staging >= 0;
 }
 
+/* Notes in the trace why the recording ended early, if it did. */
 static void save_ending(const struct run *run, const GError *error)
 {
-    if (is_streaming(run))
-        return;
+    close(run->reserve);
     g_autofree char *cause =
         error ? g_strndup(error->message, strcspn(error->message, ":\n")) : NULL;
     g_autofree char *printable = cause ? text_printable(cause) : NULL;
-    ending_save(run->directory, run->reserve, run->live,
-                !run->started_ns   ? NULL
-                : run->is_complete ? run->reason
-                                   : printable);
+    const char *reason = run->is_complete ? run->reason : printable;
+    if (!run->started_ns || !reason)
+        return;
+    struct wait_totals totals[NAME_LIMIT];
+    live_totals(run->live, totals);
+    struct wait_totals all = wait_totals_sum(totals);
+    json_auto_t *ending = json_pack("{ss}", "reason", reason);
+    if (integrity_check(run->live, NULL))
+        json_object_update_new(ending, json_pack("{sI sI}", "waits", (json_int_t)all.waits,
+                                                 "wait_ns", (json_int_t)all.wait_ns));
+    int file =
+        openat(run->directory, SCHEMA_ENDING_FILE, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (file >= 0 && json_dumpfd(ending, file, 0) != 0)
+        unlinkat(run->directory, SCHEMA_ENDING_FILE, 0);
+    close(file);
 }
 
 static void close_destination(struct run *run)
@@ -345,16 +332,18 @@ int record_run(const struct record_plan *plan, struct live *live, GError **error
     if (!is_streaming(&run) && trace_directory_disk_is_nearly_full(run.directory)) {
         fail(error, "the disk of %s is nearly full" HINT "choose another place with -o", run.path);
     } else if (recorder_start(&run.recorder, live, run.staging, tracer, error)) {
-        follow(&run, error);
+        handle_until_end(&run, error);
         if (!recorder_reap(&run.recorder)) {
             run.is_complete = false;
             g_clear_error(error);
         }
         if (!run.is_complete && !*error)
-            fail(error, run.started_ns ? "the recording's helpers were killed" HINT "record again"
+            fail(error, run.started_ns ? "the recording's helper processes were killed" HINT
+                                         "record again"
                                        : "stopped before the recording began");
     }
-    save_ending(&run, *error);
+    if (!is_streaming(&run))
+        save_ending(&run, *error);
     live_close(live);
     close_destination(&run);
     child_await(&run.child, NO_TIME_LIMIT);

@@ -1,4 +1,4 @@
-/* Seeing a recording through: its destination, its progress, its command and its end. */
+/* Runs one recording: creates the trace, shows progress, runs COMMAND and prints the summary. */
 #pragma once
 
 #include "tracer/record/recorder.h"

@@ -98,7 +98,7 @@ system_service() {
     extension_create "$SOURCE/tests/extension/unruly.sql"
     background "${PSQL[@]}" -c "SELECT unruly_add_filter()" -c "SELECT pg_sleep(60)" >/dev/null 2>&1
     wait_until has_session "wait_event = 'PgSleep'"
-    assert_match "$(pg_lockscope attach)" "1 left alone.*filter of its own"
+    assert_match "$(pg_lockscope attach)" "1 left alone.*system call filter"
 }
 
 # ./deadly/bin/pg_lockscope attaches a library that kills.

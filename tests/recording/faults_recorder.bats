@@ -50,7 +50,7 @@ survive_kill() {
 
 # bats test_tags=slow
 @test "a killed supervisor" {
-    survive_kill lockscope-super 'helpers were killed'
+    survive_kill lockscope-super 'helper processes were killed'
 }
 
 @test "a killed tracer" {

@@ -52,7 +52,7 @@ names_have() {
         wait_until names_have "$mode" "$sequence"
         as_server pg_ctl stop -s -m "$mode"
         record_ends 0
-        refute grep 'go by their numbers' "$mode.log"
+        refute grep 'are shown by number' "$mode.log"
         assert_json "$(pg_lockscope diff dropped "$mode" --by database,relation --format json)" \
             "[.rows[] | select(.relation == \"$sequence\" and .database == \"postgres\")]
             | length == 1 and .[0].before_ns_per_s > 0 and .[0].after_ns_per_s > 0"
@@ -85,7 +85,7 @@ look_ups() {
     # Root tries as two users.
     assert_match "$(grep -c 'database "absent" does not exist' "$SERVER_LOG")" '^[12]$'
     record_stop
-    grep 'go by their numbers.*absent' refused.log
+    grep 'are shown by number.*absent' refused.log
 }
 
 @test "a spinlock is named by its structure in shared memory" {

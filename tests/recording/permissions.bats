@@ -60,7 +60,7 @@ assert_private() {
 @test "root takes no other process for the server" {
     cluster_create
     impostor_start "$PGDATA" "${STRANGER[@]}"
-    assert_refused "pid $IMPOSTOR claims" pg_lockscope set --spin tas
+    assert_refused "pid $IMPOSTOR was started" pg_lockscope set --spin tas
     cluster_start
     assert_json "$(status_json)" ".pid == $(postmaster_pid)"
 
@@ -92,7 +92,7 @@ assert_private() {
     background sh -c './postgres -f -s 0.1 --pid $$ /dev/null & exec "$@"' - \
         "${AS_SERVER[@]}" "$POSTGRES" 2>"$SERVER_LOG"
     wait_until sql 'SELECT 1' 2>/dev/null
-    assert_match "$(pg_lockscope attach)" " ./postgres \(it has other rights than the server's user\)"
+    assert_match "$(pg_lockscope attach)" " ./postgres \(it does not run with the privileges of the server's user\)"
 }
 
 # pid_file_says PORT DIRECTORY ADDRESS

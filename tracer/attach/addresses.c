@@ -1,4 +1,4 @@
-/* Read from the process's memory and not from files, which may have been upgraded since. */
+/* Addresses come from the process's memory, since its files may have been upgraded on disk. */
 #include "tracer/attach/addresses.h"
 
 #include <elf.h>
@@ -48,7 +48,7 @@ static uint64_t dynamic_value(pid_t pid, uint64_t dynamic, int64_t tag)
     return 0;
 }
 
-/* The table has no stated length, so it is read for as long as its entries make sense. */
+/* The symbol table has no stated length, so it is read until an entry is invalid. */
 static uint64_t symbol_address(pid_t pid, const struct loaded_file *file, const char *name)
 {
     uint64_t symbols = dynamic_value(pid, file->dynamic, DT_SYMTAB);
@@ -93,7 +93,7 @@ static uint64_t find_signal_return(pid_t pid, const struct loaded_file *library)
     return found ? library->bias + code.p_vaddr + (found - copy) : 0;
 }
 
-/* Backwards, because constants follow the code. */
+/* Searches the ELF segments backwards, because constants come after the code. */
 static void find_version(pid_t pid, uint64_t bias, uint64_t headers, size_t count, char *version,
                          size_t bytes)
 {
@@ -112,7 +112,7 @@ static void find_version(pid_t pid, uint64_t bias, uint64_t headers, size_t coun
     }
 }
 
-/* The loader's list of files begins with the program, whose headers lead to it. */
+/* Finds the program's entry, which is the first in the dynamic loader's list of files. */
 static bool read_program(const struct server *server, struct loaded_file *program,
                          struct server_addresses *addresses)
 {
@@ -168,7 +168,7 @@ bool server_addresses_find(const struct server *server, struct server_addresses 
     return (addresses->dlopen && addresses->signal_return && addresses->interrupt_holdoffs &&
             addresses->critical_sections && *addresses->version) ||
            fail(error,
-                "the process with pid %d is not a PostgreSQL that runs on glibc" HINT
-                "restart it with the library: pg_lockscope run -- pg_ctl restart",
+                "the process with pid %d is not a PostgreSQL server that uses glibc, which attach "
+                "needs" HINT "restart it with the library: pg_lockscope run -- pg_ctl restart",
                 pid);
 }

@@ -8,8 +8,8 @@
 struct server_addresses {
     char version[16]; /* such as "15.4" or "19devel" */
     uint64_t dlopen, signal_return;
-    uint64_t interrupt_holdoffs,
-        critical_sections; /* each a uint32_t; a held LWLock is a holdoff */
+    /* InterruptHoldoffCount, which a held LWLock raises, and CritSectionCount: each a uint32_t. */
+    uint64_t interrupt_holdoffs, critical_sections;
 };
 
 bool server_addresses_find(const struct server *server, struct server_addresses *addresses,

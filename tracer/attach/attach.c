@@ -1,12 +1,12 @@
 /*
- * A process is touched only while it sleeps in its wait for a client or a latch. There it holds no
- * spinlock and is inside neither the allocator nor the loader; that it holds no LWLock and is in no
- * critical section is read from its memory. /proc tells when to try, without stopping anybody, and
- * the registers of the stopped process decide.
+ * A process is made to call dlopen only while it sleeps in its wait for a client or a latch. There
+ * it holds no spinlock and is inside neither malloc nor the dynamic loader. Its memory shows
+ * whether it holds an LWLock or is in a critical section. /proc tells when to try, without stopping
+ * the process; the registers of the stopped process have the last word.
  *
  * We may be killed at any instant. The kernel then resumes the process, which is either unchanged
- * or has all that it needs; see arch/inject.h. A stop is only peeked at, never collected, so a
- * signal that it was for is still delivered.
+ * or can finish the call by itself; see arch/inject.h. We wait for a stop with WNOWAIT, so if a
+ * signal caused it, that signal is still delivered.
  */
 #include "tracer/attach/attach.h"
 
@@ -14,10 +14,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/ptrace.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -33,10 +31,10 @@
 #define RESTART "restart the server with the library: pg_lockscope run -- pg_ctl restart"
 
 #define POLL_US 100
-#define STOP_PATIENCE_NS (2 * NS_PER_S)
-#define USUAL_START_NS (10 * NS_PER_MS)
-#define START_PATIENCE_NS (5 * NS_PER_S)
-/* For a postmaster to notice that a child has crashed, and to end the others. */
+#define STOP_LIMIT_NS (2 * NS_PER_S)
+#define USUAL_LOADING_NS (10 * NS_PER_MS)
+#define LOADING_LIMIT_NS (5 * NS_PER_S)
+/* The time that a postmaster needs to notice a crashed child and end the others. */
 #define CRASH_NOTICE_NS (100 * NS_PER_MS)
 
 enum outcome {
@@ -44,60 +42,61 @@ enum outcome {
     BUSY,
     HOLDING,
     TRACED,
-    /* Trying again changes none of these. */
+    /* The rest are final: the process is not tried again. */
     INJECTED,
     GONE,
-    FOREIGN,
+    PRIVILEGED,
     THREADED,
-    SHADOWED,
+    SHADOW_STACK,
     FILTERED,
     UNRESPONSIVE,
 };
 
 static const char *const reasons[] = {
-    [UNTRIED] = "it was not tried",
-    [BUSY] = "it was busy or stopped throughout",
-    [HOLDING] = "it holds an LWLock, or holds off interrupts",
-    [TRACED] = "a debugger has it, or a filter forbids ptrace",
-    [INJECTED] = "it did not take the library; the server's log may say why",
-    [GONE] = "it is ending",
-    [FOREIGN] = "it has other rights than the server's user",
-    [THREADED] = "it has threads",
-    [SHADOWED] = "it has a shadow stack",
-    [FILTERED] = "it has a system call filter of its own",
-    [UNRESPONSIVE] = "it is blocked in the kernel",
+    [UNTRIED] = "the attach ended before reaching it",
+    [BUSY] = "it was never idle, or it is suspended",
+    [HOLDING] = "it holds an LWLock, or is in code that must not be interrupted",
+    [TRACED] = "a debugger or strace is attached to it, or the system forbids ptrace",
+    [INJECTED] = "it could not load the library; the server's log may say why",
+    [GONE] = "it is exiting",
+    [PRIVILEGED] = "it does not run with the privileges of the server's user",
+    [THREADED] = "it runs several threads, probably for an extension",
+    [SHADOW_STACK] = "it uses the CPU's shadow stack protection, which prevents attaching",
+    [FILTERED] = "it has a system call filter (seccomp) that the postmaster does not have",
+    [UNRESPONSIVE] = "it is blocked in the kernel, perhaps on disk I/O",
 };
 
-struct job {
+struct attach_state {
     struct live *live;
     struct server_addresses addresses;
     const char *library;
     struct attachment *result;
-    GArray *starting;
+    GArray *loading;
     GHashTable *outcomes; /* the last one, by pid */
-    GArray *sentinels;
+    GArray *core_processes;
     int postmaster_filters;
 };
 
 /*
- * A process that ends only with the server. A session may end at any time, and we are not told how.
- * But if it crashes, the postmaster ends the checkpointer too.
+ * A process that ends only with the server, and so shows whether the attach has crashed it. A
+ * backend may end at any time and we cannot see why, but after a crash the postmaster ends the
+ * checkpointer too.
  */
-struct sentinel {
+struct core_process {
     pid_t pid;
     char name[20];
 };
-#define SENTINEL_TITLE                                                                             \
+#define CORE_PROCESS_TITLE                                                                         \
     "^postgres: (?:.*: )?(checkpointer|logger|stats collector|archiver)(?: *$| last | archiving "  \
     "| failed )"
 
-/* A process that has been let go, and is loading the library. */
-struct starter {
+/* A process that has been resumed, and is loading the library. */
+struct loading_process {
     pid_t pid, inner_pid;
     uint64_t stopped_ns;
 };
 
-/* With no descriptor, select is a pause, which a spinlock's waiter also makes. */
+/* A select without descriptors is only a sleep, as in a wait for a spinlock. */
 static bool is_latch_wait(long call, uint64_t argument)
 {
 #ifdef SYS_epoll_wait
@@ -114,64 +113,66 @@ static bool is_asleep_at_latch(pid_t pid)
     return is_latch_wait(call, argument);
 }
 
-static GArray *find_sentinels(const struct server *server)
+static GArray *find_core_processes(const struct server *server)
 {
-    GArray *sentinels = g_array_new(FALSE, FALSE, sizeof(struct sentinel));
-    struct sentinel sentinel = {server->pid, "postmaster"};
-    g_array_append_val(sentinels, sentinel);
-    g_autoptr(GRegex) title = g_regex_new(SENTINEL_TITLE, G_REGEX_RAW, 0, NULL);
+    GArray *core_processes = g_array_new(FALSE, FALSE, sizeof(struct core_process));
+    struct core_process process = {server->pid, "postmaster"};
+    g_array_append_val(core_processes, process);
+    g_autoptr(GRegex) title = g_regex_new(CORE_PROCESS_TITLE, G_REGEX_RAW, 0, NULL);
     g_autoptr(GArray) children = proc_children(server->pid);
     for (guint i = 0; i < children->len; i++) {
-        sentinel.pid = g_array_index(children, pid_t, i);
-        g_auto(GStrv) arguments = proc_arguments(sentinel.pid);
+        process.pid = g_array_index(children, pid_t, i);
+        g_auto(GStrv) arguments = proc_arguments(process.pid);
         g_autoptr(GMatchInfo) match = NULL;
         if (!arguments[0] || !g_regex_match(title, arguments[0], 0, &match))
             continue;
         g_autofree char *name = g_match_info_fetch(match, 1);
-        g_strlcpy(sentinel.name, name, sizeof sentinel.name);
-        g_array_append_val(sentinels, sentinel);
+        g_strlcpy(process.name, name, sizeof process.name);
+        g_array_append_val(core_processes, process);
     }
-    return sentinels;
+    return core_processes;
 }
 
-static bool check_survival(const struct job *job, GError **error)
+static bool check_server_is_up(const struct attach_state *state, GError **error)
 {
-    for (guint i = 0; i < job->sentinels->len; i++) {
-        const struct sentinel *sentinel = &g_array_index(job->sentinels, struct sentinel, i);
-        if (!proc_is_running(sentinel->pid))
+    for (guint i = 0; i < state->core_processes->len; i++) {
+        const struct core_process *process =
+            &g_array_index(state->core_processes, struct core_process, i);
+        if (!proc_is_running(process->pid))
             return fail(error,
                         "the server's %s (pid %d) ended during the attach: a process has crashed, "
                         "or the server was stopped" HINT
                         "check that the server is up. Its log names any process that crashed; do "
                         "not attach again before you know why",
-                        sentinel->name, sentinel->pid);
+                        process->name, process->pid);
     }
     return true;
 }
 
-static bool holds_nothing(const struct job *job, pid_t pid)
+static bool holds_nothing(const struct attach_state *state, pid_t pid)
 {
     uint32_t holdoffs, sections;
-    return read_process_memory(pid, job->addresses.interrupt_holdoffs, &holdoffs,
+    return read_process_memory(pid, state->addresses.interrupt_holdoffs, &holdoffs,
                                sizeof holdoffs) &&
-           read_process_memory(pid, job->addresses.critical_sections, &sections, sizeof sections) &&
+           read_process_memory(pid, state->addresses.critical_sections, &sections,
+                               sizeof sections) &&
            holdoffs == 0 && sections == 0;
 }
 
-static enum outcome stop_and_inject(const struct job *job, pid_t pid)
+static enum outcome stop_and_inject(const struct attach_state *state, pid_t pid)
 {
     if (ptrace(PTRACE_SEIZE, pid, NULL, NULL) != 0)
         return errno == ESRCH ? GONE : TRACED;
     ptrace(PTRACE_INTERRUPT, pid, NULL, NULL);
     siginfo_t stop = {0};
-    for (uint64_t deadline_ns = now_ns() + STOP_PATIENCE_NS;
+    for (uint64_t deadline_ns = now_ns() + STOP_LIMIT_NS;
          waitid(P_PID, pid, &stop, WEXITED | WSTOPPED | WNOWAIT | WNOHANG | __WALL) == 0 &&
          !stop.si_pid;
          g_usleep(POLL_US / 10))
         if (now_ns() > deadline_ns)
             return UNRESPONSIVE;
     if (stop.si_code != CLD_TRAPPED) {
-        /* Its parent hears of its end only once we have. */
+        /* The postmaster learns that a traced child has ended only after we have reaped it. */
         waitpid(pid, NULL, __WALL);
         return GONE;
     }
@@ -180,20 +181,20 @@ static enum outcome stop_and_inject(const struct job *job, pid_t pid)
     long call = stop.si_status == (PTRACE_EVENT_STOP << 8 | SIGTRAP)
                     ? injector->system_call(pid, &argument)
                     : -1;
-    struct injected_call load = {job->addresses.dlopen, job->library, RTLD_NOW,
-                                 job->addresses.signal_return};
-    /* Asked again, as it could start another program until it stopped. */
-    bool has_injected = server_has_process(&job->live->server, pid) &&
-                        is_latch_wait(call, argument) && holds_nothing(job, pid) &&
+    struct injected_call load = {state->addresses.dlopen, state->library, RTLD_NOW,
+                                 state->addresses.signal_return};
+    /* Checked again, since the process could have run another program before it stopped. */
+    bool has_injected = server_has_process(&state->live->server, pid) &&
+                        is_latch_wait(call, argument) && holds_nothing(state, pid) &&
                         injector->inject(pid, &load);
     if (ptrace(PTRACE_DETACH, pid, NULL, (long)(is_for_signal ? stop.si_status : 0)) != 0)
         waitpid(pid, NULL, __WALL);
     return has_injected ? INJECTED : BUSY;
 }
 
-static bool has_started(const struct job *job, pid_t pid, pid_t inner_pid)
+static bool has_loaded(const struct attach_state *state, pid_t pid, pid_t inner_pid)
 {
-    struct live *live = job->live;
+    struct live *live = state->live;
     if (pid != live->server.pid)
         return live_has_slot(live, inner_pid);
     struct server server = live->server;
@@ -201,89 +202,94 @@ static bool has_started(const struct job *job, pid_t pid, pid_t inner_pid)
            (PEEK(live->segment->active) || live->segment->notice[0]);
 }
 
-/* Waits until no more than `most` are loading, not counting those that have been at it too long. */
-static void await_starts(const struct job *job, guint most, uint64_t patience_ns)
+/* Waits until at most `most` processes are loading. Those past the limit do not count. */
+static void await_loading(const struct attach_state *state, guint most, uint64_t limit_ns)
 {
     for (;; g_usleep(POLL_US)) {
         guint recent = 0;
-        for (guint i = job->starting->len; i-- > 0;) {
-            const struct starter *starter = &g_array_index(job->starting, struct starter, i);
-            uint64_t pause_ns = now_ns() - starter->stopped_ns;
-            bool has_failed = pause_ns > USUAL_START_NS &&
-                              (is_asleep_at_latch(starter->pid) || !proc_is_running(starter->pid));
-            bool is_done = has_started(job, starter->pid, starter->inner_pid);
+        for (guint i = state->loading->len; i-- > 0;) {
+            const struct loading_process *process =
+                &g_array_index(state->loading, struct loading_process, i);
+            uint64_t pause_ns = now_ns() - process->stopped_ns;
+            bool has_failed = pause_ns > USUAL_LOADING_NS &&
+                              (is_asleep_at_latch(process->pid) || !proc_is_running(process->pid));
+            bool is_done = has_loaded(state, process->pid, process->inner_pid);
             if (!is_done && !has_failed) {
-                recent += pause_ns < patience_ns;
+                recent += pause_ns < limit_ns;
                 continue;
             }
-            job->result->attached += is_done;
+            state->result->attached += is_done;
             if (is_done)
-                job->result->longest_pause_ns = MAX(job->result->longest_pause_ns, pause_ns);
-            g_array_remove_index_fast(job->starting, i);
+                state->result->longest_pause_ns = MAX(state->result->longest_pause_ns, pause_ns);
+            g_array_remove_index_fast(state->loading, i);
         }
         if (recent <= most)
             return;
     }
 }
 
-static enum outcome try_process(const struct job *job, pid_t pid)
+static enum outcome try_process(const struct attach_state *state, pid_t pid)
 {
     struct process_status status;
-    bool is_ours = server_has_process(&job->live->server, pid);
+    bool is_ours = server_has_process(&state->live->server, pid);
     if (is_ours && !is_asleep_at_latch(pid))
         return BUSY;
     if (!proc_status(pid, &status) || status.state == 'Z')
         return GONE;
     if (!is_ours)
-        return FOREIGN;
-    /* Another thread could be anywhere; and a shadow stack would reject our frames. */
+        return PRIVILEGED;
+    /* Another thread could be inside malloc or the loader. A shadow stack would reject our call. */
     if (status.threads != 1 || status.has_shadow_stack)
-        return status.has_shadow_stack ? SHADOWED : THREADED;
+        return status.has_shadow_stack ? SHADOW_STACK : THREADED;
     /* The library has tried its system calls only under the postmaster's filters. */
-    if (status.filters > job->postmaster_filters)
+    if (status.filters > state->postmaster_filters)
         return FILTERED;
-    if (!holds_nothing(job, pid))
+    if (!holds_nothing(state, pid))
         return HOLDING;
 
-    /* Ctrl-Z must not catch us with a process stopped. */
+    /* If Ctrl-Z suspended us now, the server process would stay stopped with us. */
     sigset_t suspending, before;
     sigemptyset(&suspending);
     sigaddset(&suspending, SIGTSTP);
     sigprocmask(SIG_BLOCK, &suspending, &before);
-    struct starter starter = {pid, status.inner_pid, now_ns()};
-    enum outcome outcome = stop_and_inject(job, pid);
-    /* It will stop once it can, and only our exit lets it go then. */
+    struct loading_process process = {pid, status.inner_pid, now_ns()};
+    enum outcome outcome = stop_and_inject(state, pid);
+    /*
+     * The process will stop when it leaves the kernel, and only our exit resumes it. So SIGTSTP
+     * stays blocked.
+     */
     if (outcome == UNRESPONSIVE)
         return outcome;
     sigprocmask(SIG_SETMASK, &before, NULL);
     if (outcome == INJECTED)
-        g_array_append_val(job->starting, starter);
-    /* One that takes longer is waiting for a CPU, and the others need not wait with it. */
-    await_starts(job, 0, USUAL_START_NS);
+        g_array_append_val(state->loading, process);
+    /* A process that takes longer is waiting for a CPU, and should not delay the others. */
+    await_loading(state, 0, USUAL_LOADING_NS);
     return outcome;
 }
 
-/* Goes round until each has had its turn. */
-static void try_all(const struct job *job, GArray *pids, uint64_t deadline_ns)
+/* Tries the processes again and again, and removes from `pids` those with a final outcome. */
+static void try_all(const struct attach_state *state, GArray *pids, uint64_t deadline_ns)
 {
     for (; pids->len && now_ns() < deadline_ns; g_usleep(POLL_US)) {
         for (guint i = pids->len; i-- > 0;) {
             pid_t pid = g_array_index(pids, pid_t, i);
-            enum outcome outcome = try_process(job, pid);
-            g_hash_table_insert(job->outcomes, GINT_TO_POINTER(pid), GINT_TO_POINTER(outcome));
-            if (outcome == UNRESPONSIVE || (outcome >= INJECTED && !check_survival(job, NULL)))
+            enum outcome outcome = try_process(state, pid);
+            g_hash_table_insert(state->outcomes, GINT_TO_POINTER(pid), GINT_TO_POINTER(outcome));
+            if (outcome == UNRESPONSIVE ||
+                (outcome >= INJECTED && !check_server_is_up(state, NULL)))
                 return;
             if (outcome >= INJECTED)
                 g_array_remove_index_fast(pids, i);
         }
-        await_starts(job, UINT_MAX, 0);
+        await_loading(state, UINT_MAX, 0);
     }
-    await_starts(job, 0, START_PATIENCE_NS);
+    await_loading(state, 0, LOADING_LIMIT_NS);
 }
 
-static const char *reason_for(const struct job *job, pid_t pid)
+static const char *reason_for(const struct attach_state *state, pid_t pid)
 {
-    return reasons[GPOINTER_TO_INT(g_hash_table_lookup(job->outcomes, GINT_TO_POINTER(pid)))];
+    return reasons[GPOINTER_TO_INT(g_hash_table_lookup(state->outcomes, GINT_TO_POINTER(pid)))];
 }
 
 static bool check_library(const struct server *server, const char *library, GError **error)
@@ -299,43 +305,44 @@ static bool check_library(const struct server *server, const char *library, GErr
                 library, g_strerror(cause));
 }
 
-static bool prepare(struct job *job, GError **error)
+static bool prepare(struct attach_state *state, GError **error)
 {
-    const struct server *server = &job->live->server;
+    const struct server *server = &state->live->server;
     g_autoptr(GArray) children = proc_children(server->pid);
     if (children->len == 0)
-        return fail(error, "the kernel lists no children of the server with pid %d" HINT RESTART,
+        return fail(error, "/proc lists no child processes of the server with pid %d" HINT RESTART,
                     server->pid);
-    return check_library(server, job->library, error) &&
-           server_addresses_find(server, &job->addresses, error);
+    return check_library(server, state->library, error) &&
+           server_addresses_find(server, &state->addresses, error);
 }
 
-static bool attach_postmaster(struct job *job, uint64_t deadline_ns, bool allows_unknown_version,
-                              GError **error)
+static bool attach_postmaster(struct attach_state *state, uint64_t deadline_ns,
+                              bool allows_unknown_version, GError **error)
 {
-    pid_t pid = job->live->server.pid;
+    pid_t pid = state->live->server.pid;
     g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
     g_array_append_val(pids, pid);
-    if (!prepare(job, error))
+    if (!prepare(state, error))
         return false;
-    /* The library could refuse only once it is loaded, and it cannot be loaded twice. */
-    if (!allows_unknown_version && version_find(job->addresses.version)->is_unknown)
-        return fail(error,
-                    "PostgreSQL %s is not supported, only %d to %d" HINT
-                    "to use what passes a self-check, add --" ALLOW_UNKNOWN_OPTION,
-                    job->addresses.version, OLDEST_MAJOR, NEWEST_MAJOR);
-    try_all(job, pids, deadline_ns);
-    if (!check_survival(job, error))
+    /* Checked here, because once the library has loaded and refused it cannot be loaded again. */
+    if (!allows_unknown_version && version_find(state->addresses.version)->is_unknown)
+        return fail(
+            error,
+            "PostgreSQL %s is not supported, only %d to %d" HINT
+            "to try it with the features that pass a self-check, add --" ALLOW_UNKNOWN_OPTION,
+            state->addresses.version, OLDEST_MAJOR, NEWEST_MAJOR);
+    try_all(state, pids, deadline_ns);
+    if (!check_server_is_up(state, error))
         return false;
-    if (!job->live->segment && job->postmaster_filters && !pids->len)
+    if (!state->live->segment && state->postmaster_filters && !pids->len)
         return fail(error,
-                    "the postmaster with pid %d did not take the library, and runs as before" HINT
-                    "it has a system call filter, which may be the cause; see its log",
+                    "the postmaster with pid %d could not load the library, and runs as before" HINT
+                    "it has a system call filter (seccomp), which may be the cause; see its log",
                     pid);
-    return job->live->segment ||
+    return state->live->segment ||
            fail(error,
                 "cannot attach to the postmaster with pid %d: %s" HINT "try again, or " RESTART,
-                pid, reason_for(job, pid));
+                pid, reason_for(state, pid));
 }
 
 void attach_set_inert(const struct live *live, bool is_inert)
@@ -345,41 +352,48 @@ void attach_set_inert(const struct live *live, bool is_inert)
         control_reset(live);
 }
 
-bool attach_server(struct live *live, const char *library, uint64_t patience_ns,
+bool attach_server(struct live *live, const char *library, uint64_t limit_ns,
                    bool allows_unknown_version, struct attachment *result, GError **error)
 {
-    g_autoptr(GArray) starting = g_array_new(FALSE, FALSE, sizeof(struct starter));
+    g_autoptr(GArray) loading = g_array_new(FALSE, FALSE, sizeof(struct loading_process));
     g_autoptr(GHashTable) outcomes = g_hash_table_new(NULL, NULL);
-    g_autoptr(GArray) sentinels = find_sentinels(&live->server);
+    g_autoptr(GArray) core_processes = find_core_processes(&live->server);
     struct process_status postmaster = {0};
     proc_status(live->server.pid, &postmaster);
-    struct job job = {live,     {.version = ""}, library,   result,
-                      starting, outcomes,        sentinels, postmaster.filters};
-    uint64_t deadline_ns = now_ns() + patience_ns;
+    struct attach_state state = {.live = live,
+                                 .library = library,
+                                 .result = result,
+                                 .loading = loading,
+                                 .outcomes = outcomes,
+                                 .core_processes = core_processes,
+                                 .postmaster_filters = postmaster.filters};
+    uint64_t deadline_ns = now_ns() + limit_ns;
     *result = (struct attachment){0};
-    if (!live->segment && !attach_postmaster(&job, deadline_ns, allows_unknown_version, error))
+    if (!live->segment && !attach_postmaster(&state, deadline_ns, allows_unknown_version, error))
         return false;
     attach_set_inert(live, false);
     if (!live_require_active(live, error))
         return false;
 
-    /* Those born from here on inherit the library, as all did on a preloaded server. */
+    /* Processes that start from now on inherit the library from the postmaster. */
     g_autoptr(GArray) children = live_uncovered(live);
     if (children->len && live->segment->was_attached) {
-        if (!job.addresses.dlopen && !prepare(&job, error))
+        if (!state.addresses.dlopen && !prepare(&state, error))
             return false;
-        try_all(&job, children, deadline_ns);
+        try_all(&state, children, deadline_ns);
     }
     if (g_hash_table_size(outcomes))
         g_usleep(CRASH_NOTICE_NS / NS_PER_US);
-    if (!check_survival(&job, error))
+    if (!check_server_is_up(&state, error))
         return false;
     g_autoptr(GArray) lacking = live_uncovered(live);
     result->left_out = g_array_new(FALSE, FALSE, sizeof(struct left_out));
     for (guint i = 0; i < lacking->len; i++) {
         pid_t pid = g_array_index(lacking, pid_t, i);
-        struct left_out left = {pid, live->segment->was_attached ? reason_for(&job, pid)
-                                                                 : "it found no slot"};
+        struct left_out left = {
+            pid, live->segment->was_attached
+                     ? reason_for(&state, pid)
+                     : "the library has no free process slot for it; see PG_LOCKSCOPE_SLOTS"};
         g_array_append_val(result->left_out, left);
     }
     return true;

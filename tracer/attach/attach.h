@@ -14,9 +14,9 @@ struct attachment {
     GArray *left_out;
 };
 
-/* `live` may lack its segment, and has it afterwards. */
-bool attach_server(struct live *live, const char *library, uint64_t patience_ns,
+/* Opens the segment of `live` if it had none. `limit_ns` is how long to wait for busy processes. */
+bool attach_server(struct live *live, const char *library, uint64_t limit_ns,
                    bool allows_unknown_version, struct attachment *result, GError **error);
 
-/* Hooks that are inert count nothing, and leave every lock to stock. */
+/* Inert hooks count nothing and use no strategy: the server runs as if without the library. */
 void attach_set_inert(const struct live *live, bool is_inert);

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -50,13 +49,9 @@ static bool end_helper(struct child *helper, uint64_t limit_ns)
 static void kill_remaining_children(void)
 {
     while (waitpid(-1, NULL, WNOHANG) >= 0) {
-        g_autoptr(GArray) pids = proc_all();
-        for (guint i = 0; i < pids->len; i++) {
-            struct process_status status;
-            pid_t pid = g_array_index(pids, pid_t, i);
-            if (proc_status(pid, &status) && status.parent == getpid() && kill(pid, SIGKILL) == 0)
-                waitpid(pid, NULL, 0);
-        }
+        pid_t pid = proc_find_child(getpid(), NULL);
+        if (pid && kill(pid, SIGKILL) == 0)
+            waitpid(pid, NULL, 0);
     }
 }
 
@@ -105,14 +100,8 @@ static bool helper_failed(const char *name, const char *how, GError **error)
 
 static bool has_lost_consumer(void)
 {
-    g_autoptr(GArray) pids = supervisor.consumer ? NULL : proc_all();
-    for (guint i = 0; pids && i < pids->len; i++) {
-        struct process_status status;
-        pid_t pid = g_array_index(pids, pid_t, i);
-        if (proc_status(pid, &status) && status.parent == supervisor.daemon.pid &&
-            strcmp(status.name, WORKAROUND_WATCHED_CONSUMER) == 0)
-            supervisor.consumer = pid;
-    }
+    if (!supervisor.consumer)
+        supervisor.consumer = proc_find_child(supervisor.daemon.pid, WORKAROUND_WATCHED_CONSUMER);
     return supervisor.consumer && !proc_is_running(supervisor.consumer);
 }
 

@@ -19,9 +19,9 @@
 
 #define TIMEOUT_S 5
 #define WORD_DIGITS 8
-#define SAY_WHERE "set both PGHOST and PGPORT to where it listens"
+#define ADDRESS_HINT "set both PGHOST and PGPORT to the server's address"
 
-/* In a container, the same path may be another server's. */
+/* If the server is in a container, the same path outside it may belong to another server. */
 static char *socket_directory(const struct server *server, const char *path)
 {
     if (*path == '@')
@@ -41,11 +41,6 @@ static bool is_set(const char *variable)
     return value && *value;
 }
 
-static bool is_socket_directory(const char *host)
-{
-    return *host == '/' || *host == '@';
-}
-
 /* Whether the postmaster itself listens in this directory, or abstract "@" name. Sends nothing. */
 static bool listener_is_postmaster(const struct server *server, const char *directory,
                                    unsigned port)
@@ -59,7 +54,7 @@ static bool listener_is_postmaster(const struct server *server, const char *dire
     if (*directory == '@')
         *address.sun_path = '\0';
     int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    /* The other end sees root, so it must be one that the user could have reached. */
+    /* The listener sees a connection from root, so reach only what the server's user could. */
     server_access_files(server);
     bool is_connected = connect(probe, (struct sockaddr *)&address,
                                 offsetof(struct sockaddr_un, sun_path) + length) == 0;
@@ -85,7 +80,7 @@ static char *host_of(const char *digits)
     return g_strdup(g_strv_contains(local, text) ? "localhost" : text);
 }
 
-/* The host, on this machine, at which the user listens on a TCP port. NULL if anyone else does. */
+/* The local host at which `user` listens on a TCP port. NULL if another user listens on it. */
 static char *listener_host(uid_t user, unsigned port)
 {
     g_autofree char *host = NULL;
@@ -109,12 +104,13 @@ static char *listener_host(uid_t user, unsigned port)
 }
 
 /*
- * Root's role, password and load go where we point them. Returns the host to use, or NULL unless
- * the server is what listens there. The socket could be swapped afterwards, so libpq checks too.
+ * Root's role, password and load go to this address, which the server's user has written. Returns
+ * the host to use, or NULL unless the server itself listens there. The socket could be replaced
+ * afterwards, so PGREQUIREPEER makes libpq check too.
  */
 static char *verified_host(const struct server *server, const char *host, unsigned port)
 {
-    if (!is_socket_directory(host))
+    if (*host != '/' && *host != '@')
         return listener_host(server->uid, port);
     if (!listener_is_postmaster(server, host, port))
         return NULL;
@@ -147,7 +143,7 @@ bool connection_set_defaults(const struct server *server, GError **error)
     if (!has_read || g_strv_length(lines) < LINES ||
         !g_ascii_string_to_unsigned(is_set("PGPORT") ? g_getenv("PGPORT") : lines[PORT], 10, 1,
                                     UINT16_MAX, &port, NULL))
-        return fail(error, "cannot tell where the server with pid %d listens" HINT SAY_WHERE,
+        return fail(error, "cannot tell where the server with pid %d listens" HINT ADDRESS_HINT,
                     server->pid);
 
     g_autofree char *named =
@@ -155,7 +151,7 @@ bool connection_set_defaults(const struct server *server, GError **error)
     g_autofree char *host =
         geteuid() == server->uid ? g_strdup(named) : verified_host(server, named, port);
     if (!host)
-        return fail(error, "%.200s, port %u, is not the server with pid %d" HINT SAY_WHERE,
+        return fail(error, "%.200s, port %u, is not the server with pid %d" HINT ADDRESS_HINT,
                     g_strdelimit(named, "\n", ' '), (unsigned)port, server->pid);
     if (!given)
         g_setenv("PGHOST", host, TRUE);
@@ -177,12 +173,15 @@ static bool contains(const GArray *pids, pid_t pid)
     return false;
 }
 
-/* Ports, paths and start times can all be alike. A child born just now with our pid cannot. */
+/*
+ * Two servers can have the same port, path and start time. What identifies ours is that it has just
+ * started a child with the pid of our backend.
+ */
 static bool is_new_child(const struct server *server, const GArray *earlier, pid_t inner_pid)
 {
-    g_autoptr(GArray) present = proc_children(server->pid);
-    for (guint i = 0; i < present->len; i++) {
-        pid_t pid = g_array_index(present, pid_t, i);
+    g_autoptr(GArray) children = proc_children(server->pid);
+    for (guint i = 0; i < children->len; i++) {
+        pid_t pid = g_array_index(children, pid_t, i);
         struct process_status status;
         if (!contains(earlier, pid) && proc_status(pid, &status) && status.inner_pid == inner_pid)
             return true;
@@ -222,19 +221,19 @@ void connection_close(PGconn *connection)
 
 bool connection_count(PGconn *connection, uint64_t *commits, uint64_t *rollbacks, GError **error)
 {
-    bool is_well = PQsendQuery(connection, "SELECT pg_catalog.sum(xact_commit), "
-                                           "pg_catalog.sum(xact_rollback) "
-                                           "FROM pg_catalog.pg_stat_database");
-    while (is_well && PQisBusy(connection)) {
+    bool ok = PQsendQuery(connection, "SELECT pg_catalog.sum(xact_commit), "
+                                      "pg_catalog.sum(xact_rollback) "
+                                      "FROM pg_catalog.pg_stat_database");
+    while (ok && PQisBusy(connection)) {
         if (poll(&(struct pollfd){PQsocket(connection), POLLIN, 0}, 1, TIMEOUT_S * 1000) == 0)
             return fail(error,
                         "the server took over %d s to count its transactions" HINT
                         "try again under a lighter load",
                         TIMEOUT_S);
-        is_well = PQconsumeInput(connection);
+        ok = PQconsumeInput(connection);
     }
     bool has_counted = false;
-    for (PGresult *result; is_well && (result = PQgetResult(connection)); PQclear(result)) {
+    for (PGresult *result; ok && (result = PQgetResult(connection)); PQclear(result)) {
         has_counted = PQntuples(result) == 1;
         if (has_counted) {
             *commits = strtoull(PQgetvalue(result, 0, 0), NULL, 10);

@@ -5,8 +5,9 @@
 #include "tracer/server/server.h"
 
 /*
- * A busy backend publishes its counts once a second. So a count taken this long after a switch owes
- * nothing more to the strategy before, and over whole seconds what is owed at both ends cancels.
+ * A busy backend publishes its transaction counts once a second. So COUNT_LAG_NS after a switch,
+ * all transactions of the previous strategy have been counted. Over a whole number of periods, the
+ * counts that are unpublished at the start and at the end cancel out.
  */
 #define COUNT_LAG_NS (1200 * NS_PER_MS)
 #define COUNT_PERIOD_NS NS_PER_S

@@ -15,8 +15,11 @@ static bool is_server_program(const char *path)
     return strcmp(name, "postgres") == 0 || strcmp(name, "postmaster") == 0;
 }
 
-/* A process is named after the link that it was started by, which anyone can make, even to sudo. */
-static bool has_borrowed_rights(pid_t pid, const struct process_status *status)
+/*
+ * A process takes its name from the link that started it, and anyone can make a link called
+ * postgres to a setuid program such as sudo.
+ */
+static bool is_privileged_impostor(pid_t pid, const struct process_status *status)
 {
     g_autofree char *program =
         status->uid ? NULL : server_read_link(&(struct server){.pid = pid}, "exe");
@@ -47,10 +50,10 @@ static bool postmaster_of(pid_t pid, struct server *server)
         status = parent;
     }
     *server = (struct server){pid, status.uid, status.gid};
-    /* A child that has outlived its postmaster keeps its title. */
+    /* A child that has outlived its postmaster is recognized by its "postgres: " title. */
     g_auto(GStrv) arguments = proc_arguments(pid);
     return arguments[0] && !g_str_has_prefix(arguments[0], "postgres: ") &&
-           !has_borrowed_rights(pid, &status);
+           !is_privileged_impostor(pid, &status);
 }
 
 static GArray *running_servers(void)
@@ -71,7 +74,7 @@ static bool same_file(const struct stat *left, const struct stat *right)
     return left->st_dev == right->st_dev && left->st_ino == right->st_ino;
 }
 
-/* By identity rather than by postmaster.pid, which may be stale, or from another pid namespace. */
+/* Compares inodes, because postmaster.pid may be stale, or hold a pid from another namespace. */
 static bool uses_directory(const struct server *server, const struct stat *directory)
 {
     struct stat found;
@@ -107,10 +110,10 @@ static bool find_by_directory(const char *directory, const char *origin, struct 
     /* Any user can start a program called postgres, with any arguments. */
     guint others = 0;
     for (guint i = 0; i < servers->len; i++) {
-        const struct server *claimant = &g_array_index(servers, struct server, i);
-        if (!uses_directory(claimant, &wanted))
+        const struct server *candidate = &g_array_index(servers, struct server, i);
+        if (!uses_directory(candidate, &wanted))
             continue;
-        *server = *claimant;
+        *server = *candidate;
         if (server->uid == wanted.st_uid)
             return true;
         others++;
@@ -119,8 +122,8 @@ static bool find_by_directory(const char *directory, const char *origin, struct 
         return true;
     if (others)
         return fail(error,
-                    "the process with pid %d claims %s, which is not its user's" HINT
-                    "if that is the server you mean, choose it with --pid",
+                    "the process with pid %d was started on %s, but its user does not own that "
+                    "directory" HINT "if that is the server you mean, choose it with --pid",
                     server->pid, directory);
     if (access(directory, R_OK | X_OK) != 0)
         return fail(error,

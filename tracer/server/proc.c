@@ -19,7 +19,7 @@ static const char *field(const char *text, const char *label)
     return line ? line + strlen(label) : "";
 }
 
-/* The real, effective and saved one. */
+/* Whether the real, effective and saved ids are not all the same. */
 static bool ids_differ(const char *ids)
 {
     unsigned real, effective, saved;
@@ -128,6 +128,19 @@ GArray *proc_all(void)
             g_array_append_val(pids, pid);
     }
     return pids;
+}
+
+pid_t proc_find_child(pid_t parent, const char *name)
+{
+    g_autoptr(GArray) pids = proc_all();
+    for (guint i = 0; i < pids->len; i++) {
+        struct process_status status;
+        pid_t pid = g_array_index(pids, pid_t, i);
+        if (proc_status(pid, &status) && status.parent == parent &&
+            (!name || strcmp(status.name, name) == 0))
+            return pid;
+    }
+    return 0;
 }
 
 bool proc_mapping_at(int maps, uint64_t address, struct mapping *mapping)

@@ -10,10 +10,10 @@ struct process_status {
     char name[16];
     char state;
     pid_t parent;
-    pid_t inner_pid; /* by which it knows itself, which differs inside a container */
+    pid_t inner_pid; /* its pid inside its container, if it is in one */
     int threads;
     bool has_shadow_stack;
-    int filters; /* of its system calls */
+    int filters; /* how many seccomp filters it has */
     uid_t uid;
     gid_t gid;
     bool is_set_id; /* it runs a program with more rights than its user has */
@@ -30,15 +30,17 @@ long proc_system_call(pid_t pid, uint64_t *argument);
 /* Empty if the process is gone. */
 char **proc_arguments(pid_t pid);
 
-/* The pid_t of every process, and of its children. */
+/* Arrays of pid_t. */
 GArray *proc_all(void);
 GArray *proc_children(pid_t pid);
+
+/* A child with this name, or with any if it is NULL; 0 if none. Slow, but works on any kernel. */
+pid_t proc_find_child(pid_t parent, const char *name);
 
 /* The CPU time of the children that it has reaped. False if it has ended. */
 bool proc_reaped_cpu_ns(pid_t pid, uint64_t *ns);
 
-/* What its time namespace adds to the monotonic clock. False if the kernel has no such namespaces.
- */
+/* What its time namespace adds to the monotonic clock. False on a kernel without those. */
 bool proc_clock_offset_ns(pid_t pid, uint64_t *ns);
 
 struct mapping {
@@ -47,5 +49,5 @@ struct mapping {
     char path[PATH_MAX];
 };
 
-/* Takes the descriptor of a `maps` file. False unless a file is mapped at the address. */
+/* Reads and closes a `maps` file. False unless a file is mapped at the address. */
 bool proc_mapping_at(int maps, uint64_t address, struct mapping *mapping);

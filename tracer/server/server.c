@@ -31,7 +31,7 @@ void server_access_files(const struct server *server)
     errno = cause;
 }
 
-/* Opening a device may set it off, and opening a pipe would let its writer go on. */
+/* Opening a device can have side effects, and opening a FIFO would unblock its writer. */
 static int reopen_if_plain(int place, int flags)
 {
     struct stat status;
@@ -71,7 +71,7 @@ int server_open_proc(const struct server *server)
         return -1;
     if (status.inner_pid == server->pid)
         return open("/proc", O_PATH | O_CLOEXEC);
-    /* A container's /proc is whatever has been mounted there. */
+    /* A container can mount anything at /proc, so check that it is the right procfs. */
     int proc = server_open(server, "root/proc", O_PATH | O_NOFOLLOW);
     struct statfs type;
     g_autofree char *stat_file = g_strdup_printf("%d/stat", status.inner_pid);
@@ -85,7 +85,7 @@ int server_open_proc(const struct server *server)
 
 bool server_has_process(const struct server *server, pid_t pid)
 {
-    /* The kernel makes these files root's once a process has gained rights, capabilities too. */
+    /* The kernel gives these files to root once a process has gained privileges or capabilities. */
     g_autofree char *path = g_strdup_printf("/proc/%d/status", pid);
     struct stat file;
     struct process_status status;
@@ -116,7 +116,7 @@ bool server_become_user(const struct server *server)
     return setgroups(0, NULL) == 0 && setgid(server->gid) == 0 && setuid(server->uid) == 0;
 }
 
-/* Unlike /proc/PID/stat, which counts in ticks, this can tell short slices apart. */
+/* /proc/PID/stat counts in clock ticks, which are too coarse for a slice of `compare`. */
 static uint64_t own_cpu_ns(pid_t pid)
 {
     clockid_t clock;

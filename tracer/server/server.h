@@ -1,4 +1,4 @@
-/* Finding the postmaster that the user means. */
+/* A running server: finding it (find.c), and reaching its files and processes (server.c). */
 #pragma once
 
 #include <glib.h>
@@ -6,7 +6,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-/* At most one is set. With none, PGDATA decides, and then being the only server. */
+/* At most one is set. With none, PGDATA names the server, or else it must be the only one. */
 struct server_choice {
     char *directory; /* of the data, or of Debian's configuration */
     char *cluster;   /* as in 15/main */
@@ -21,12 +21,12 @@ struct server {
 
 bool server_find(const struct server_choice *choice, struct server *server, GError **error);
 
-/* As the server's user, until it is called with NULL. Does nothing unless we are root. */
+/* Makes root access files with the rights of the server's user, until it is called with NULL. */
 void server_access_files(const struct server *server);
 
 /*
- * These reach below the server's /proc directory as its user, who may where root may not. Only
- * regular files and directories are opened.
+ * `name` is relative to the postmaster's /proc/PID. These act as the server's user, who may have
+ * access where root has none. Only regular files and directories are opened.
  */
 int server_open(const struct server *server, const char *name, int flags);
 char *server_read_link(const struct server *server, const char *name);
@@ -37,7 +37,7 @@ int server_open_proc(const struct server *server);
 /* Whether it is the postmaster or a child of it, with no more rights than the server's user. */
 bool server_has_process(const struct server *server, pid_t pid);
 
-/* Our number for a process of the server, which may be in a container. 0 if it is gone. */
+/* Translates a pid from the server's container, if any, to ours. 0 if the process is gone. */
 pid_t server_outer_pid(const struct server *server, pid_t inner_pid);
 
 /* For good. Only root can. */
