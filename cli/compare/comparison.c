@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "analyzer/model/overview.h"
+#include "cli/compare/load_run.h"
 #include "cli/compare/results.h"
-#include "cli/compare/visit.h"
 #include "common/fail.h"
 #include "common/process.h"
 #include "common/units.h"

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "cli/cluster/throwaway.h"
-#include "cli/compare/tally.h"
+#include "cli/compare/counters.h"
 #include "tracer/server/control.h"
 
 #define ARM_LIMIT 40

@@ -6,7 +6,7 @@
 
 #include "cli/cli.h"
 #include "cli/cluster/load.h"
-#include "cli/compare/visit.h"
+#include "cli/compare/load_run.h"
 #include "common/fail.h"
 #include "common/process.h"
 #include "common/text.h"

@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "cli/cluster/pgbench.h"
+#include "cli/compare/load_run.h"
 #include "cli/compare/results.h"
-#include "cli/compare/visit.h"
 #include "common/units.h"
 #include "tests/unit/unit.h"
 

@@ -6,7 +6,7 @@
  * which comes and goes does not pass for many independent findings. Percentiles of the resamples
  * are too narrow when batches are few, so only their spread is used, with Student's t.
  */
-#include "cli/compare/tally.h"
+#include "cli/compare/counters.h"
 
 #include <glib.h>
 #include <math.h>

@@ -9,7 +9,7 @@
  * A transaction counts where it ends. Its latency belongs where its middle is, or else one that a
  * strategy has starved would be charged to the next, or lost in its settling.
  */
-#include "cli/compare/visit.h"
+#include "cli/compare/load_run.h"
 
 #include "cli/cluster/load.h"
 #include "common/fail.h"
