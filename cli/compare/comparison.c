@@ -45,17 +45,18 @@ static void make_points(struct comparison *comparison)
     }
 }
 
-static bool take_over(struct comparison *comparison, const struct live *live, GError **error)
+static bool claim_server(struct comparison *comparison, GError **error)
 {
+    const struct live *live = comparison->live;
     const struct plan *plan = &comparison->plan;
     for (enum strategy_family family = 0; family < FAMILY_COUNT; family++) {
         for (size_t arm = 0; arm < plan->arm_count; arm++)
             if (!control_check(live, family, plan->arms[arm].strategies[family], error))
                 return false;
-        enum strategy standing = control_in_force(live, family, 0);
-        if (plan->arms[0].strategies[family] == NO_STRATEGY && standing != STRATEGY_STOCK)
+        enum strategy in_force = control_in_force(live, family, 0);
+        if (plan->arms[0].strategies[family] == NO_STRATEGY && in_force != STRATEGY_STOCK)
             comparison_note(comparison, "The server's %ss used %s throughout.",
-                            strategy_families[family].noun, strategies[standing].name);
+                            strategy_families[family].noun, strategies[in_force].name);
     }
     return live_claim(live, JOB_COMPARE) ||
            fail(error,
@@ -67,17 +68,17 @@ static bool take_over(struct comparison *comparison, const struct live *live, GE
 static void announce(const struct comparison *comparison)
 {
     const struct plan *plan = &comparison->plan;
-    uint64_t all_ns = plan->visit_ns * plan->rounds * comparison->points->len;
-    fprintf(stderr, "Comparing %zu strategies %s%s; Ctrl-C stops and shows what there is.\n",
+    uint64_t all_ns = plan->run_ns * plan->rounds * comparison->points->len;
+    fprintf(stderr, "Comparing %zu strategies %s%s; Ctrl-C stops and shows the results so far.\n",
             plan->arm_count, plan->is_open_ended ? "until the load ends" : "for about ",
             plan->is_open_ended ? "" : duration_format(all_ns).text);
 }
 
-static bool visit_variant(struct comparison *comparison, size_t variant, unsigned round,
-                          const struct site *site, GError **error)
+static bool run_variant(struct comparison *comparison, size_t variant, unsigned round,
+                        GError **error)
 {
     const struct plan *plan = &comparison->plan;
-    if (!take_over(comparison, site->live, error))
+    if (!claim_server(comparison, error))
         return false;
     for (guint clients = 0; clients < plan->clients->len && !interrupt_received(); clients++) {
         struct point *point = comparison_point(comparison, variant, clients);
@@ -86,13 +87,13 @@ static bool visit_variant(struct comparison *comparison, size_t variant, unsigne
             fprintf(stderr, "  round %u of %u: %s\n", round + 1, plan->rounds, name);
         else if (comparison->points->len > 1)
             fprintf(stderr, "  %s\n", name);
-        if (!visit_run(comparison, point, site, error))
+        if (!load_run(comparison, point, error))
             return false;
     }
     g_auto(GStrv) caveats = overview_caveats(
         &(struct overview){.complete = true,
-                           .untracked_processes = live_unseen_processes(site->live),
-                           .blind_spots = live_blind_spots(site->live)});
+                           .untracked_processes = live_unseen_processes(comparison->live),
+                           .blind_spots = live_blind_spots(comparison->live)});
     for (char **caveat = caveats; *caveat; caveat++)
         comparison_note(comparison, "%s", *caveat);
     return !interrupt_received();
@@ -116,47 +117,46 @@ static bool prepare(const struct plan *plan, struct throwaway *cluster, GError *
 }
 
 /* Each round restarts into every variant, in random order, so that drift favours none. */
-static bool run_on_throwaway(struct comparison *comparison, struct site site, GError **error)
+static bool run_on_throwaway(struct comparison *comparison, GError **error)
 {
     const struct plan *plan = &comparison->plan;
     struct throwaway cluster;
-    site.live = &cluster.live;
+    comparison->live = &cluster.live;
     g_autofree size_t *order = g_new(size_t, plan->variants->len);
-    bool goes_on = prepare(plan, &cluster, error);
-    if (goes_on)
+    bool ok = prepare(plan, &cluster, error);
+    if (ok)
         announce(comparison);
-    for (unsigned round = 0; goes_on && round < plan->rounds; round++) {
-        shuffle(site.random, order, plan->variants->len);
-        for (guint i = 0; goes_on && i < plan->variants->len; i++)
-            goes_on = throwaway_start(&cluster, settings_of(plan, order[i]), error) &&
-                      visit_variant(comparison, order[i], round, &site, error);
+    for (unsigned round = 0; ok && round < plan->rounds; round++) {
+        shuffle(comparison->random, order, plan->variants->len);
+        for (guint i = 0; ok && i < plan->variants->len; i++)
+            ok = throwaway_start(&cluster, settings_of(plan, order[i]), error) &&
+                 run_variant(comparison, order[i], round, error);
     }
     throwaway_remove(&cluster);
-    return goes_on;
+    return ok;
 }
 
-static bool run_on_live(struct comparison *comparison, const struct site *site, GError **error)
+static bool run_on_live(struct comparison *comparison, GError **error)
 {
-    if (!connection_set_defaults(&site->live->server, error) ||
-        !take_over(comparison, site->live, error))
+    if (!connection_set_defaults(&comparison->live->server, error) ||
+        !claim_server(comparison, error))
         return false;
     announce(comparison);
-    return visit_variant(comparison, 0, 0, site, error);
+    return run_variant(comparison, 0, 0, error);
 }
 
 bool comparison_run(struct comparison *comparison, const struct live *live, GError **error)
 {
     make_points(comparison);
     interrupt_catch();
-    struct scratch scratch = {0};
     g_autoptr(GRand) random = g_rand_new();
     g_autoptr(GError) cause = NULL;
-    const struct site site = {live, &scratch, random};
-    if (!*comparison->plan.command || scratch_open(&scratch, &cause))
-        comparison->is_complete = comparison->plan.recipe
-                                      ? run_on_throwaway(comparison, site, &cause)
-                                      : run_on_live(comparison, &site, &cause);
-    scratch_close(&scratch);
+    comparison->live = live;
+    comparison->random = random;
+    if (!*comparison->plan.command || scratch_open(&comparison->scratch, &cause))
+        comparison->is_complete = comparison->plan.recipe ? run_on_throwaway(comparison, &cause)
+                                                          : run_on_live(comparison, &cause);
+    scratch_close(&comparison->scratch);
 
     if (!comparison->is_complete)
         comparison_note(comparison, "The comparison %s; this is what it had measured.",

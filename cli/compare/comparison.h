@@ -1,9 +1,9 @@
 /*
  * What to compare, and what came of it.
  *
- * An arm is a choice of strategies. A block gives each arm one slice of time, in random order. A
- * visit is one run of the load: a warm-up, and then blocks. A point is a number of clients under
- * one variant of the server's settings; it gets one visit, or one for each round of restarts.
+ * A candidate is a choice of strategies. A block gives each candidate one slice of time, in random
+ * order. A load run is a warm-up and then blocks. A scenario is a number of clients under one
+ * variant of the server's settings. It gets one load run, or one in each round of restarts.
  */
 #pragma once
 
@@ -32,9 +32,9 @@ struct plan {
 
     char **command; /* empty to use the traffic that is there */
     bool load_lists_transactions;
-    bool load_sets_length;       /* so it is no surprise when it ends */
-    bool is_open_ended;          /* then visit_ns is only a guess */
-    uint64_t visit_ns, slice_ns; /* a slice of 0 is fitted to the load */
+    bool load_sets_length;     /* its -T or -t decides when the run ends */
+    bool is_open_ended;        /* then run_ns is only a guess */
+    uint64_t run_ns, slice_ns; /* a slice of 0 is fitted to the load */
 
     const struct throwaway_recipe *recipe; /* NULL for the user's server */
 };
@@ -57,8 +57,13 @@ struct point {
 struct comparison {
     struct plan plan;
     GArray *points;   /* of struct point, by variant and then by clients */
-    GPtrArray *notes; /* sentences on why the figures are not the whole truth */
+    GPtrArray *notes; /* caveats about the figures, each a sentence */
     bool is_complete;
+
+    /* While it runs. */
+    const struct live *live;
+    struct scratch scratch; /* for the load */
+    GRand *random;
 };
 
 /* `live` is not used if the plan has a recipe. What was measured before a failure is kept. */
@@ -66,5 +71,5 @@ bool comparison_run(struct comparison *comparison, const struct live *live, GErr
 
 struct point *comparison_point(const struct comparison *comparison, size_t variant, size_t clients);
 
-/* Says a thing once, however often it is called. */
+/* Adds a note, unless it is there already. */
 void comparison_note(struct comparison *comparison, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -1,5 +1,5 @@
 /*
- * A ratio is one of sums, since a mean of ratios is biased when slices hold few transactions.
+ * We take the ratio of sums, since a mean of ratios is biased when slices hold few transactions.
  *
  * Its interval comes from resampling whole pairs, which cancels drift that both sides share and
  * needs no model of the noise. Neighbouring pairs are first joined into batches, so that an effect
@@ -61,7 +61,7 @@ double tally_measure(const struct tally *tally, enum measure measure)
     }
 }
 
-/* The 97.5th percentile: a table, and then the start of its series in 1/degrees. */
+/* The 97.5th percentile of Student's t: from a table, or else from its series in 1/degrees. */
 static double student_t(size_t degrees)
 {
     static const double few[] = {NAN, 12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365};
@@ -104,7 +104,7 @@ static double ratio_of_draw(const struct pair *batches, size_t count, enum measu
     return isnan(tried) || (measure != MEASURE_TPS && base < 1) ? NAN : quotient(tried, base);
 }
 
-/* Of the ratio's logarithm. Not finite if some draw leaves a side with nothing. */
+/* The standard error of the logarithm of the ratio. Not finite if a draw leaves one side empty. */
 static double standard_error(const struct pair *batches, size_t count, enum measure measure,
                              double ratio)
 {

@@ -3,20 +3,13 @@
 
 #include "cli/compare/comparison.h"
 
-struct site {
-    const struct live *live;
-    struct scratch *scratch;
-    GRand *random;
-};
+/* Adds its complete blocks to the point, even if it then fails or is interrupted. */
+bool load_run(struct comparison *comparison, struct point *point, GError **error);
 
-/* Adds its whole blocks to the point, even if it then fails or is interrupted. */
-bool visit_run(struct comparison *comparison, struct point *point, const struct site *site,
-               GError **error);
+uint64_t load_run_shortest_slice_ns(const struct plan *plan);
 
-uint64_t visit_shortest_slice_ns(const struct plan *plan);
+/* The shortest run that can give a confidence interval. */
+uint64_t load_run_shortest_ns(const struct plan *plan);
 
-/* The least time in which a visit can give an interval. */
-uint64_t visit_shortest_ns(const struct plan *plan);
-
-/* Fills `order` with 0 to count - 1. */
+/* Fills `order` with 0 to count - 1, in random order. */
 void shuffle(GRand *random, size_t *order, size_t count);

@@ -73,7 +73,7 @@ static void add_arm(struct plan *plan, enum strategy spin, enum strategy lwlock)
             g_strdup_printf("spin=%s lwlock=%s", strategies[spin].name, strategies[lwlock].name);
 }
 
-/* Stock, and then every pair of a spinlock and an LWLock strategy that is not that very arm. */
+/* Stock first, and then each pair of a spinlock and an LWLock strategy. A repeat of stock stays. */
 static bool read_arms(const struct compare_options *options, struct plan *plan, GError **error)
 {
     char *adaptive[] = {"adaptive", NULL};
@@ -221,19 +221,19 @@ static bool read_times(const struct compare_options *options, const struct pgben
         return false;
     plan->is_open_ended = !options->duration && pgbench->counts_transactions;
     plan->load_sets_length = plan->is_open_ended || (!options->duration && pgbench->seconds);
-    plan->visit_ns = !options->duration && pgbench->seconds ? pgbench->seconds * NS_PER_S
-                                                            : duration_ns / plan->rounds;
+    plan->run_ns = !options->duration && pgbench->seconds ? pgbench->seconds * NS_PER_S
+                                                          : duration_ns / plan->rounds;
 
     const char *reason = plan->load_lists_transactions
                              ? ""
                              : "; the server updates its transaction count only once a second";
-    if (options->slice && plan->slice_ns < visit_shortest_slice_ns(plan))
+    if (options->slice && plan->slice_ns < load_run_shortest_slice_ns(plan))
         return fail(error, "--slice is too short%s" HINT "give at least %s", reason,
-                    duration_format(visit_shortest_slice_ns(plan)).text);
-    if (options->slice && plan->visit_ns * plan->rounds / plan->slice_ns > SLICE_LIMIT)
+                    duration_format(load_run_shortest_slice_ns(plan)).text);
+    if (options->slice && plan->run_ns * plan->rounds / plan->slice_ns > SLICE_LIMIT)
         return fail(error, "that makes over %d slices" HINT "give a longer --slice", SLICE_LIMIT);
-    uint64_t needed_ns = visit_shortest_ns(plan) * (plan->load_sets_length ? 1 : plan->rounds);
-    return plan->is_open_ended || plan->visit_ns >= visit_shortest_ns(plan) ||
+    uint64_t needed_ns = load_run_shortest_ns(plan) * (plan->load_sets_length ? 1 : plan->rounds);
+    return plan->is_open_ended || plan->run_ns >= load_run_shortest_ns(plan) ||
            fail(error,
                 "there is too little time to measure each strategy%s" HINT "give %s at least %ds",
                 reason, plan->load_sets_length ? "pgbench's -T" : "--duration",
