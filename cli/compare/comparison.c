@@ -10,9 +10,10 @@
 #include "common/units.h"
 #include "tracer/server/connection.h"
 
-struct point *comparison_point(const struct comparison *comparison, size_t variant, size_t clients)
+struct scenario *comparison_scenario(const struct comparison *comparison, size_t variant,
+                                     size_t clients)
 {
-    return &g_array_index(comparison->points, struct point,
+    return &g_array_index(comparison->scenarios, struct scenario,
                           variant * comparison->plan.clients->len + clients);
 }
 
@@ -26,20 +27,22 @@ void comparison_note(struct comparison *comparison, const char *format, ...)
         g_ptr_array_add(comparison->notes, g_steal_pointer(&note));
 }
 
-static void make_points(struct comparison *comparison)
+static void make_scenarios(struct comparison *comparison)
 {
     const struct plan *plan = &comparison->plan;
     comparison->notes = g_ptr_array_new_with_free_func(g_free);
-    comparison->points = g_array_new(FALSE, TRUE, sizeof(struct point));
-    g_array_set_size(comparison->points, plan->variants->len * plan->clients->len);
+    comparison->scenarios = g_array_new(FALSE, TRUE, sizeof(struct scenario));
+    g_array_set_size(comparison->scenarios, plan->variants->len * plan->clients->len);
     for (guint variant = 0; variant < plan->variants->len; variant++) {
         for (guint clients = 0; clients < plan->clients->len; clients++) {
-            struct point *point = comparison_point(comparison, variant, clients);
-            point->variant = &g_array_index(plan->variants, struct variant, variant);
-            point->clients = g_array_index(plan->clients, unsigned, clients);
-            for (size_t arm = 0; arm < plan->arm_count; arm++) {
-                point->series[arm].blocks = g_array_new(FALSE, FALSE, sizeof(struct tally));
-                point->series[arm].rounds = g_array_new(FALSE, FALSE, sizeof(struct tally));
+            struct scenario *scenario = comparison_scenario(comparison, variant, clients);
+            scenario->variant = &g_array_index(plan->variants, struct variant, variant);
+            scenario->clients = g_array_index(plan->clients, unsigned, clients);
+            for (size_t candidate = 0; candidate < plan->candidate_count; candidate++) {
+                scenario->series[candidate].blocks =
+                    g_array_new(FALSE, FALSE, sizeof(struct counters));
+                scenario->series[candidate].rounds =
+                    g_array_new(FALSE, FALSE, sizeof(struct counters));
             }
         }
     }
@@ -50,11 +53,11 @@ static bool claim_server(struct comparison *comparison, GError **error)
     const struct live *live = comparison->live;
     const struct plan *plan = &comparison->plan;
     for (enum strategy_family family = 0; family < FAMILY_COUNT; family++) {
-        for (size_t arm = 0; arm < plan->arm_count; arm++)
-            if (!control_check(live, family, plan->arms[arm].strategies[family], error))
+        for (size_t candidate = 0; candidate < plan->candidate_count; candidate++)
+            if (!control_check(live, family, plan->candidates[candidate].strategies[family], error))
                 return false;
         enum strategy in_force = control_in_force(live, family, 0);
-        if (plan->arms[0].strategies[family] == NO_STRATEGY && in_force != STRATEGY_STOCK)
+        if (plan->candidates[0].strategies[family] == NO_STRATEGY && in_force != STRATEGY_STOCK)
             comparison_note(comparison, "The server's %ss used %s throughout.",
                             strategy_families[family].noun, strategies[in_force].name);
     }
@@ -68,9 +71,9 @@ static bool claim_server(struct comparison *comparison, GError **error)
 static void announce(const struct comparison *comparison)
 {
     const struct plan *plan = &comparison->plan;
-    uint64_t all_ns = plan->run_ns * plan->rounds * comparison->points->len;
+    uint64_t all_ns = plan->run_ns * plan->rounds * comparison->scenarios->len;
     fprintf(stderr, "Comparing %zu strategies %s%s; Ctrl-C stops and shows the results so far.\n",
-            plan->arm_count, plan->is_open_ended ? "until the load ends" : "for about ",
+            plan->candidate_count, plan->is_open_ended ? "until the load ends" : "for about ",
             plan->is_open_ended ? "" : duration_format(all_ns).text);
 }
 
@@ -81,13 +84,13 @@ static bool run_variant(struct comparison *comparison, size_t variant, unsigned 
     if (!claim_server(comparison, error))
         return false;
     for (guint clients = 0; clients < plan->clients->len && !interrupt_received(); clients++) {
-        struct point *point = comparison_point(comparison, variant, clients);
-        g_autofree char *name = point_name(point);
+        struct scenario *scenario = comparison_scenario(comparison, variant, clients);
+        g_autofree char *name = scenario_name(scenario);
         if (plan->rounds > 1)
             fprintf(stderr, "  round %u of %u: %s\n", round + 1, plan->rounds, name);
-        else if (comparison->points->len > 1)
+        else if (comparison->scenarios->len > 1)
             fprintf(stderr, "  %s\n", name);
-        if (!load_run(comparison, point, error))
+        if (!load_run(comparison, scenario, error))
             return false;
     }
     g_auto(GStrv) caveats = overview_caveats(
@@ -147,7 +150,7 @@ static bool run_on_live(struct comparison *comparison, GError **error)
 
 bool comparison_run(struct comparison *comparison, const struct live *live, GError **error)
 {
-    make_points(comparison);
+    make_scenarios(comparison);
     interrupt_catch();
     g_autoptr(GRand) random = g_rand_new();
     g_autoptr(GError) cause = NULL;

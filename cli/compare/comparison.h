@@ -11,9 +11,9 @@
 #include "cli/compare/counters.h"
 #include "tracer/server/control.h"
 
-#define ARM_LIMIT 40
+#define CANDIDATE_LIMIT 40
 
-struct arm {
+struct candidate {
     enum strategy strategies[FAMILY_COUNT]; /* NO_STRATEGY leaves that family as it is */
     char *name;
 };
@@ -24,8 +24,8 @@ struct variant {
 };
 
 struct plan {
-    struct arm arms[ARM_LIMIT]; /* the first is stock */
-    size_t arm_count;
+    struct candidate candidates[CANDIDATE_LIMIT]; /* the first is stock */
+    size_t candidate_count;
     GArray *variants; /* of struct variant; at least one */
     GArray *clients;  /* of unsigned; a lone 0 if the number is not known */
     unsigned rounds;
@@ -39,25 +39,25 @@ struct plan {
     const struct throwaway_recipe *recipe; /* NULL for the user's server */
 };
 
-/* One arm at one point. */
+/* One candidate at one scenario. */
 struct series {
-    GArray *blocks, *rounds; /* of struct tally */
-    struct tally total;
+    GArray *blocks, *rounds; /* of struct counters */
+    struct counters total;
     struct ratio to_stock[MEASURE_COUNT];
     struct ratio to_first_variant; /* of throughput */
 };
 
-struct point {
+struct scenario {
     const struct variant *variant;
     unsigned clients;
     uint64_t slice_ns, settle_ns;
-    struct series series[ARM_LIMIT];
+    struct series series[CANDIDATE_LIMIT];
 };
 
 struct comparison {
     struct plan plan;
-    GArray *points;   /* of struct point, by variant and then by clients */
-    GPtrArray *notes; /* caveats about the figures, each a sentence */
+    GArray *scenarios; /* of struct scenario, by variant and then by clients */
+    GPtrArray *notes;  /* caveats about the figures, each a sentence */
     bool is_complete;
 
     /* While it runs. */
@@ -69,7 +69,8 @@ struct comparison {
 /* `live` is not used if the plan has a recipe. What was measured before a failure is kept. */
 bool comparison_run(struct comparison *comparison, const struct live *live, GError **error);
 
-struct point *comparison_point(const struct comparison *comparison, size_t variant, size_t clients);
+struct scenario *comparison_scenario(const struct comparison *comparison, size_t variant,
+                                     size_t clients);
 
 /* Adds a note, unless it is there already. */
 void comparison_note(struct comparison *comparison, const char *format, ...) G_GNUC_PRINTF(2, 3);

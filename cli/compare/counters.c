@@ -18,7 +18,7 @@
 /* What rounding two percentiles to the histogram's buckets adds to the error of their ratio. */
 #define BUCKET_ERROR 0.007
 
-static void add_counts(struct tally *into, const struct tally *from)
+static void add_counts(struct counters *into, const struct counters *from)
 {
     into->seconds += from->seconds;
     into->transactions += from->transactions;
@@ -30,16 +30,16 @@ static void add_counts(struct tally *into, const struct tally *from)
         into->runs[family] += from->runs[family];
 }
 
-void tally_add(struct tally *into, const struct tally *from)
+void counters_add(struct counters *into, const struct counters *from)
 {
     add_counts(into, from);
     histogram_merge(&into->latencies, &from->latencies);
 }
 
-void tally_clear(struct tally *tally)
+void counters_clear(struct counters *counters)
 {
-    histogram_clear(&tally->latencies);
-    *tally = (struct tally){0};
+    histogram_clear(&counters->latencies);
+    *counters = (struct counters){0};
 }
 
 static double quotient(double amount, double per)
@@ -47,17 +47,18 @@ static double quotient(double amount, double per)
     return per > 0 ? MAX(amount, 0) / per : NAN;
 }
 
-double tally_measure(const struct tally *tally, enum measure measure)
+double counters_measure(const struct counters *counters, enum measure measure)
 {
     switch (measure) {
     case MEASURE_TPS:
-        return quotient(tally->transactions, tally->seconds);
+        return quotient(counters->transactions, counters->seconds);
     case MEASURE_P99:
-        return tally->latencies.count ? (double)histogram_percentile(&tally->latencies, 99) : NAN;
+        return counters->latencies.count ? (double)histogram_percentile(&counters->latencies, 99)
+                                         : NAN;
     case MEASURE_CPU:
-        return quotient(tally->cpu_ns, tally->transactions);
+        return quotient(counters->cpu_ns, counters->transactions);
     default:
-        return quotient(tally->wait_ns, tally->transactions);
+        return quotient(counters->wait_ns, counters->transactions);
     }
 }
 
@@ -70,22 +71,22 @@ static double student_t(size_t degrees)
 }
 
 struct pair {
-    struct tally tried, base;
+    struct counters tried, base;
 };
 
-static void pair_add(struct pair *into, const struct tally *tried, const struct tally *base,
+static void pair_add(struct pair *into, const struct counters *tried, const struct counters *base,
                      enum measure measure)
 {
-    void (*add)(struct tally *, const struct tally *) =
-        measure == MEASURE_P99 ? tally_add : add_counts;
+    void (*add)(struct counters *, const struct counters *) =
+        measure == MEASURE_P99 ? counters_add : add_counts;
     add(&into->tried, tried);
     add(&into->base, base);
 }
 
 static void pair_clear(struct pair *pair)
 {
-    tally_clear(&pair->tried);
-    tally_clear(&pair->base);
+    counters_clear(&pair->tried);
+    counters_clear(&pair->base);
 }
 
 /* Draws at random, or without `random` takes each batch once. */
@@ -98,7 +99,8 @@ static double ratio_of_draw(const struct pair *batches, size_t count, enum measu
             &batches[random ? (size_t)g_rand_int_range(random, 0, count) : i];
         pair_add(&sum, &batch->tried, &batch->base, measure);
     }
-    double tried = tally_measure(&sum.tried, measure), base = tally_measure(&sum.base, measure);
+    double tried = counters_measure(&sum.tried, measure),
+           base = counters_measure(&sum.base, measure);
     pair_clear(&sum);
     /* A time below 1 ns is shown as 0 ns, and nothing is a multiple of that. */
     return isnan(tried) || (measure != MEASURE_TPS && base < 1) ? NAN : quotient(tried, base);
@@ -116,8 +118,8 @@ static double standard_error(const struct pair *batches, size_t count, enum meas
     return measure == MEASURE_P99 ? hypot(error, BUCKET_ERROR) : error;
 }
 
-struct ratio tally_ratio(const struct tally *tried, const struct tally *base, size_t pairs,
-                         enum measure measure)
+struct ratio counters_ratio(const struct counters *tried, const struct counters *base, size_t pairs,
+                            enum measure measure)
 {
     struct pair batches[MOST_BATCHES] = {0};
     size_t count = MIN(pairs, MOST_BATCHES);

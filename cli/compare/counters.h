@@ -7,20 +7,20 @@
 #include "preload/abi/strategies.h"
 
 /* All zeros is valid, and empty. */
-struct tally {
+struct counters {
     double seconds, transactions, failed, skipped, cpu_ns, wait_ns;
     double runs[FAMILY_COUNT];
     struct histogram latencies;
 };
 
-void tally_add(struct tally *into, const struct tally *from);
-void tally_clear(struct tally *tally);
+void counters_add(struct counters *into, const struct counters *from);
+void counters_clear(struct counters *counters);
 
 /* CPU and lock wait time are per transaction. */
 enum measure { MEASURE_TPS, MEASURE_P99, MEASURE_CPU, MEASURE_WAIT, MEASURE_COUNT };
 
 /* NAN if it is unknown. */
-double tally_measure(const struct tally *tally, enum measure measure);
+double counters_measure(const struct counters *counters, enum measure measure);
 
 /* With its 95% interval. What is unknown is NAN. */
 struct ratio {
@@ -32,5 +32,5 @@ struct ratio {
 /*
  * The ratio of the sum of `tried` to that of `base`. Entries of one index were taken close in time.
  */
-struct ratio tally_ratio(const struct tally *tried, const struct tally *base, size_t pairs,
-                         enum measure measure);
+struct ratio counters_ratio(const struct counters *tried, const struct counters *base, size_t pairs,
+                            enum measure measure);

@@ -39,9 +39,9 @@
 
 struct slice {
     uint64_t from_ns, to_ns;
-    size_t arm;
+    size_t candidate;
     bool is_spoiled; /* another strategy was in force for a part of it */
-    struct tally tally;
+    struct counters counters;
 };
 
 struct run_state {
@@ -78,7 +78,8 @@ uint64_t load_run_shortest_slice_ns(const struct plan *plan)
 
 uint64_t load_run_shortest_ns(const struct plan *plan)
 {
-    uint64_t block_ns = plan->arm_count * MAX(plan->slice_ns, load_run_shortest_slice_ns(plan));
+    uint64_t block_ns =
+        plan->candidate_count * MAX(plan->slice_ns, load_run_shortest_slice_ns(plan));
     uint64_t blocks = (FEWEST_PAIRS + plan->rounds - 1) / plan->rounds;
     return blocks * block_ns * warm_up_parts(plan) / (warm_up_parts(plan) - 1);
 }
@@ -106,14 +107,14 @@ static void take_transaction(const struct transaction *transaction, void *data)
     uint64_t end_ns = transaction->end_unix_ns - run->unix_offset_ns;
     struct slice *slice = slice_at(run, end_ns);
     if (slice) {
-        double *counts[] = {[OUTCOME_DONE] = &slice->tally.transactions,
-                            [OUTCOME_FAILED] = &slice->tally.failed,
-                            [OUTCOME_SKIPPED] = &slice->tally.skipped};
+        double *counts[] = {[OUTCOME_DONE] = &slice->counters.transactions,
+                            [OUTCOME_FAILED] = &slice->counters.failed,
+                            [OUTCOME_SKIPPED] = &slice->counters.skipped};
         *counts[transaction->outcome] += run->load.weight;
     }
     slice = slice_at(run, end_ns - transaction->latency_ns / 2);
     if (slice && transaction->outcome == OUTCOME_DONE)
-        histogram_add(&slice->tally.latencies, transaction->latency_ns, 1);
+        histogram_add(&slice->counters.latencies, transaction->latency_ns, 1);
 }
 
 static bool should_continue(const struct run_state *run)
@@ -121,11 +122,11 @@ static bool should_continue(const struct run_state *run)
     return !interrupt_received() && (!run->load.job || child_is_running(&run->load.job->child));
 }
 
-static void apply_arm(const struct run_state *run, const struct arm *arm)
+static void apply_candidate(const struct run_state *run, const struct candidate *candidate)
 {
     for (enum strategy_family family = 0; family < FAMILY_COUNT; family++)
-        if (arm->strategies[family] != NO_STRATEGY && live_require_active(run->live, NULL))
-            control_override(run->live, family, arm->strategies[family], LEASE_NS);
+        if (candidate->strategies[family] != NO_STRATEGY && live_require_active(run->live, NULL))
+            control_override(run->live, family, candidate->strategies[family], LEASE_NS);
 }
 
 /*
@@ -134,23 +135,24 @@ static void apply_arm(const struct run_state *run, const struct arm *arm)
  */
 static bool hold_until(const struct run_state *run, struct slice *slice, uint64_t deadline_ns)
 {
-    const struct arm *arm = &run->plan->arms[slice->arm];
+    const struct candidate *candidate = &run->plan->candidates[slice->candidate];
     for (uint64_t now; (now = now_ns()) < deadline_ns && should_continue(run);) {
         interrupt_sleep(MIN(deadline_ns - now, RENEWAL_NS));
         slice->is_spoiled |= now_ns() - now > LEASE_NS;
         for (enum strategy_family family = 0; family < FAMILY_COUNT; family++)
-            slice->is_spoiled |= arm->strategies[family] != NO_STRATEGY &&
-                                 arm->strategies[family] != control_in_force(run->live, family, 0);
-        apply_arm(run, arm);
+            slice->is_spoiled |=
+                candidate->strategies[family] != NO_STRATEGY &&
+                candidate->strategies[family] != control_in_force(run->live, family, 0);
+        apply_candidate(run, candidate);
     }
     return should_continue(run);
 }
 
-/* Adds the server's running totals to the tally, or with a sign of -1 takes them off. */
+/* Adds the server's running totals to the counters, or with a sign of -1 takes them off. */
 static bool add_totals(struct run_state *run, struct slice *slice, double sign)
 {
     const struct live *live = run->live;
-    struct tally *tally = &slice->tally;
+    struct counters *counters = &slice->counters;
     uint64_t cpu_ns, commits = 0, rollbacks = 0;
     if (!live_require_active(live, &run->error))
         return false;
@@ -158,27 +160,28 @@ static bool add_totals(struct run_state *run, struct slice *slice, double sign)
         return fail(&run->error, "the server has stopped" HINT "see its log");
     if (run->connection && !connection_count(run->connection, &commits, &rollbacks, &run->error))
         return false;
-    tally->cpu_ns += sign * (double)cpu_ns;
-    tally->transactions += sign * (double)commits;
-    tally->failed += sign * (double)rollbacks;
+    counters->cpu_ns += sign * (double)cpu_ns;
+    counters->transactions += sign * (double)commits;
+    counters->failed += sign * (double)rollbacks;
 
     struct wait_totals totals[NAME_LIMIT];
     uint64_t runs[FAMILY_COUNT][STRATEGY_COUNT];
     live_totals(live, totals);
-    tally->wait_ns += sign * (double)wait_totals_sum(totals).wait_ns;
+    counters->wait_ns += sign * (double)wait_totals_sum(totals).wait_ns;
     control_runs(live, runs);
     for (enum strategy_family family = 0; family < FAMILY_COUNT; family++) {
-        enum strategy strategy = run->plan->arms[slice->arm].strategies[family];
+        enum strategy strategy = run->plan->candidates[slice->candidate].strategies[family];
         if (strategy != NO_STRATEGY)
-            tally->runs[family] += sign * (double)runs[family][strategy];
+            counters->runs[family] += sign * (double)runs[family][strategy];
     }
     return true;
 }
 
-static bool run_slice(struct run_state *run, size_t arm, uint64_t slice_ns, uint64_t settle_ns)
+static bool run_slice(struct run_state *run, size_t candidate, uint64_t slice_ns,
+                      uint64_t settle_ns)
 {
-    struct slice slice = {.arm = arm};
-    apply_arm(run, &run->plan->arms[arm]);
+    struct slice slice = {.candidate = candidate};
+    apply_candidate(run, &run->plan->candidates[candidate]);
     uint64_t switched_ns = now_ns();
     /* The log is read now, while nothing is measured and all earlier slices are complete. */
     if (run->load.log)
@@ -192,12 +195,12 @@ static bool run_slice(struct run_state *run, size_t arm, uint64_t slice_ns, uint
     slice.to_ns = now_ns();
     if (!add_totals(run, &slice, 1))
         return false;
-    slice.tally.seconds = (double)(slice.to_ns - slice.from_ns) / NS_PER_S;
+    slice.counters.seconds = (double)(slice.to_ns - slice.from_ns) / NS_PER_S;
     if (run->connection) {
         /* The statistics were reset, or lost in a crash. */
-        slice.is_spoiled |= slice.tally.transactions < 0;
+        slice.is_spoiled |= slice.counters.transactions < 0;
         /* One commit was our own. */
-        slice.tally.transactions = MAX(slice.tally.transactions - 1, 0);
+        slice.counters.transactions = MAX(slice.counters.transactions - 1, 0);
     }
     g_array_append_val(run->slices, slice);
     return true;
@@ -205,7 +208,7 @@ static bool run_slice(struct run_state *run, size_t arm, uint64_t slice_ns, uint
 
 static bool run_block(struct run_state *run, uint64_t slice_ns, uint64_t settle_ns)
 {
-    size_t order[ARM_LIMIT], count = run->plan->arm_count;
+    size_t order[CANDIDATE_LIMIT], count = run->plan->candidate_count;
     shuffle(run->comparison->random, order, count);
     for (size_t i = 0; i < count; i++)
         if (!run_slice(run, order[i], slice_ns, settle_ns))
@@ -223,7 +226,7 @@ static void await_first_lines(struct run_state *run)
     }
 }
 
-/* Runs every arm once, and returns the worst p99 latency among them; 0 if none is known. */
+/* Runs every candidate once, and returns the worst p99 latency among them; 0 if none is known. */
 static uint64_t warm_up(struct run_state *run)
 {
     const struct plan *plan = run->plan;
@@ -232,48 +235,48 @@ static uint64_t warm_up(struct run_state *run)
                              : MIN(plan->run_ns / warm_up_parts(plan), LONGEST_WARM_UP_NS);
     /* The first transactions of a connection are not typical. */
     struct slice cold = {0};
-    apply_arm(run, &plan->arms[0]);
+    apply_candidate(run, &plan->candidates[0]);
     if (hold_until(run, &cold, now_ns() + length_ns / 3) &&
-        run_block(run, length_ns * 2 / 3 / plan->arm_count, 0) && run->load.log)
+        run_block(run, length_ns * 2 / 3 / plan->candidate_count, 0) && run->load.log)
         pgbench_log_read(run->load.log, take_transaction, run);
 
     uint64_t worst_ns = 0;
     for (guint i = 0; i < run->slices->len; i++) {
-        struct tally *tally = &g_array_index(run->slices, struct slice, i).tally;
-        worst_ns = MAX(worst_ns, histogram_percentile(&tally->latencies, 99));
+        struct counters *counters = &g_array_index(run->slices, struct slice, i).counters;
+        worst_ns = MAX(worst_ns, histogram_percentile(&counters->latencies, 99));
     }
     g_array_set_size(run->slices, 0);
     return worst_ns;
 }
 
-static void fit_slices(const struct plan *plan, struct point *point, uint64_t p99_ns,
+static void fit_slices(const struct plan *plan, struct scenario *scenario, uint64_t p99_ns,
                        uint64_t left_ns)
 {
     uint64_t all_ns = left_ns * plan->rounds;
-    uint64_t longest_ns = MIN(all_ns / WANTED_BLOCKS, left_ns) / plan->arm_count;
+    uint64_t longest_ns = MIN(all_ns / WANTED_BLOCKS, left_ns) / plan->candidate_count;
     uint64_t wanted_ns = p99_ns ? SETTLING_PARTS * p99_ns : longest_ns;
     wanted_ns = MIN(MAX(wanted_ns, MAX(USUAL_SLICE_NS, all_ns / MOST_SLICES)), longest_ns);
     if (plan->load_lists_transactions) {
-        point->slice_ns = plan->slice_ns ?: MAX(wanted_ns, SHORTEST_SLICE_NS);
-        point->settle_ns = point->slice_ns / SETTLING_PARTS;
+        scenario->slice_ns = plan->slice_ns ?: MAX(wanted_ns, SHORTEST_SLICE_NS);
+        scenario->settle_ns = scenario->slice_ns / SETTLING_PARTS;
     } else {
         uint64_t slice_ns = plan->slice_ns ?: MIN(wanted_ns, SETTLING_PARTS * COUNT_LAG_NS);
         uint64_t periods =
             (MAX(slice_ns, load_run_shortest_slice_ns(plan)) - COUNT_LAG_NS) / COUNT_PERIOD_NS;
-        point->settle_ns = COUNT_LAG_NS;
-        point->slice_ns = COUNT_LAG_NS + periods * COUNT_PERIOD_NS;
+        scenario->settle_ns = COUNT_LAG_NS;
+        scenario->slice_ns = COUNT_LAG_NS + periods * COUNT_PERIOD_NS;
     }
 }
 
-static void measure(struct run_state *run, struct point *point)
+static void measure(struct run_state *run, struct scenario *scenario)
 {
     const struct plan *plan = run->plan;
     await_first_lines(run);
     uint64_t start_ns = now_ns(), end_ns = start_ns + plan->run_ns, p99_ns = warm_up(run);
-    if (!point->slice_ns)
-        fit_slices(plan, point, p99_ns, end_ns - MIN(end_ns, now_ns()));
-    uint64_t half_block_ns = plan->arm_count * point->slice_ns / 2;
-    while (!run->error && run_block(run, point->slice_ns, point->settle_ns) &&
+    if (!scenario->slice_ns)
+        fit_slices(plan, scenario, p99_ns, end_ns - MIN(end_ns, now_ns()));
+    uint64_t half_block_ns = plan->candidate_count * scenario->slice_ns / 2;
+    while (!run->error && run_block(run, scenario->slice_ns, scenario->settle_ns) &&
            (plan->is_open_ended || now_ns() + half_block_ns < end_ns))
         continue;
     for (enum strategy_family family = 0; family < FAMILY_COUNT; family++)
@@ -288,7 +291,7 @@ static void measure(struct run_state *run, struct point *point)
 
 static bool is_valid_block(const struct run_state *run, const struct slice *block)
 {
-    for (size_t i = 0; i < run->plan->arm_count; i++) {
+    for (size_t i = 0; i < run->plan->candidate_count; i++) {
         if (block[i].is_spoiled) {
             comparison_note(run->comparison,
                             "Some blocks were left out, because the comparison was suspended, or "
@@ -305,38 +308,38 @@ static bool reached_server(const struct run_state *run)
 {
     double transactions = 0, cpu_ns = 0;
     for (guint i = 0; i < run->slices->len; i++) {
-        transactions += g_array_index(run->slices, struct slice, i).tally.transactions;
-        cpu_ns += g_array_index(run->slices, struct slice, i).tally.cpu_ns;
+        transactions += g_array_index(run->slices, struct slice, i).counters.transactions;
+        cpu_ns += g_array_index(run->slices, struct slice, i).counters.cpu_ns;
     }
     return run->connection || cpu_ns >= transactions * LEAST_CPU_NS;
 }
 
-/* Moves the valid blocks to the point, and returns whether there were any. */
-static bool keep_blocks(struct run_state *run, struct point *point)
+/* Moves the valid blocks to the scenario, and returns whether there were any. */
+static bool keep_blocks(struct run_state *run, struct scenario *scenario)
 {
-    size_t arms = run->plan->arm_count;
-    struct tally round[ARM_LIMIT] = {0};
-    for (size_t first = 0; first + arms <= run->slices->len; first += arms) {
+    size_t candidates = run->plan->candidate_count;
+    struct counters round[CANDIDATE_LIMIT] = {0};
+    for (size_t first = 0; first + candidates <= run->slices->len; first += candidates) {
         struct slice *block = &g_array_index(run->slices, struct slice, first);
         if (!is_valid_block(run, block))
             continue;
-        for (struct slice *slice = block; slice < block + arms; slice++) {
-            tally_add(&round[slice->arm], &slice->tally);
-            g_array_append_val(point->series[slice->arm].blocks, slice->tally);
-            slice->tally = (struct tally){0};
+        for (struct slice *slice = block; slice < block + candidates; slice++) {
+            counters_add(&round[slice->candidate], &slice->counters);
+            g_array_append_val(scenario->series[slice->candidate].blocks, slice->counters);
+            slice->counters = (struct counters){0};
         }
     }
-    for (size_t arm = 0; arm < arms && round[0].seconds > 0; arm++)
-        g_array_append_val(point->series[arm].rounds, round[arm]);
+    for (size_t candidate = 0; candidate < candidates && round[0].seconds > 0; candidate++)
+        g_array_append_val(scenario->series[candidate].rounds, round[candidate]);
     return round[0].seconds > 0;
 }
 
 static void clear_slice(void *slice)
 {
-    tally_clear(&((struct slice *)slice)->tally);
+    counters_clear(&((struct slice *)slice)->counters);
 }
 
-static void conclude(struct run_state *run, struct point *point)
+static void conclude(struct run_state *run, struct scenario *scenario)
 {
     if (run->load.job)
         load_finish(&run->load, take_transaction, run, run->error ? NULL : &run->error);
@@ -345,12 +348,12 @@ static void conclude(struct run_state *run, struct point *point)
              "the load ran on some other server than the one with pid %d" HINT
              "check pgbench's -h and -p, and PGHOST and PGPORT",
              run->live->server.pid);
-    else if (!keep_blocks(run, point) && !run->error && !interrupt_received())
+    else if (!keep_blocks(run, scenario) && !run->error && !interrupt_received())
         fail(&run->error,
              "the load ended before every strategy was measured" HINT "make it run for longer");
 }
 
-bool load_run(struct comparison *comparison, struct point *point, GError **error)
+bool load_run(struct comparison *comparison, struct scenario *scenario, GError **error)
 {
     const struct plan *plan = &comparison->plan;
     g_autoptr(GArray) slices = g_array_new(FALSE, FALSE, sizeof(struct slice));
@@ -365,9 +368,9 @@ bool load_run(struct comparison *comparison, struct point *point, GError **error
     if ((plan->load_lists_transactions ||
          (run.connection = connection_open(&run.live->server, &run.error))) &&
         (!*plan->command || load_start(&run.load, &comparison->scratch, plan->command,
-                                       point->clients, plan->run_ns, &run.error))) {
-        measure(&run, point);
-        conclude(&run, point);
+                                       scenario->clients, plan->run_ns, &run.error))) {
+        measure(&run, scenario);
+        conclude(&run, scenario);
     }
     connection_close(run.connection);
     if (run.error)

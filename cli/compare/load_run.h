@@ -3,8 +3,8 @@
 
 #include "cli/compare/comparison.h"
 
-/* Adds its complete blocks to the point, even if it then fails or is interrupted. */
-bool load_run(struct comparison *comparison, struct point *point, GError **error);
+/* Adds its complete blocks to the scenario, even if it then fails or is interrupted. */
+bool load_run(struct comparison *comparison, struct scenario *scenario, GError **error);
 
 uint64_t load_run_shortest_slice_ns(const struct plan *plan);
 

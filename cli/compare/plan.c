@@ -62,19 +62,21 @@ static bool read_strategies(enum strategy_family family, char **lists,
     return names;
 }
 
-static void add_arm(struct plan *plan, enum strategy spin, enum strategy lwlock)
+static void add_candidate(struct plan *plan, enum strategy spin, enum strategy lwlock)
 {
-    struct arm *arm = &plan->arms[plan->arm_count++];
-    *arm = (struct arm){.strategies = {[FAMILY_SPINLOCK] = spin, [FAMILY_LWLOCK] = lwlock}};
+    struct candidate *candidate = &plan->candidates[plan->candidate_count++];
+    *candidate =
+        (struct candidate){.strategies = {[FAMILY_SPINLOCK] = spin, [FAMILY_LWLOCK] = lwlock}};
     if (spin == NO_STRATEGY || lwlock == NO_STRATEGY || spin == lwlock)
-        arm->name = g_strdup(strategies[MIN(spin, lwlock)].name);
+        candidate->name = g_strdup(strategies[MIN(spin, lwlock)].name);
     else
-        arm->name =
+        candidate->name =
             g_strdup_printf("spin=%s lwlock=%s", strategies[spin].name, strategies[lwlock].name);
 }
 
 /* Stock first, and then each pair of a spinlock and an LWLock strategy. A repeat of stock stays. */
-static bool read_arms(const struct compare_options *options, struct plan *plan, GError **error)
+static bool read_candidates(const struct compare_options *options, struct plan *plan,
+                            GError **error)
 {
     char *adaptive[] = {"adaptive", NULL};
     bool is_default = !options->strategies[FAMILY_SPINLOCK] && !options->strategies[FAMILY_LWLOCK];
@@ -87,17 +89,17 @@ static bool read_arms(const struct compare_options *options, struct plan *plan, 
         stock[family] = lists[family][0] == NO_STRATEGY ? NO_STRATEGY : STRATEGY_STOCK;
     }
     size_t pairs = counts[FAMILY_SPINLOCK] * counts[FAMILY_LWLOCK];
-    if (pairs >= ARM_LIMIT)
+    if (pairs >= CANDIDATE_LIMIT)
         return fail(error, "that makes %zu combinations of strategies" HINT "the limit is %d",
-                    pairs, ARM_LIMIT - 1);
-    add_arm(plan, stock[FAMILY_SPINLOCK], stock[FAMILY_LWLOCK]);
+                    pairs, CANDIDATE_LIMIT - 1);
+    add_candidate(plan, stock[FAMILY_SPINLOCK], stock[FAMILY_LWLOCK]);
     bool has_met_stock = false;
     for (size_t i = 0; i < pairs; i++) {
         enum strategy spin = lists[FAMILY_SPINLOCK][i / counts[FAMILY_LWLOCK]];
         enum strategy lwlock = lists[FAMILY_LWLOCK][i % counts[FAMILY_LWLOCK]];
         bool is_stock = spin == stock[FAMILY_SPINLOCK] && lwlock == stock[FAMILY_LWLOCK];
         if (!is_stock || has_met_stock)
-            add_arm(plan, spin, lwlock);
+            add_candidate(plan, spin, lwlock);
         has_met_stock |= is_stock;
     }
     return true;
@@ -202,7 +204,7 @@ static bool read_variants(const struct compare_options *options, struct plan *pl
     bool varies = plan->variants->len > 1;
     if (varies)
         plan->rounds = DEFAULT_RESTARTS;
-    if (plan->arm_count == 1 && !varies && plan->clients->len == 1)
+    if (plan->candidate_count == 1 && !varies && plan->clients->len == 1)
         return fail(error, "there is nothing to compare stock with" HINT
                            "name another strategy, or stock twice to see the noise");
     if (options->restarts && !varies)
@@ -288,7 +290,7 @@ bool compare_plan_read(const struct compare_options *options, struct plan *plan,
     if (pgbench.initializes)
         return fail(error, "pgbench -i only creates tables, so it cannot be the load" HINT
                            "run it by itself first");
-    if (!read_arms(options, plan, error) || !read_clients(options, &pgbench, plan, error) ||
+    if (!read_candidates(options, plan, error) || !read_clients(options, &pgbench, plan, error) ||
         !read_variants(options, plan, error) || !read_times(options, &pgbench, plan, error) ||
         !read_recipe(options, &pgbench, plan, recipe, error))
         return false;

@@ -12,25 +12,25 @@
 
 static const struct ratio unknown = {NAN, NAN, NAN};
 
-bool point_is_measured(const struct point *point)
+bool scenario_is_measured(const struct scenario *scenario)
 {
-    return point->series[0].blocks->len > 0;
+    return scenario->series[0].blocks->len > 0;
 }
 
 bool results_exist(const struct comparison *comparison)
 {
-    for (guint i = 0; i < comparison->points->len; i++)
-        if (point_is_measured(&g_array_index(comparison->points, struct point, i)))
+    for (guint i = 0; i < comparison->scenarios->len; i++)
+        if (scenario_is_measured(&g_array_index(comparison->scenarios, struct scenario, i)))
             return true;
     return false;
 }
 
-char *point_name(const struct point *point)
+char *scenario_name(const struct scenario *scenario)
 {
-    const char *variant = point->variant->name;
-    return g_strconcat(variant ? variant : "", variant && point->clients ? ", " : "",
-                       point->clients ? count_of(point->clients, "client", "clients").text : "",
-                       NULL);
+    const char *variant = scenario->variant->name;
+    return g_strconcat(
+        variant ? variant : "", variant && scenario->clients ? ", " : "",
+        scenario->clients ? count_of(scenario->clients, "client", "clients").text : "", NULL);
 }
 
 const char *results_source(const struct plan *plan)
@@ -49,34 +49,37 @@ const char *ratio_verdict(struct ratio throughput)
                                  : VERDICT_UNKNOWN;
 }
 
-const char *arm_verdict(const struct plan *plan, const struct point *point, size_t arm)
+const char *candidate_verdict(const struct plan *plan, const struct scenario *scenario,
+                              size_t candidate)
 {
     bool differs = false;
     double runs = 0;
     for (enum strategy_family family = 0; family < FAMILY_COUNT; family++) {
-        if (plan->arms[arm].strategies[family] != plan->arms[0].strategies[family]) {
+        if (plan->candidates[candidate].strategies[family] !=
+            plan->candidates[0].strategies[family]) {
             differs = true;
-            runs += MAX(point->series[arm].total.runs[family], 0);
+            runs += MAX(scenario->series[candidate].total.runs[family], 0);
         }
     }
-    return arm == 0               ? "baseline"
+    return candidate == 0         ? "baseline"
            : differs && runs == 0 ? VERDICT_UNUSED
            : differs && runs < FEWEST_RUNS
                ? VERDICT_UNKNOWN
-               : ratio_verdict(point->series[arm].to_stock[MEASURE_TPS]);
+               : ratio_verdict(scenario->series[candidate].to_stock[MEASURE_TPS]);
 }
 
 static struct ratio ratio_of(const GArray *tried, const GArray *base, enum measure measure)
 {
-    return tried == base ? unknown
-                         : tally_ratio((struct tally *)tried->data, (struct tally *)base->data,
-                                       MIN(tried->len, base->len), measure);
+    return tried == base
+               ? unknown
+               : counters_ratio((struct counters *)tried->data, (struct counters *)base->data,
+                                MIN(tried->len, base->len), measure);
 }
 
-static void note_caveats(struct comparison *comparison, const struct point *point,
-                         const struct tally *total)
+static void note_caveats(struct comparison *comparison, const struct scenario *scenario,
+                         const struct counters *total)
 {
-    if (tally_measure(total, MEASURE_P99) > (double)point->slice_ns / 2)
+    if (counters_measure(total, MEASURE_P99) > (double)scenario->slice_ns / 2)
         comparison_note(comparison, "The slowest transactions take over half a slice, which blurs "
                                     "differences; give a longer --duration or --slice.");
     if (total->transactions == 0)
@@ -87,20 +90,22 @@ void results_work_out(struct comparison *comparison)
 {
     const struct plan *plan = &comparison->plan;
     double failed = 0, skipped = 0;
-    for (guint i = 0; i < comparison->points->len; i++) {
-        struct point *point = &g_array_index(comparison->points, struct point, i);
-        const struct point *first = comparison_point(comparison, 0, i % plan->clients->len);
-        for (size_t arm = 0; arm < plan->arm_count && point_is_measured(point); arm++) {
-            struct series *series = &point->series[arm];
+    for (guint i = 0; i < comparison->scenarios->len; i++) {
+        struct scenario *scenario = &g_array_index(comparison->scenarios, struct scenario, i);
+        const struct scenario *first = comparison_scenario(comparison, 0, i % plan->clients->len);
+        for (size_t candidate = 0;
+             candidate < plan->candidate_count && scenario_is_measured(scenario); candidate++) {
+            struct series *series = &scenario->series[candidate];
             for (guint round = 0; round < series->rounds->len; round++)
-                tally_add(&series->total, &g_array_index(series->rounds, struct tally, round));
+                counters_add(&series->total,
+                             &g_array_index(series->rounds, struct counters, round));
             for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
                 series->to_stock[measure] =
-                    ratio_of(series->blocks, point->series[0].blocks, measure);
-            /* Restarts differ more than blocks do, so here a whole visit is one observation. */
+                    ratio_of(series->blocks, scenario->series[0].blocks, measure);
+            /* Restarts differ more than blocks do, so here a whole load run is one observation. */
             series->to_first_variant =
-                ratio_of(series->rounds, first->series[arm].rounds, MEASURE_TPS);
-            note_caveats(comparison, point, &series->total);
+                ratio_of(series->rounds, first->series[candidate].rounds, MEASURE_TPS);
+            note_caveats(comparison, scenario, &series->total);
             failed += series->total.failed;
             skipped += series->total.skipped;
         }

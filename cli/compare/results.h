@@ -1,4 +1,4 @@
-/* From tallies to findings, and the ways to write those. */
+/* From counters to findings, and the ways to write those. */
 #pragma once
 
 #include <stdio.h>
@@ -9,10 +9,10 @@
 void results_work_out(struct comparison *comparison);
 
 bool results_exist(const struct comparison *comparison);
-bool point_is_measured(const struct point *point);
+bool scenario_is_measured(const struct scenario *scenario);
 
 /* "wal_buffers=16MB, 64 clients"; empty if there is nothing to say. */
-char *point_name(const struct point *point);
+char *scenario_name(const struct scenario *scenario);
 
 /* A sentence on where throughput came from. */
 const char *results_source(const struct plan *plan);
@@ -24,7 +24,8 @@ const char *results_source(const struct plan *plan);
 const char *ratio_verdict(struct ratio throughput);
 
 /* One of those, "baseline" or VERDICT_UNUSED. */
-const char *arm_verdict(const struct plan *plan, const struct point *point, size_t arm);
+const char *candidate_verdict(const struct plan *plan, const struct scenario *scenario,
+                              size_t candidate);
 
 /* Errors are left on the stream, for its owner to check. */
 typedef void results_writer(FILE *out, const struct comparison *comparison);

@@ -39,22 +39,23 @@ static void put_ratio(json_t *row, const char *prefix, struct ratio ratio)
     put(row, prefix, "_high", real(ratio.high));
 }
 
-static json_t *row_json(const struct plan *plan, const struct point *point, size_t arm)
+static json_t *row_json(const struct plan *plan, const struct scenario *scenario, size_t candidate)
 {
-    const struct series *series = &point->series[arm];
-    const struct tally *total = &series->total;
-    json_t *row = json_pack("{s:s?, s:o, s:s, s:s}", "setting", point->variant->name, "clients",
-                            whole(point->clients ? (double)point->clients : NAN), "strategy",
-                            plan->arms[arm].name, "result", arm_verdict(plan, point, arm));
+    const struct series *series = &scenario->series[candidate];
+    const struct counters *total = &series->total;
+    json_t *row = json_pack("{s:s?, s:o, s:s, s:s}", "setting", scenario->variant->name, "clients",
+                            whole(scenario->clients ? (double)scenario->clients : NAN), "strategy",
+                            plan->candidates[candidate].name, "result",
+                            candidate_verdict(plan, scenario, candidate));
     for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
-        double value = tally_measure(total, measure);
+        double value = counters_measure(total, measure);
         put(row, measure_keys[measure].value, "",
             measure == MEASURE_TPS ? real(value) : whole(value));
         put_ratio(row, measure_keys[measure].ratio, series->to_stock[measure]);
     }
     put_ratio(row, "setting", series->to_first_variant);
     for (int family = FAMILY_COUNT - 1; family >= 0; family--) {
-        enum strategy strategy = plan->arms[arm].strategies[family];
+        enum strategy strategy = plan->candidates[candidate].strategies[family];
         bool is_tried = strategy != NO_STRATEGY;
         put(row, strategy_families[family].option, "",
             is_tried ? json_string(strategies[strategy].name) : json_null());
@@ -66,18 +67,20 @@ static json_t *row_json(const struct plan *plan, const struct point *point, size
                        real(total->cpu_ns / 1e9 / total->seconds), "transactions",
                        whole(total->transactions), "failed", whole(total->failed), "skipped",
                        whole(total->skipped), "measured_ns", whole(total->seconds * 1e9), "blocks",
-                       (int)series->blocks->len, "slice_ns", (json_int_t)point->slice_ns,
-                       "settle_ns", (json_int_t)point->settle_ns));
+                       (int)series->blocks->len, "slice_ns", (json_int_t)scenario->slice_ns,
+                       "settle_ns", (json_int_t)scenario->settle_ns));
     return row;
 }
 
 static json_t *rows_json(const struct comparison *comparison)
 {
     json_t *rows = json_array();
-    for (guint i = 0; i < comparison->points->len; i++) {
-        const struct point *point = &g_array_index(comparison->points, struct point, i);
-        for (size_t arm = 0; arm < comparison->plan.arm_count && point_is_measured(point); arm++)
-            json_array_append_new(rows, row_json(&comparison->plan, point, arm));
+    for (guint i = 0; i < comparison->scenarios->len; i++) {
+        const struct scenario *scenario = &g_array_index(comparison->scenarios, struct scenario, i);
+        for (size_t candidate = 0;
+             candidate < comparison->plan.candidate_count && scenario_is_measured(scenario);
+             candidate++)
+            json_array_append_new(rows, row_json(&comparison->plan, scenario, candidate));
     }
     return rows;
 }

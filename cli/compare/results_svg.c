@@ -24,11 +24,11 @@ struct canvas {
 };
 
 /* Okabe and Ito's colours, which the colour-blind can tell apart. */
-static const char *colour_of(size_t arm)
+static const char *colour_of(size_t candidate)
 {
     static const char *const colours[] = {"#000000", "#e69f00", "#56b4e9", "#009e73",
                                           "#d55e00", "#0072b2", "#cc79a7"};
-    return colours[arm ? 1 + (arm - 1) % (G_N_ELEMENTS(colours) - 1) : 0];
+    return colours[candidate ? 1 + (candidate - 1) % (G_N_ELEMENTS(colours) - 1) : 0];
 }
 
 static void draw_text(struct canvas *canvas, double x, double y, const char *anchor,
@@ -47,10 +47,10 @@ static void draw_line(struct canvas *canvas, double x1, double y1, double x2, do
                            y1, x2, y2, colour, width);
 }
 
-static void draw_dot(struct canvas *canvas, double x, double y, size_t arm)
+static void draw_dot(struct canvas *canvas, double x, double y, size_t candidate)
 {
     g_string_append_printf(canvas->body, "<circle cx='%.1f' cy='%.1f' r='3.5' fill='%s'/>\n", x, y,
-                           colour_of(arm));
+                           colour_of(candidate));
 }
 
 static void draw_title(struct canvas *canvas, const char *title)
@@ -83,23 +83,23 @@ static double axis_place(struct axis axis, double value, double from, double to)
     return from + (to - from) * CLAMP(share, 0, 1);
 }
 
-static double tps_of(const struct point *point, size_t arm)
+static double tps_of(const struct scenario *scenario, size_t candidate)
 {
-    return tally_measure(&point->series[arm].total, MEASURE_TPS);
+    return counters_measure(&scenario->series[candidate].total, MEASURE_TPS);
 }
 
 /* On a logarithmic scale. The counts rise. */
-static double clients_place(const struct point *points, guint count, guint index)
+static double clients_place(const struct scenario *scenarios, guint count, guint index)
 {
-    double share = log((double)points[index].clients / points[0].clients) /
-                   log((double)points[count - 1].clients / points[0].clients);
+    double share = log((double)scenarios[index].clients / scenarios[0].clients) /
+                   log((double)scenarios[count - 1].clients / scenarios[0].clients);
     return SCALING_LEFT + MARGIN + share * (SCALING_RIGHT - SCALING_LEFT - 2 * MARGIN);
 }
 
-static void draw_scaling(struct canvas *canvas, const struct plan *plan, const struct point *points,
-                         struct axis axis)
+static void draw_scaling(struct canvas *canvas, const struct plan *plan,
+                         const struct scenario *scenarios, struct axis axis)
 {
-    const char *variant = points->variant->name;
+    const char *variant = scenarios->variant->name;
     g_autofree char *title =
         g_strconcat("Transactions a second", variant ? ", with " : NULL, variant, NULL);
     draw_title(canvas, title);
@@ -113,23 +113,24 @@ static void draw_scaling(struct canvas *canvas, const struct plan *plan, const s
     }
     guint count = plan->clients->len;
     for (guint i = 0; i < count; i++)
-        draw_text(canvas, clients_place(points, count, i), bottom + LINE, "middle",
-                  count_format(points[i].clients).text);
+        draw_text(canvas, clients_place(scenarios, count, i), bottom + LINE, "middle",
+                  count_format(scenarios[i].clients).text);
     draw_text(canvas, (SCALING_LEFT + SCALING_RIGHT) / 2.0, bottom + 2 * LINE, "middle", "clients");
 
-    for (size_t arm = 0; arm < plan->arm_count; arm++) {
-        double last_x = 0, last_y = 0, key_y = top + (double)arm * LINE;
-        for (guint i = 0; i < count && point_is_measured(&points[i]); i++) {
-            double x = clients_place(points, count, i);
-            double y = axis_place(axis, tps_of(&points[i], arm), bottom, top);
+    for (size_t candidate = 0; candidate < plan->candidate_count; candidate++) {
+        double last_x = 0, last_y = 0, key_y = top + (double)candidate * LINE;
+        for (guint i = 0; i < count && scenario_is_measured(&scenarios[i]); i++) {
+            double x = clients_place(scenarios, count, i);
+            double y = axis_place(axis, tps_of(&scenarios[i], candidate), bottom, top);
             if (i > 0)
-                draw_line(canvas, last_x, last_y, x, y, colour_of(arm), 2);
-            draw_dot(canvas, last_x = x, last_y = y, arm);
+                draw_line(canvas, last_x, last_y, x, y, colour_of(candidate), 2);
+            draw_dot(canvas, last_x = x, last_y = y, candidate);
         }
-        draw_dot(canvas, SCALING_RIGHT + MARGIN, key_y, arm);
-        draw_text(canvas, SCALING_RIGHT + MARGIN + 10, key_y, "start", plan->arms[arm].name);
+        draw_dot(canvas, SCALING_RIGHT + MARGIN, key_y, candidate);
+        draw_text(canvas, SCALING_RIGHT + MARGIN + 10, key_y, "start",
+                  plan->candidates[candidate].name);
     }
-    canvas->y = MAX(bottom + 3 * LINE, top + (double)plan->arm_count * LINE);
+    canvas->y = MAX(bottom + 3 * LINE, top + (double)plan->candidate_count * LINE);
 }
 
 /* All on one scale, so that the variants can be compared by eye. */
@@ -137,16 +138,17 @@ static void draw_scalings(struct canvas *canvas, const struct comparison *compar
 {
     const struct plan *plan = &comparison->plan;
     double most = 1;
-    for (guint i = 0; i < comparison->points->len; i++)
-        for (size_t arm = 0; arm < plan->arm_count; arm++)
-            most = fmax(most, tps_of(&g_array_index(comparison->points, struct point, i), arm));
+    for (guint i = 0; i < comparison->scenarios->len; i++)
+        for (size_t candidate = 0; candidate < plan->candidate_count; candidate++)
+            most = fmax(
+                most, tps_of(&g_array_index(comparison->scenarios, struct scenario, i), candidate));
     for (guint variant = 0; variant < plan->variants->len; variant++)
-        draw_scaling(canvas, plan, comparison_point(comparison, variant, 0), axis_over(0, most));
+        draw_scaling(canvas, plan, comparison_scenario(comparison, variant, 0), axis_over(0, most));
 }
 
 struct ratio_row {
-    const struct point *point;
-    size_t arm;
+    const struct scenario *scenario;
+    size_t candidate;
     struct ratio ratio;
     const char *verdict;
 };
@@ -154,14 +156,16 @@ struct ratio_row {
 static GArray *ratio_rows(const struct comparison *comparison, bool of_variants)
 {
     GArray *rows = g_array_new(FALSE, FALSE, sizeof(struct ratio_row));
-    for (guint i = 0; i < comparison->points->len; i++) {
-        const struct point *point = &g_array_index(comparison->points, struct point, i);
-        for (size_t arm = 0; arm < comparison->plan.arm_count && point_is_measured(point); arm++) {
-            const struct series *series = &point->series[arm];
-            struct ratio_row row = {point, arm, series->to_stock[MEASURE_TPS],
-                                    arm_verdict(&comparison->plan, point, arm)};
+    for (guint i = 0; i < comparison->scenarios->len; i++) {
+        const struct scenario *scenario = &g_array_index(comparison->scenarios, struct scenario, i);
+        for (size_t candidate = 0;
+             candidate < comparison->plan.candidate_count && scenario_is_measured(scenario);
+             candidate++) {
+            const struct series *series = &scenario->series[candidate];
+            struct ratio_row row = {scenario, candidate, series->to_stock[MEASURE_TPS],
+                                    candidate_verdict(&comparison->plan, scenario, candidate)};
             if (of_variants)
-                row = (struct ratio_row){point, arm, series->to_first_variant,
+                row = (struct ratio_row){scenario, candidate, series->to_first_variant,
                                          ratio_verdict(series->to_first_variant)};
             if (!isnan(row.ratio.value))
                 g_array_append_val(rows, row);
@@ -173,15 +177,17 @@ static GArray *ratio_rows(const struct comparison *comparison, bool of_variants)
 static void draw_ratio_row(struct canvas *canvas, const struct plan *plan,
                            const struct ratio_row *row, struct axis axis, double y)
 {
-    g_autofree char *name = point_name(row->point);
-    g_autofree char *label = g_strconcat(name, *name ? ": " : "", plan->arms[row->arm].name, NULL);
+    g_autofree char *name = scenario_name(row->scenario);
+    g_autofree char *label =
+        g_strconcat(name, *name ? ": " : "", plan->candidates[row->candidate].name, NULL);
     draw_text(canvas, RATIOS_LEFT - 12, y, "end", label);
     canvas->left = MIN(canvas->left, RATIOS_LEFT - MARGIN - LETTER * g_utf8_strlen(label, -1));
     if (!isnan(row->ratio.low))
         draw_line(canvas, axis_place(axis, row->ratio.low, RATIOS_LEFT, RATIOS_RIGHT), y,
                   axis_place(axis, row->ratio.high, RATIOS_LEFT, RATIOS_RIGHT), y,
-                  colour_of(row->arm), 2);
-    draw_dot(canvas, axis_place(axis, row->ratio.value, RATIOS_LEFT, RATIOS_RIGHT), y, row->arm);
+                  colour_of(row->candidate), 2);
+    draw_dot(canvas, axis_place(axis, row->ratio.value, RATIOS_LEFT, RATIOS_RIGHT), y,
+             row->candidate);
     draw_text(canvas, RATIOS_RIGHT + 12, y, "start",
               words_printf("%.3fx, %s", row->ratio.value, row->verdict).text);
 }
@@ -192,7 +198,7 @@ static void draw_ratios(struct canvas *canvas, const struct comparison *comparis
     g_autoptr(GArray) rows = ratio_rows(comparison, of_variants);
     if (rows->len == 0)
         return;
-    const char *base = of_variants ? comparison_point(comparison, 0, 0)->variant->name : "stock";
+    const char *base = of_variants ? comparison_scenario(comparison, 0, 0)->variant->name : "stock";
     g_autofree char *title = g_strdup_printf("Throughput against %s, with 95%% intervals", base);
     draw_title(canvas, title);
 

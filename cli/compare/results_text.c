@@ -6,7 +6,7 @@
 
 #define BAR_WIDTH 50
 
-G_STATIC_ASSERT(1 + ARM_LIMIT <= MOST_COLUMNS);
+G_STATIC_ASSERT(1 + CANDIDATE_LIMIT <= MOST_COLUMNS);
 
 #define LEFT(text) ((struct column){.heading = (text)})
 #define RIGHT(text) ((struct column){.heading = (text), .is_number = true})
@@ -19,7 +19,7 @@ static void write_with_blank_line(struct table *table)
 
 static struct words measure_words(const struct series *series, enum measure measure)
 {
-    double value = tally_measure(&series->total, measure);
+    double value = counters_measure(&series->total, measure);
     if (isnan(value))
         return words_printf("-");
     if (measure != MEASURE_TPS)
@@ -38,31 +38,32 @@ static struct words ratio_words(struct ratio ratio, int decimals)
 }
 
 static void write_throughput(struct layout *layout, const struct plan *plan,
-                             const struct point *point)
+                             const struct scenario *scenario)
 {
     struct table table = {.layout = layout};
     table_add_columns(&table, (struct column[]){LEFT("STRATEGY"), RIGHT("TPS"), LEFT("TO STOCK")},
                       3);
     for (int family = FAMILY_COUNT - 1; family >= 0; family--) {
         g_autofree char *name = g_ascii_strup(strategy_families[family].option, -1);
-        if (plan->arms[0].strategies[family] != NO_STRATEGY)
+        if (plan->candidates[0].strategies[family] != NO_STRATEGY)
             table_add_column(&table, RIGHT(words_printf("%s RUNS", name).text));
     }
     table_add_column(&table, LEFT("RESULT"));
-    for (size_t arm = 0; arm < plan->arm_count; arm++) {
-        const struct series *series = &point->series[arm];
-        table_add(&table, plan->arms[arm].name);
+    for (size_t candidate = 0; candidate < plan->candidate_count; candidate++) {
+        const struct series *series = &scenario->series[candidate];
+        table_add(&table, plan->candidates[candidate].name);
         table_add(&table, measure_words(series, MEASURE_TPS).text);
         table_add(&table, ratio_words(series->to_stock[MEASURE_TPS], 3).text);
         for (int family = FAMILY_COUNT - 1; family >= 0; family--)
-            if (plan->arms[0].strategies[family] != NO_STRATEGY)
+            if (plan->candidates[0].strategies[family] != NO_STRATEGY)
                 table_add(&table, count_format((uint64_t)MAX(series->total.runs[family], 0)).text);
-        table_add(&table, arm_verdict(plan, point, arm));
+        table_add(&table, candidate_verdict(plan, scenario, candidate));
     }
     write_with_blank_line(&table);
 }
 
-static void write_costs(struct layout *layout, const struct plan *plan, const struct point *point)
+static void write_costs(struct layout *layout, const struct plan *plan,
+                        const struct scenario *scenario)
 {
     static const char *const headings[MEASURE_COUNT] = {
         [MEASURE_P99] = "P99", [MEASURE_CPU] = "CPU", [MEASURE_WAIT] = "LOCK WAIT"};
@@ -71,26 +72,27 @@ static void write_costs(struct layout *layout, const struct plan *plan, const st
     table_add_column(&table, LEFT("STRATEGY"));
     for (enum measure measure = first; measure < MEASURE_COUNT; measure++)
         table_add_columns(&table, (struct column[]){RIGHT(headings[measure]), LEFT("TO STOCK")}, 2);
-    for (size_t arm = 0; arm < plan->arm_count; arm++) {
-        table_add(&table, plan->arms[arm].name);
+    for (size_t candidate = 0; candidate < plan->candidate_count; candidate++) {
+        table_add(&table, plan->candidates[candidate].name);
         for (enum measure measure = first; measure < MEASURE_COUNT; measure++) {
-            table_add(&table, measure_words(&point->series[arm], measure).text);
-            table_add(&table, ratio_words(point->series[arm].to_stock[measure], 2).text);
+            table_add(&table, measure_words(&scenario->series[candidate], measure).text);
+            table_add(&table, ratio_words(scenario->series[candidate].to_stock[measure], 2).text);
         }
     }
     write_with_blank_line(&table);
 }
 
-static void write_point(struct layout *layout, const struct plan *plan, const struct point *point)
+static void write_scenario(struct layout *layout, const struct plan *plan,
+                           const struct scenario *scenario)
 {
-    g_autofree char *name = point_name(point);
+    g_autofree char *name = scenario_name(scenario);
     g_autofree char *heading =
         g_strdup_printf("%s%s%s of %s slices", name, *name ? ": " : "",
-                        count_of(point->series[0].blocks->len, "block", "blocks").text,
-                        duration_format(point->slice_ns).text);
+                        count_of(scenario->series[0].blocks->len, "block", "blocks").text,
+                        duration_format(scenario->slice_ns).text);
     layout_heading(layout, heading);
-    write_throughput(layout, plan, point);
-    write_costs(layout, plan, point);
+    write_throughput(layout, plan, scenario);
+    write_costs(layout, plan, scenario);
 }
 
 static char verdict_mark(const char *verdict)
@@ -102,20 +104,21 @@ static char verdict_mark(const char *verdict)
 }
 
 static void write_sweep_table(struct layout *layout, const struct plan *plan,
-                              const struct point *points)
+                              const struct scenario *scenarios)
 {
     struct table table = {.layout = layout};
     table_add_column(&table, RIGHT("CLIENTS"));
-    for (size_t arm = 0; arm < plan->arm_count; arm++)
-        table_add_column(&table, RIGHT(plan->arms[arm].name));
-    for (const struct point *point = points; point < points + plan->clients->len; point++) {
-        if (!point_is_measured(point))
+    for (size_t candidate = 0; candidate < plan->candidate_count; candidate++)
+        table_add_column(&table, RIGHT(plan->candidates[candidate].name));
+    for (const struct scenario *scenario = scenarios; scenario < scenarios + plan->clients->len;
+         scenario++) {
+        if (!scenario_is_measured(scenario))
             continue;
-        table_add(&table, words_printf("%u", point->clients).text);
-        for (size_t arm = 0; arm < plan->arm_count; arm++) {
-            char mark = verdict_mark(arm_verdict(plan, point, arm));
-            struct words tps = measure_words(&point->series[arm], MEASURE_TPS);
-            double ratio = point->series[arm].to_stock[MEASURE_TPS].value;
+        table_add(&table, words_printf("%u", scenario->clients).text);
+        for (size_t candidate = 0; candidate < plan->candidate_count; candidate++) {
+            char mark = verdict_mark(candidate_verdict(plan, scenario, candidate));
+            struct words tps = measure_words(&scenario->series[candidate], MEASURE_TPS);
+            double ratio = scenario->series[candidate].to_stock[MEASURE_TPS].value;
             table_add(&table, isnan(ratio)
                                   ? tps.text
                                   : words_printf("%s %.2fx%c", tps.text, ratio, mark).text);
@@ -127,21 +130,24 @@ static void write_sweep_table(struct layout *layout, const struct plan *plan,
 }
 
 static void write_sweep_chart(struct layout *layout, const struct plan *plan,
-                              const struct point *points)
+                              const struct scenario *scenarios)
 {
     double most = 0;
     for (guint i = 0; i < plan->clients->len; i++)
-        for (size_t arm = 0; arm < plan->arm_count; arm++)
-            most = fmax(most, tally_measure(&points[i].series[arm].total, MEASURE_TPS));
+        for (size_t candidate = 0; candidate < plan->candidate_count; candidate++)
+            most = fmax(most, counters_measure(&scenarios[i].series[candidate].total, MEASURE_TPS));
     struct table table = {.layout = layout};
     table_add_columns(&table, (struct column[]){RIGHT(NULL), LEFT(NULL), RIGHT(NULL), LEFT(NULL)},
                       4);
-    for (const struct point *point = points; point < points + plan->clients->len; point++) {
-        for (size_t arm = 0; arm < plan->arm_count && point_is_measured(point); arm++) {
-            table_add(&table, arm ? "" : count_of(point->clients, "client", "clients").text);
-            table_add(&table, plan->arms[arm].name);
-            table_add(&table, measure_words(&point->series[arm], MEASURE_TPS).text);
-            double tps = tally_measure(&point->series[arm].total, MEASURE_TPS);
+    for (const struct scenario *scenario = scenarios; scenario < scenarios + plan->clients->len;
+         scenario++) {
+        for (size_t candidate = 0;
+             candidate < plan->candidate_count && scenario_is_measured(scenario); candidate++) {
+            table_add(&table,
+                      candidate ? "" : count_of(scenario->clients, "client", "clients").text);
+            table_add(&table, plan->candidates[candidate].name);
+            table_add(&table, measure_words(&scenario->series[candidate], MEASURE_TPS).text);
+            double tps = counters_measure(&scenario->series[candidate].total, MEASURE_TPS);
             int length = (int)ceil(fmax(BAR_WIDTH * tps / most, 0) - 0.5);
             g_autofree char *bar = repeat_mark("■", "#", length);
             table_add(&table, bar);
@@ -150,14 +156,15 @@ static void write_sweep_chart(struct layout *layout, const struct plan *plan,
     write_with_blank_line(&table);
 }
 
-static void write_sweep(struct layout *layout, const struct plan *plan, const struct point *points)
+static void write_sweep(struct layout *layout, const struct plan *plan,
+                        const struct scenario *scenarios)
 {
-    const char *variant = points->variant->name;
+    const char *variant = scenarios->variant->name;
     g_autofree char *heading =
         g_strconcat("Transactions a second, by clients", variant ? ", with " : NULL, variant, NULL);
     layout_heading(layout, heading);
-    write_sweep_table(layout, plan, points);
-    write_sweep_chart(layout, plan, points);
+    write_sweep_table(layout, plan, scenarios);
+    write_sweep_chart(layout, plan, scenarios);
 }
 
 static void write_variants(struct layout *layout, const struct comparison *comparison)
@@ -169,15 +176,15 @@ static void write_variants(struct layout *layout, const struct comparison *compa
     struct table table = {.layout = layout};
     table_add_columns(&table, columns, G_N_ELEMENTS(columns));
     for (guint clients = 0; clients < plan->clients->len; clients++) {
-        for (size_t arm = 0; arm < plan->arm_count; arm++) {
+        for (size_t candidate = 0; candidate < plan->candidate_count; candidate++) {
             for (guint variant = 0; variant < plan->variants->len; variant++) {
-                const struct point *point = comparison_point(comparison, variant, clients);
-                const struct series *series = &point->series[arm];
-                if (!point_is_measured(point))
+                const struct scenario *scenario = comparison_scenario(comparison, variant, clients);
+                const struct series *series = &scenario->series[candidate];
+                if (!scenario_is_measured(scenario))
                     continue;
-                g_autofree char *name = point_name(point);
-                table_add(&table, plan->clients->len > 1 ? name : point->variant->name);
-                table_add(&table, plan->arms[arm].name);
+                g_autofree char *name = scenario_name(scenario);
+                table_add(&table, plan->clients->len > 1 ? name : scenario->variant->name);
+                table_add(&table, plan->candidates[candidate].name);
                 table_add(&table, measure_words(series, MEASURE_TPS).text);
                 table_add(&table, ratio_words(series->to_first_variant, 2).text);
                 table_add(&table, variant ? ratio_verdict(series->to_first_variant) : "baseline");
@@ -191,14 +198,14 @@ void results_write_text(FILE *out, const struct comparison *comparison)
 {
     struct layout *layout = &(struct layout){.out = out, .width = DEFAULT_WIDTH};
     const struct plan *plan = &comparison->plan;
-    for (guint i = 0; i < comparison->points->len; i++) {
-        const struct point *point = &g_array_index(comparison->points, struct point, i);
-        if (point_is_measured(point))
-            write_point(layout, plan, point);
+    for (guint i = 0; i < comparison->scenarios->len; i++) {
+        const struct scenario *scenario = &g_array_index(comparison->scenarios, struct scenario, i);
+        if (scenario_is_measured(scenario))
+            write_scenario(layout, plan, scenario);
     }
     for (guint variant = 0; variant < plan->variants->len && plan->clients->len > 1; variant++)
-        if (point_is_measured(comparison_point(comparison, variant, 0)))
-            write_sweep(layout, plan, comparison_point(comparison, variant, 0));
+        if (scenario_is_measured(comparison_scenario(comparison, variant, 0)))
+            write_sweep(layout, plan, comparison_scenario(comparison, variant, 0));
     if (plan->variants->len > 1)
         write_variants(layout, comparison);
 

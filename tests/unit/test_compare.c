@@ -30,7 +30,7 @@ static double wander(GRand *random, double last, double memory)
 /* A machine that slows by a third over the run, wanders by 15%, and now and then stalls. */
 static struct ratio simulate(GRand *random, const struct world *world)
 {
-    static struct tally sides[2][MOST_BLOCKS];
+    static struct counters sides[2][MOST_BLOCKS];
     double speed = normal(random), swing = normal(random);
     for (size_t block = 0; block < world->blocks; block++) {
         size_t order[2];
@@ -43,13 +43,13 @@ static struct ratio simulate(GRand *random, const struct world *world)
                           (1 - (double)block / (double)world->blocks / 3) *
                           (g_rand_double(random) < 0.02 ? 0.5 : 1) *
                           (order[i] ? world->effect * (1 + world->effect_swing * swing) : 1);
-            sides[order[i]][block] = (struct tally){
+            sides[order[i]][block] = (struct counters){
                 .seconds = seconds,
                 .transactions = fmax(0, round(mean + sqrt(mean) * normal(random))),
             };
         }
     }
-    return tally_ratio(sides[1], sides[0], world->blocks, MEASURE_TPS);
+    return counters_ratio(sides[1], sides[0], world->blocks, MEASURE_TPS);
 }
 
 static bool covers(struct ratio ratio, double truth)
@@ -88,32 +88,32 @@ TEST(p99_intervals_cover_the_truth)
     g_autoptr(GRand) random = g_rand_new_with_seed(SEED);
     int covered = 0;
     for (int round = 0; round < ROUNDS; round++) {
-        struct tally sides[2][BLOCKS] = {0};
+        struct counters sides[2][BLOCKS] = {0};
         for (int i = 0; i < 2 * BLOCKS * PER_SLICE; i++)
             histogram_add(&sides[i % 2][i / 2 % BLOCKS].latencies,
                           (uint64_t)((i % 2 ? 3e6 : 2e6) * exp(normal(random) / 2)), 1);
-        struct ratio ratio = tally_ratio(sides[1], sides[0], BLOCKS, MEASURE_P99);
+        struct ratio ratio = counters_ratio(sides[1], sides[0], BLOCKS, MEASURE_P99);
         covered += covers(ratio, 1.5);
         assert_true(ratio.low > 1);
         for (int i = 0; i < 2 * BLOCKS; i++)
-            tally_clear(&sides[i % 2][i / 2]);
+            counters_clear(&sides[i % 2][i / 2]);
     }
     assert_in_range(covered, ROUNDS * 88 / 100, ROUNDS);
 }
 
 TEST(what_cannot_be_known_has_no_number)
 {
-    struct tally busy[3], idle[3];
+    struct counters busy[3], idle[3];
     for (int i = 0; i < 3; i++) {
-        busy[i] = (struct tally){.seconds = 1, .transactions = 10 + i};
-        idle[i] = (struct tally){.seconds = 1};
+        busy[i] = (struct counters){.seconds = 1, .transactions = 10 + i};
+        idle[i] = (struct counters){.seconds = 1};
     }
-    assert_true(isnan(tally_ratio(busy, idle, 3, MEASURE_TPS).value));
-    assert_true(isnan(tally_ratio(idle, busy, 3, MEASURE_TPS).low));
-    assert_true(isnan(tally_ratio(idle, busy, 3, MEASURE_CPU).value));
-    assert_true(isnan(tally_ratio(busy, busy, 3, MEASURE_P99).value));
-    assert_true(isnan(tally_ratio(busy, busy, 2, MEASURE_TPS).low));
-    assert_true(isnan(tally_ratio(busy, busy, 0, MEASURE_TPS).value));
+    assert_true(isnan(counters_ratio(busy, idle, 3, MEASURE_TPS).value));
+    assert_true(isnan(counters_ratio(idle, busy, 3, MEASURE_TPS).low));
+    assert_true(isnan(counters_ratio(idle, busy, 3, MEASURE_CPU).value));
+    assert_true(isnan(counters_ratio(busy, busy, 3, MEASURE_P99).value));
+    assert_true(isnan(counters_ratio(busy, busy, 2, MEASURE_TPS).low));
+    assert_true(isnan(counters_ratio(busy, busy, 0, MEASURE_TPS).value));
 }
 
 TEST(every_order_is_as_likely)
@@ -169,18 +169,18 @@ TEST(pgbench_d_is_read_as_each_version_does)
 
 TEST(a_ratio_needs_something_to_divide_by)
 {
-    struct tally tried[6], base[6];
+    struct counters tried[6], base[6];
     for (int i = 0; i < 6; i++) {
-        tried[i] = (struct tally){.seconds = 1, .transactions = 1000, .wait_ns = 500000 + i};
-        base[i] = (struct tally){.seconds = 1, .transactions = 1000, .wait_ns = 500 + i};
+        tried[i] = (struct counters){.seconds = 1, .transactions = 1000, .wait_ns = 500000 + i};
+        base[i] = (struct counters){.seconds = 1, .transactions = 1000, .wait_ns = 500 + i};
     }
-    assert_true(isnan(tally_ratio(tried, base, 6, MEASURE_WAIT).value));
+    assert_true(isnan(counters_ratio(tried, base, 6, MEASURE_WAIT).value));
     for (int i = 0; i < 6; i++)
         base[i].wait_ns = i ? 0 : 60000;
-    assert_true(isnan(tally_ratio(tried, base, 6, MEASURE_WAIT).value));
+    assert_true(isnan(counters_ratio(tried, base, 6, MEASURE_WAIT).value));
     for (int i = 0; i < 6; i++)
         base[i].wait_ns = 250000;
-    assert_float_equal(tally_ratio(tried, base, 6, MEASURE_WAIT).value, 2, 0.01);
+    assert_float_equal(counters_ratio(tried, base, 6, MEASURE_WAIT).value, 2, 0.01);
 }
 
 /* A sweep of 1 and 2 clients, in which ttas does as well as stock and runs this often. */
@@ -188,26 +188,27 @@ static char *written_results(results_writer *write, double runs)
 {
     struct variant variant = {0};
     struct comparison comparison = {
-        .plan = {.arms = {{{[FAMILY_SPINLOCK] = STRATEGY_STOCK, [FAMILY_LWLOCK] = NO_STRATEGY},
-                           "stock"},
-                          {{[FAMILY_SPINLOCK] = STRATEGY_TTAS, [FAMILY_LWLOCK] = NO_STRATEGY},
-                           "ttas"}},
-                 .arm_count = 2,
+        .plan = {.candidates =
+                     {{{[FAMILY_SPINLOCK] = STRATEGY_STOCK, [FAMILY_LWLOCK] = NO_STRATEGY},
+                       "stock"},
+                      {{[FAMILY_SPINLOCK] = STRATEGY_TTAS, [FAMILY_LWLOCK] = NO_STRATEGY}, "ttas"}},
+                 .candidate_count = 2,
                  .variants = g_array_append_val(g_array_new(0, 0, sizeof variant), variant),
                  .clients = g_array_set_size(g_array_new(0, 1, sizeof(unsigned)), 2)},
-        .points = g_array_set_size(g_array_new(0, 1, sizeof(struct point)), 2),
+        .scenarios = g_array_set_size(g_array_new(0, 1, sizeof(struct scenario)), 2),
         .notes = g_ptr_array_new()};
     for (unsigned i = 0; i < 2; i++) {
-        struct point *point = comparison_point(&comparison, 0, i);
-        *point = (struct point){.variant = &variant, .clients = i + 1, .slice_ns = NS_PER_S};
-        for (int arm = 0; arm < 2; arm++) {
-            GArray *blocks = g_array_new(0, 0, sizeof(struct tally));
+        struct scenario *scenario = comparison_scenario(&comparison, 0, i);
+        *scenario = (struct scenario){.variant = &variant, .clients = i + 1, .slice_ns = NS_PER_S};
+        for (int candidate = 0; candidate < 2; candidate++) {
+            GArray *blocks = g_array_new(0, 0, sizeof(struct counters));
             for (int block = 0; block < 10; block++) {
-                struct tally tally = {.seconds = 1, .transactions = 1000 + (block + arm) % 2};
-                tally.runs[FAMILY_SPINLOCK] = block ? 0 : runs;
-                g_array_append_val(blocks, tally);
+                struct counters counters = {.seconds = 1,
+                                            .transactions = 1000 + (block + candidate) % 2};
+                counters.runs[FAMILY_SPINLOCK] = block ? 0 : runs;
+                g_array_append_val(blocks, counters);
             }
-            point->series[arm].blocks = point->series[arm].rounds = blocks;
+            scenario->series[candidate].blocks = scenario->series[candidate].rounds = blocks;
         }
     }
     results_work_out(&comparison);
