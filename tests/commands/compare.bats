@@ -139,6 +139,7 @@ END
         '.rows != [] and all(.rows[]; .skipped > .transactions and .tps < 250)'
 }
 
+# bats test_tags=slow
 @test "settings are compared over restarts of a cluster that then is gone" {
     cat >nap.sql <<'END'
 SELECT pg_sleep(CASE current_setting('work_mem') WHEN '1MB' THEN 0.001 ELSE 0.03 END)

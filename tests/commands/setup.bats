@@ -10,6 +10,7 @@ load ../lib/test
     assert_equal "$(ls cache)" ""
 }
 
+# bats test_tags=slow
 @test "a user who cannot install is told what is missing" {
     needs_root
     command -v dpkg-query || skip "needs Debian or Ubuntu"

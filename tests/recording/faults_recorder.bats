@@ -53,6 +53,7 @@ survive_kill() {
     survive_kill lockscope-super 'helper processes were killed'
 }
 
+# bats test_tags=slow
 @test "a killed tracer" {
     survive_kill pg_lockscope-tr 'pg_lockscope-tracer ended'
 }

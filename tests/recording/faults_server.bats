@@ -125,6 +125,7 @@ slots_cluster() {
     cluster_start_with env LD_PRELOAD="$LIBRARY" PG_LOCKSCOPE_SLOTS="$1" PG_LOCKSCOPE_LWLOCK=adaptive
 }
 
+# bats test_tags=slow
 @test "processes beyond the last slot run stock, and are counted" {
     slots_cluster 12
     tally_start trace

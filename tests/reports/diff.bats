@@ -84,6 +84,7 @@ two_builds() {
     assert_refused 'covers no time' pg_lockscope diff before trace
 }
 
+# bats test_tags=slow
 @test "a real wait is new in the trace that has it" {
     probe_cluster
     record_start quiet

@@ -88,6 +88,7 @@ two_bursts() {
     assert_equal "$(<console)" ""
 }
 
+# bats test_tags=slow
 @test "the command line's filters and keys reach the page" {
     two_bursts
     open_report --since 200ms --until 1550ms --by pid
@@ -133,6 +134,7 @@ two_bursts() {
     page_has '/lightest [0-9,]+ stacks of waiters/.test(document.body.innerText)'
 }
 
+# bats test_tags=slow
 @test "a trace without waits says so" {
     make_trace
     open_report
