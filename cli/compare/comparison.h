@@ -39,7 +39,7 @@ struct plan {
     const struct throwaway_recipe *recipe; /* NULL for the user's server */
 };
 
-/* One candidate at one scenario. */
+/* One candidate in one scenario. */
 struct series {
     GArray *blocks, *rounds; /* of struct counters */
     struct counters total;

@@ -14,6 +14,6 @@ struct compare_options {
     struct server_choice server;
 };
 
-/* The plan comes with its command. If it needs a throwaway cluster, it scenarios to `recipe`. */
+/* The plan comes with its command. If it needs a throwaway cluster, it points to `recipe`. */
 bool compare_plan_read(const struct compare_options *options, struct plan *plan,
                        struct throwaway_recipe *recipe, GError **error);

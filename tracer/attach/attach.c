@@ -54,7 +54,7 @@ enum outcome {
 
 static const char *const reasons[] = {
     [UNTRIED] = "the attach ended before reaching it",
-    [BUSY] = "it was never idle, or it is suspended",
+    [BUSY] = "it was never idle, or a signal has stopped it",
     [HOLDING] = "it holds an LWLock, or is in code that must not be interrupted",
     [TRACED] = "a debugger or strace is attached to it, or the system forbids ptrace",
     [INJECTED] = "it could not load the library; the server's log may say why",
