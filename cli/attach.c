@@ -13,8 +13,7 @@
 
 static void print_left_out(const GArray *processes)
 {
-    printf("%u left alone; a second `pg_lockscope attach` picks up those that have moved on:\n",
-           processes->len);
+    printf("%u left alone; run `pg_lockscope attach` again to retry them:\n", processes->len);
     for (guint i = 0; i < processes->len; i++) {
         const struct left_out *left = &g_array_index(processes, struct left_out, i);
         g_auto(GStrv) arguments = proc_arguments(left->pid);

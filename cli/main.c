@@ -13,7 +13,7 @@ static const struct {
 } verbs[] = {
     {"run", verb_run, "start a server with the library preloaded"},
     {"attach", verb_attach, "load the library into a running server"},
-    {"detach", verb_detach, "return to stock, and make the hooks inert"},
+    {"detach", verb_detach, "return to stock, and switch the hooks off"},
     {"status", verb_status, "show what is hooked and which strategies are in force"},
     {"top", verb_top, "watch a running server's lock waits, and who holds the locks"},
     {"set", verb_set, "change how a running server waits"},

@@ -32,7 +32,8 @@ static bool read_request(const struct options *options, struct request *request,
     return !options->duration ||
            (duration_parse(options->duration, &request->duration_ns, error) &&
             (request->duration_ns >= SETTING_TICK_NS ||
-             fail(error, "--duration must be at least 1ms" HINT "leave it out to set for good")));
+             fail(error, "--duration must be at least 1ms" HINT
+                         "leave it out to keep the strategy until a restart")));
 }
 
 static bool refuse_lock(const struct live *live, const char *name, GError **error)
@@ -40,13 +41,13 @@ static bool refuse_lock(const struct live *live, const char *name, GError **erro
     for (enum strategy_family family = 0; family < FAMILY_COUNT; family++) {
         g_autoptr(GArray) ids = control_find_locks(live, family, name);
         if (ids->len)
-            return fail(error, "\"%.60s\" is among the %ss" HINT "choose its strategy with --%s",
+            return fail(error, "\"%.60s\" is one of the %ss" HINT "choose its strategy with --%s",
                         name, strategy_families[family].noun, strategy_families[family].option);
     }
     return fail(error,
                 "this server has not seen a lock named \"%.60s\"" HINT
                 "use a name from `pg_lockscope status` or a report; a spinlock is known "
-                "from its first wait",
+                "only after its first wait",
                 name);
 }
 

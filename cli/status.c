@@ -20,7 +20,7 @@ struct choice {
     enum strategy_family family;
     const char *lock; /* NULL for all of the family */
     enum strategy strategy;
-    uint64_t duration_ns; /* 0 for good */
+    uint64_t duration_ns; /* 0 if it has no deadline */
 };
 
 struct waited_lock {

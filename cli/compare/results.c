@@ -4,10 +4,10 @@
 
 #include "common/units.h"
 
-/* A strategy that ran less often than this has not been put to the test. */
+/* A strategy whose code ran less often than this gets no verdict. */
 #define FEWEST_RUNS 100
 
-/* An interval that includes both 1 and this factor does not show that two things are alike. */
+/* "No measurable difference" needs an interval that is within this factor of 1. */
 #define LARGE_FACTOR 1.5
 
 static const struct ratio unknown = {NAN, NAN, NAN};

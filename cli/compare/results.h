@@ -1,4 +1,4 @@
-/* From counters to findings, and the ways to write those. */
+/* The ratios and verdicts of a comparison, and the formats that show them. */
 #pragma once
 
 #include <stdio.h>

@@ -19,8 +19,8 @@
 
 struct canvas {
     GString *body;
-    double y;    /* how far down it is used */
-    double left; /* below zero if a label needs the room */
+    double y;    /* the bottom of what has been drawn */
+    double left; /* the left edge; below zero if a long label needs the room */
 };
 
 /* Okabe and Ito's colours, which the colour-blind can tell apart. */
@@ -88,7 +88,7 @@ static double tps_of(const struct scenario *scenario, size_t candidate)
     return counters_measure(&scenario->series[candidate].total, MEASURE_TPS);
 }
 
-/* On a logarithmic scale. The counts rise. */
+/* The x of a number of clients, on a logarithmic scale. The points are in rising order. */
 static double clients_place(const struct scenario *scenarios, guint count, guint index)
 {
     double share = log((double)scenarios[index].clients / scenarios[0].clients) /
@@ -206,7 +206,7 @@ static void draw_ratios(struct canvas *canvas, const struct comparison *comparis
     for (guint i = 0; i < rows->len; i++) {
         struct ratio ratio = g_array_index(rows, struct ratio_row, i).ratio;
         low = fmin(low, fmin(ratio.low, ratio.value));
-        /* One wild interval must not flatten the others. */
+        /* One very wide interval must not squeeze the others, so it may be cut off. */
         high = fmax(high, fmin(fmax(ratio.high, ratio.value), 2 * ratio.value));
     }
     struct axis axis = axis_over(low, high);

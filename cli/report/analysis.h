@@ -19,7 +19,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(AnalysisOptions, analysis_options_clear)
 GOptionEntry *analysis_entries(struct analysis_options *options, const char *formats,
                                const GOptionEntry *own);
 
-/* Checks all that needs no trace. NULL on an error. From here on, no output means stdout. */
+/* Checks the options that need no trace, and turns `-o -` into no -o. NULL on an error. */
 const struct format *analysis_prepare(struct analysis_options *options, GError **error);
 
 /* Those of --by, or else the defaults. */

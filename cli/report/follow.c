@@ -24,7 +24,7 @@ struct display {
     gint64 due_us;
 };
 
-/* As much of the report's top as fits. */
+/* Shows as many of the report's first lines as fit the terminal. */
 static void redraw(format_writer *writer, const struct profile *profile)
 {
     g_autofree char *text = NULL;

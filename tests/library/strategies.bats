@@ -52,7 +52,7 @@ lwlock_is() {
 @test "a setting that cannot be made is refused and changes nothing" {
     probe_cluster
     assert_refused "not seen a lock" pg_lockscope set --lwlock ttas --lock NoSuchLock
-    assert_refused "among the LWLocks" pg_lockscope set --spin ttas --lock LockManager
+    assert_refused "one of the LWLocks" pg_lockscope set --spin ttas --lock LockManager
     assert_refused "not a length of time" pg_lockscope set --spin ttas --duration soon
     assert_refused "at least" pg_lockscope set --spin ttas --duration 0
     assert_refused "alone" pg_lockscope set --reset --spin ttas

@@ -1,4 +1,4 @@
-// What every page uses: its data, elements, and numbers put for people to read.
+// What every page uses: its data, elements, and the formatting of numbers.
 "use strict";
 
 const darkScheme = matchMedia("(prefers-color-scheme: dark)");

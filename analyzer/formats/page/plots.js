@@ -129,7 +129,7 @@ function addOverlay(plot, className, fromNs, toNs, label = "") {
 /** @param {Plot} plot */
 function addMarks(plot) {
     for (const gap of report.gaps) addOverlay(plot, "gap", gap.from_ns, gap.to_ns, "not recorded");
-    // A label has room up to the next mark of its sort.
+    // A label may extend to the next mark of the same kind: checkpoint or strategy.
     report.checkpoints.forEach((mark, i) => {
         const next = report.checkpoints[i + 1]?.from_ns ?? report.span_ns;
         addOverlay(plot, "checkpoint", mark.from_ns, mark.to_ns);

@@ -9,7 +9,7 @@ const views = [];
 
 function drawViews() {
     tooltip.hide();
-    // The page is shorter while parts of it are replaced, which would move it.
+    // The page is shorter while its parts are replaced, which would make the browser scroll.
     const top = scrollY;
     for (const draw of views) draw();
     scrollTo(scrollX, top);
@@ -76,7 +76,7 @@ function addTiles() {
             tile("Waits", formatCount(count), count),
             tile("Mean processes waiting", formatMean(mean), mean),
         );
-        // Activity is sampled for the whole server and recording.
+        // Activity is known only for all locks and the whole recording, not for a selection.
         if (report.active_ns && chosen.lock === null && isWholeRange()) {
             const share = formatShare(report.locked_ns, report.active_ns);
             tiles.append(tile("Share of active time", share, report.locked_ns / report.active_ns));
@@ -138,7 +138,7 @@ function addTimeline() {
 }
 
 /**
- * Within a range, lengths are known only by their band.
+ * For a range of time, only the histogram band of each wait is known, not its length.
  * @param {LockData} lock
  * @param {Sums} sums
  */

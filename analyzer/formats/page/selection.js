@@ -61,7 +61,7 @@ const report = pageData();
 
 const COLORED_LOCKS = 6;
 
-/** The range is of buckets, and `to` is not in it. */
+/** `from` and `to` number buckets of time; `to` is the first one after the range. */
 const chosen = { lock: /** @type {?number} */ (null), from: 0, to: report.buckets };
 
 function isWholeRange() {

@@ -38,7 +38,7 @@ static void write_activity(struct layout *layout, const struct profile *profile)
     if (!active_ns)
         return;
     g_autoptr(GString) shares = g_string_new(NULL);
-    /* The waits that have a name come first, and then the CPU and the rest. */
+    /* The classes of wait come first, then the CPU, and "other" last. */
     for (size_t i = 1; i <= ACTIVITY_CLASSES; i++) {
         enum activity_class class = i < ACTIVITY_OTHER    ? i
                                     : i == ACTIVITY_OTHER ? ACTIVITY_CPU
