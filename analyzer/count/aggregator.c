@@ -45,7 +45,7 @@ static bool passes_filter(struct filter *filter, struct context_ref *waiter,
 {
     filter->range_wait_ns += amount->wait_ns;
     if (!waiter->is_filtered)
-        waiter->passes_filter = conditions_hold(filter->conditions, &waiter->context, false);
+        waiter->passes_filter = conditions_pass(filter->conditions, &waiter->context, false);
     waiter->is_filtered = true;
     return waiter->passes_filter &&
            (amount->wait_ns + amount->uncounted_ns) / amount->count >= filter->min_wait_ns;

@@ -86,7 +86,7 @@ static bool holder_passes(const struct divider *divider, const struct context_re
                           uint32_t holder)
 {
     struct context context = holders_behind(&divider->profiles->holders, &waiter->context, holder);
-    return conditions_hold(divider->holder_conditions, &context, true);
+    return conditions_pass(divider->holder_conditions, &context, true);
 }
 
 /* Drops the parts that --where refuses, from the list and from the wait. Returns how many stay. */

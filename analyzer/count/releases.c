@@ -4,42 +4,43 @@
 #include <stdlib.h>
 
 #define MOST_GAPS 1024
-#define RELEASES_PER_TRACK 8 /* what a track takes in memory, empty */
+#define RELEASES_PER_LIST 8 /* an empty list takes as much memory as so many releases */
 #define STILL_OPEN UINT64_MAX
 
 /* The releases of one lock. */
-struct track {
+struct release_list {
     GArray *releases;
     guint sorted;           /* so many at the start are in order */
     uint64_t known_from_ns; /* earlier releases were dropped */
 };
 
+/* A time in which releases may be missing. */
 struct gap {
     uint64_t from_ns, to_ns;
 };
 
 struct releases {
     uint64_t uncounted_from_ns; /* 0 for never */
-    GHashTable *tracks;         /* by address */
+    GHashTable *lists;          /* by address */
     size_t count, limit;
     uint64_t known_from_ns;
     GArray *gaps; /* in order, and apart */
 
     GArray *stretches;
-    GArray *places; /* by holder: where its stretch is, if that stretch agrees */
+    GArray *places; /* by holder: the index of its stretch; stale unless that names the holder */
 };
 
-static void track_free(void *data)
+static void list_free(void *data)
 {
-    struct track *track = data;
-    g_array_unref(track->releases);
-    g_free(track);
+    struct release_list *list = data;
+    g_array_unref(list->releases);
+    g_free(list);
 }
 
 struct releases *releases_new(size_t limit)
 {
     struct releases all = {
-        .tracks = g_hash_table_new_full(NULL, NULL, NULL, track_free),
+        .lists = g_hash_table_new_full(NULL, NULL, NULL, list_free),
         .limit = limit,
         .gaps = g_array_new(FALSE, FALSE, sizeof(struct gap)),
         .stretches = g_array_new(FALSE, TRUE, sizeof(struct stretch)),
@@ -52,25 +53,25 @@ struct releases *releases_new(size_t limit)
 
 void releases_free(struct releases *all)
 {
-    g_hash_table_unref(all->tracks);
+    g_hash_table_unref(all->lists);
     g_array_unref(all->gaps);
     g_array_unref(all->stretches);
     g_array_unref(all->places);
     g_free(all);
 }
 
-static struct release *release_at(const struct track *track, guint place)
+static struct release *release_at(const struct release_list *list, guint place)
 {
-    return &g_array_index(track->releases, struct release, place);
+    return &g_array_index(list->releases, struct release, place);
 }
 
-/* Among the sorted ones. */
-static guint first_from(const struct track *track, uint64_t time_ns)
+/* The index of the first sorted release that is not before this time. */
+static guint first_from(const struct release_list *list, uint64_t time_ns)
 {
-    guint low = 0, high = track->sorted;
+    guint low = 0, high = list->sorted;
     while (low < high) {
         guint middle = low + (high - low) / 2;
-        if (release_at(track, middle)->time_ns < time_ns)
+        if (release_at(list, middle)->time_ns < time_ns)
             low = middle + 1;
         else
             high = middle;
@@ -84,39 +85,39 @@ static int by_time(const void *left_release, const void *right_release)
     return (left->time_ns > right->time_ns) - (left->time_ns < right->time_ns);
 }
 
-static void track_sort(struct track *track)
+static void list_sort(struct release_list *list)
 {
-    guint count = track->releases->len;
-    if (track->sorted == count)
+    guint count = list->releases->len;
+    if (list->sorted == count)
         return;
     uint64_t earliest_ns = UINT64_MAX;
-    for (guint i = track->sorted; i < count; i++)
-        earliest_ns = MIN(earliest_ns, release_at(track, i)->time_ns);
-    guint start = first_from(track, earliest_ns);
-    qsort(release_at(track, start), count - start, sizeof(struct release), by_time);
-    track->sorted = count;
+    for (guint i = list->sorted; i < count; i++)
+        earliest_ns = MIN(earliest_ns, release_at(list, i)->time_ns);
+    guint start = first_from(list, earliest_ns);
+    qsort(release_at(list, start), count - start, sizeof(struct release), by_time);
+    list->sorted = count;
 }
 
-/* A copy, as an array that was once long would keep its memory. */
-static void track_drop(struct releases *all, struct track *track, guint count)
+/* Drops the oldest. It copies the rest, since a GArray never gives memory back. */
+static void list_drop(struct releases *all, struct release_list *list, guint count)
 {
     if (count == 0)
         return;
-    track->known_from_ns = MAX(track->known_from_ns, release_at(track, count - 1)->time_ns);
-    track->sorted -= count;
+    list->known_from_ns = MAX(list->known_from_ns, release_at(list, count - 1)->time_ns);
+    list->sorted -= count;
     all->count -= count;
-    g_autoptr(GArray) old = track->releases;
-    track->releases = g_array_new(FALSE, FALSE, sizeof(struct release));
-    g_array_append_vals(track->releases, (struct release *)old->data + count, track->sorted);
+    g_autoptr(GArray) old = list->releases;
+    list->releases = g_array_new(FALSE, FALSE, sizeof(struct release));
+    g_array_append_vals(list->releases, (struct release *)old->data + count, list->sorted);
 }
 
-static gboolean forget_in_track(G_GNUC_UNUSED void *address, void *data, void *owner)
+static gboolean forget_in_list(G_GNUC_UNUSED void *address, void *data, void *owner)
 {
-    struct track *track = data;
+    struct release_list *list = data;
     struct releases *all = owner;
-    track_sort(track);
-    track_drop(all, track, first_from(track, all->known_from_ns));
-    return track->sorted == 0;
+    list_sort(list);
+    list_drop(all, list, first_from(list, all->known_from_ns));
+    return list->sorted == 0;
 }
 
 void releases_forget(struct releases *all, uint64_t before_ns)
@@ -124,36 +125,36 @@ void releases_forget(struct releases *all, uint64_t before_ns)
     if (before_ns <= all->known_from_ns)
         return;
     all->known_from_ns = before_ns;
-    g_hash_table_foreach_remove(all->tracks, forget_in_track, all);
+    g_hash_table_foreach_remove(all->lists, forget_in_list, all);
 }
 
 static bool is_within(const struct releases *all, size_t limit)
 {
-    return all->count + (size_t)g_hash_table_size(all->tracks) * RELEASES_PER_TRACK <= limit;
+    return all->count + (size_t)g_hash_table_size(all->lists) * RELEASES_PER_LIST <= limit;
 }
 
 /*
- * A wait that is stuck keeps everything since its start from being forgotten. Its own lock has few
- * releases then, so halving each track spares it. Only if there are too many locks does all go.
+ * A stuck wait keeps all releases since its start from being forgotten. Its own lock has few of
+ * them, so dropping half of each list spares those. If there are too many locks, everything goes.
  */
 static void make_room(struct releases *all)
 {
-    GHashTableIter tracks;
-    g_hash_table_iter_init(&tracks, all->tracks);
-    for (void *next; g_hash_table_iter_next(&tracks, NULL, &next);) {
-        struct track *track = next;
-        track_sort(track);
-        track_drop(all, track, track->sorted / 2);
+    GHashTableIter lists;
+    g_hash_table_iter_init(&lists, all->lists);
+    for (void *next; g_hash_table_iter_next(&lists, NULL, &next);) {
+        struct release_list *list = next;
+        list_sort(list);
+        list_drop(all, list, list->sorted / 2);
     }
     if (is_within(all, all->limit - all->limit / 8))
         return;
-    g_hash_table_iter_init(&tracks, all->tracks);
-    for (void *next; g_hash_table_iter_next(&tracks, NULL, &next);) {
-        const struct track *track = next;
-        all->known_from_ns = MAX(all->known_from_ns, release_at(track, track->sorted - 1)->time_ns);
+    g_hash_table_iter_init(&lists, all->lists);
+    for (void *next; g_hash_table_iter_next(&lists, NULL, &next);) {
+        const struct release_list *list = next;
+        all->known_from_ns = MAX(all->known_from_ns, release_at(list, list->sorted - 1)->time_ns);
     }
     all->count = 0;
-    g_hash_table_remove_all(all->tracks);
+    g_hash_table_remove_all(all->lists);
 }
 
 static void make_place(struct releases *all, uint32_t holder)
@@ -168,27 +169,27 @@ void releases_add(struct releases *all, uint64_t address, struct release release
 {
     if (!is_within(all, all->limit))
         make_room(all);
-    struct track *track = g_hash_table_lookup(all->tracks, GSIZE_TO_POINTER(address));
-    if (!track) {
-        track = g_new0(struct track, 1);
-        track->releases = g_array_new(FALSE, FALSE, sizeof release);
-        g_hash_table_insert(all->tracks, GSIZE_TO_POINTER(address), track);
+    struct release_list *list = g_hash_table_lookup(all->lists, GSIZE_TO_POINTER(address));
+    if (!list) {
+        list = g_new0(struct release_list, 1);
+        list->releases = g_array_new(FALSE, FALSE, sizeof release);
+        g_hash_table_insert(all->lists, GSIZE_TO_POINTER(address), list);
     }
-    g_array_append_val(track->releases, release);
+    g_array_append_val(list->releases, release);
     all->count++;
     make_place(all, release.holder);
 }
 
 void releases_visit(struct releases *all, release_visitor *visit, void *data)
 {
-    GHashTableIter tracks;
-    g_hash_table_iter_init(&tracks, all->tracks);
-    for (void *next; g_hash_table_iter_next(&tracks, NULL, &next);) {
-        struct track *track = next;
-        track_sort(track);
-        uint64_t before_ns = MAX(all->known_from_ns, track->known_from_ns);
-        for (guint i = 0; i < track->sorted; i++) {
-            struct release *release = release_at(track, i);
+    GHashTableIter lists;
+    g_hash_table_iter_init(&lists, all->lists);
+    for (void *next; g_hash_table_iter_next(&lists, NULL, &next);) {
+        struct release_list *list = next;
+        list_sort(list);
+        uint64_t before_ns = MAX(all->known_from_ns, list->known_from_ns);
+        for (guint i = 0; i < list->sorted; i++) {
+            struct release *release = release_at(list, i);
             visit(release, release->time_ns - MIN(release->time_ns, before_ns), data);
             make_place(all, release->holder);
             before_ns = release->time_ns;
@@ -226,9 +227,9 @@ void releases_count_until(struct releases *all, uint64_t until_ns)
     all->uncounted_from_ns = until_ns;
 }
 
-/* One wait on its way through a track. */
+/* The state of dividing one wait, release by release. */
 struct walk {
-    const struct track *track;
+    const struct release_list *list;
     uint64_t at_ns, longest_ns, uncounted_from_ns;
     struct stretch *stretches;
     uint32_t *places;
@@ -252,10 +253,10 @@ static void walk_charge(struct walk *walk, uint32_t holder, uint64_t until_ns)
 /* Goes as far as the last release up to until_ns, and returns it if there is one. */
 static const struct release *walk_releases(struct walk *walk, uint64_t until_ns)
 {
-    const struct track *track = walk->track;
+    const struct release_list *list = walk->list;
     const struct release *last = NULL;
-    for (guint i = first_from(track, walk->at_ns); i < track->sorted; i++) {
-        const struct release *release = release_at(track, i);
+    for (guint i = first_from(list, walk->at_ns); i < list->sorted; i++) {
+        const struct release *release = release_at(list, i);
         if (release->time_ns > until_ns)
             break;
         if (last && release->time_ns == last->time_ns)
@@ -273,15 +274,16 @@ static const struct release *walk_releases(struct walk *walk, uint64_t until_ns)
 struct stretches releases_split(struct releases *all, uint64_t address, uint64_t from_ns,
                                 uint64_t to_ns, bool ends_in_wakeup)
 {
-    struct track empty = {.releases = &(GArray){0}};
-    struct track *track = g_hash_table_lookup(all->tracks, GSIZE_TO_POINTER(address)) ?: &empty;
-    track_sort(track);
-    struct walk walk = {.track = track,
+    struct release_list empty = {.releases = &(GArray){0}};
+    struct release_list *list =
+        g_hash_table_lookup(all->lists, GSIZE_TO_POINTER(address)) ?: &empty;
+    list_sort(list);
+    struct walk walk = {.list = list,
                         .at_ns = from_ns,
                         .uncounted_from_ns = all->uncounted_from_ns ?: UINT64_MAX,
                         .stretches = (struct stretch *)all->stretches->data,
                         .places = (uint32_t *)all->places->data};
-    walk_charge(&walk, NO_HOLDER, MIN(to_ns, MAX(all->known_from_ns, track->known_from_ns)));
+    walk_charge(&walk, NO_HOLDER, MIN(to_ns, MAX(all->known_from_ns, list->known_from_ns)));
 
     /* A release that is missing in a gap would have ended the stretch that runs into the gap. */
     guint next_gap = all->gaps->len;

@@ -8,7 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Callers number the holders that they tell apart, densely. */
+/* Holders are small numbers: see holders.h. */
 #define NO_HOLDER 0
 
 struct release {
@@ -25,7 +25,7 @@ void releases_free(struct releases *releases);
 /* In any order. */
 void releases_add(struct releases *releases, uint64_t address, struct release release);
 
-/* Releases may be missing from now on, back to from_ns, until releases_resume gives the end. */
+/* Opens a gap at from_ns, in which releases may be missing. releases_resume closes it. */
 void releases_interrupt(struct releases *releases, uint64_t from_ns);
 void releases_resume(struct releases *releases, uint64_t to_ns);
 
@@ -49,7 +49,7 @@ struct stretches {
         uint32_t holder; /* each comes once */
         uint64_t ns;
     } * each;
-    struct release longest, last; /* the ends of those stretches, or zeros */
+    struct release longest, last; /* those that ended the longest and last stretch, or zeros */
 };
 
 /*

@@ -2,7 +2,8 @@
  * A row that was merged away starts from zero when its next wait comes. A stack or query with many
  * short waits could then lose to the same old rows every time, however much it adds up to. So, as
  * in the Space-Saving algorithm, a new row gets a head start: the greatest weight that was merged
- * away so far, which is the most that it can have lost. That counts only in choosing what stays.
+ * away so far, which is the most that it can have lost. It counts only in choosing the rows to
+ * keep.
  */
 #include "analyzer/count/thinning.h"
 
@@ -32,7 +33,7 @@ static GPtrArray *rows_of(const struct profile *profile)
     return rows;
 }
 
-/* Returns false if the row is the context's own. Otherwise the row is gone. */
+/* Merges the row into that of the context and frees it, unless they are the same: then false. */
 static bool move_row(struct profile *profile, struct row *row, const struct context *context)
 {
     struct row *into = profile_row(profile, context);
@@ -71,9 +72,9 @@ static int by_falling_stack_weight(const void *left_place, const void *right_pla
 }
 
 /*
- * If it is the stacks that are many, folds the lighter half of them. They are weighed over all
- * their rows, and those keep the rest: one hot block or query may be behind them all. A detail
- * also keeps their sites, which the summary of a lock lists.
+ * Folds the lighter half of the stacks, if it is stacks that make the rows many. A stack is weighed
+ * over all its rows. Those keep their other keys, since one hot block or query may be behind them
+ * all. A detail also keeps the sites, which the summary of a lock lists.
  */
 static void fold_light_stacks(struct profile *profile, const struct key *key)
 {
@@ -118,11 +119,15 @@ static void fold_light_stacks(struct profile *profile, const struct key *key)
     profile->overview.has_folded_stacks = true;
 }
 
-static void blur_instance_and_query(struct context *context)
+/*
+ * Replaces the instance and the queries with OTHERS_NAME, and all but `depth` frames of the stacks.
+ * If not even the site stays, the relation goes too.
+ */
+static void fold_context(struct context *context, size_t depth)
 {
     const char *others = name_intern(OTHERS_NAME);
     struct target *target = &context->target;
-    /* Partitions are few. */
+    /* The partitions of a lock are few, so they stay apart. */
     if (!target->partitions) {
         target->address = 0;
         target->instance =
@@ -132,36 +137,24 @@ static void blur_instance_and_query(struct context *context)
     context->query = context->query ? others : NULL;
     context->query_id = 0;
     context->holder_query = context->holder_query ? others : NULL;
+    context->stack = stack_folded(context->stack, depth);
+    context->holder_stack = stack_folded(context->holder_stack, depth);
+    if (depth < SITE_DEPTH && target->relation)
+        target->relation = others;
 }
 
-static void blur_stacks(struct context *context)
-{
-    blur_instance_and_query(context);
-    context->stack = stack_folded(context->stack, SITE_DEPTH);
-    context->holder_stack = stack_folded(context->holder_stack, SITE_DEPTH);
-}
-
-/* The first frame stays, as it tells whether a wait ends with the lock. */
-static void blur_site_and_relation(struct context *context)
-{
-    blur_instance_and_query(context);
-    context->stack = stack_folded(context->stack, 1);
-    context->holder_stack = stack_folded(context->holder_stack, 1);
-    context->target.relation = context->target.relation ? name_intern(OTHERS_NAME) : NULL;
-}
-
-static void blur_light_rows(struct profile *profile, void (*blur)(struct context *))
+static void fold_light_rows(struct profile *profile, size_t depth)
 {
     g_autoptr(GPtrArray) rows = rows_of(profile);
     g_ptr_array_sort(rows, by_falling_weight);
     for (guint i = rows->len / 2; i < rows->len; i++) {
         struct row *row = rows->pdata[i];
         struct context context = row->context;
-        /* Thousands of blocks can be warm at once, and head starts would make them take turns. */
+        /* Thousands of blocks can be busy at once, and head starts would make them alternate. */
         bool is_block =
             context.target.instance.block_plus_one && grouping_has(row->grouping, "instance");
         uint64_t lost_ns = is_block ? 0 : weight_of(row);
-        blur(&context);
+        fold_context(&context, depth);
         if (move_row(profile, row, &context))
             raise_head_start(profile, lost_ns);
     }
@@ -180,13 +173,14 @@ bool profile_thin(struct profile *profile)
         if (profile->grouping.keys[i]->type == VALUE_STACK)
             fold_light_stacks(profile, profile->grouping.keys[i]);
     if (g_hash_table_size(profile->rows) > rows / 3 * 2)
-        blur_light_rows(profile, blur_instance_and_query);
+        fold_light_rows(profile, SIZE_MAX);
     if (g_hash_table_size(profile->rows) > usual_rows) {
-        blur_light_rows(profile, blur_stacks);
+        fold_light_rows(profile, SITE_DEPTH);
         profile->overview.has_folded_stacks = true;
     }
+    /* The first frame always stays: it tells whether a wait ends with taking the lock. */
     if (g_hash_table_size(profile->rows) > usual_rows)
-        blur_light_rows(profile, blur_site_and_relation);
+        fold_light_rows(profile, 1);
     profile->thinning.most_rows = g_hash_table_size(profile->rows) * 3 / 2;
     return true;
 }

@@ -1,6 +1,6 @@
 /*
  * Keeps a profile's rows few, however many stacks, queries, objects and blocks its waits have.
- * Light rows give those up for OTHERS_NAME and are merged, so every lock's totals stay exact.
+ * In the rows with least time, those become OTHERS_NAME and the rows merge. Totals stay exact.
  */
 #pragma once
 

@@ -11,20 +11,21 @@
 
 struct condition {
     const struct key *key;
-    char *typed, *folded; /* the value, and the same without case */
+    char *typed, *folded; /* the value as typed, and case-folded */
     uint64_t bits;        /* of a number or an address */
-    bool is_negated, means_unknown, was_met;
+    bool is_negated, means_unknown, has_matched;
 };
 
-struct met_value {
-    struct context context; /* the first that had it */
+/* The result for one value of a key. Notes on conditions that match nothing list these values. */
+struct seen_value {
+    struct context context; /* of the first wait with the value */
     bool passes;
 };
 
 struct conditions {
     GArray *all;
     struct grouping keys;
-    GHashTable *met[GROUPING_CAPACITY]; /* for each key, by the value's bits */
+    GHashTable *seen[GROUPING_CAPACITY]; /* for each key, by the value's bits */
 };
 
 static struct condition *condition_at(const struct conditions *conditions, guint place)
@@ -86,10 +87,10 @@ static bool add_condition(struct conditions *conditions, const char *given, GErr
            parse_bits(&g_array_index(all, struct condition, all->len - 1), error);
 }
 
-static void met_value_free(void *met)
+static void seen_value_free(void *seen)
 {
-    context_release(&((struct met_value *)met)->context);
-    g_free(met);
+    context_release(&((struct seen_value *)seen)->context);
+    g_free(seen);
 }
 
 struct conditions *conditions_parse(char *const *texts, GError **error)
@@ -103,7 +104,7 @@ struct conditions *conditions_parse(char *const *texts, GError **error)
         }
     }
     for (size_t i = 0; i < conditions->keys.count; i++)
-        conditions->met[i] = g_hash_table_new_full(NULL, NULL, NULL, met_value_free);
+        conditions->seen[i] = g_hash_table_new_full(NULL, NULL, NULL, seen_value_free);
     return conditions;
 }
 
@@ -114,7 +115,7 @@ void conditions_free(struct conditions *conditions)
         g_free(condition_at(conditions, i)->folded);
     }
     for (size_t i = 0; i < conditions->keys.count; i++)
-        g_clear_pointer(&conditions->met[i], g_hash_table_unref);
+        g_clear_pointer(&conditions->seen[i], g_hash_table_unref);
     g_array_unref(conditions->all);
     g_free(conditions);
 }
@@ -126,16 +127,14 @@ const struct grouping *conditions_keys(const struct conditions *conditions)
 
 static bool name_matches(const struct condition *condition, const char *name)
 {
-    const char *key = condition->key->name;
     g_autofree char *folded = g_utf8_casefold(name, -1);
     if (condition->key->type == VALUE_QUERY)
         return strstr(folded, condition->folded);
     if (strchr(condition->folded, '*'))
         return g_pattern_match_simple(condition->folded, folded);
-    if (strcmp(key, "lock") == 0)
+    if (strcmp(condition->key->name, "lock") == 0)
         return lock_name_matches(name, condition->typed);
-    /* In names that users chose, "order_s" is not "orders". */
-    if (strcmp(key, "relation") == 0 || strcmp(key, "database") == 0 || strcmp(key, "host") == 0)
+    if (condition->key->is_user_name)
         return strcmp(folded, condition->folded) == 0;
     return text_same_name(name, condition->typed);
 }
@@ -161,7 +160,7 @@ static bool key_passes(struct conditions *conditions, size_t place, const struct
 {
     const struct key *key = conditions->keys.keys[place];
     void *bits = GSIZE_TO_POINTER(key->of(context).bits);
-    const struct met_value *known = g_hash_table_lookup(conditions->met[place], bits);
+    const struct seen_value *known = g_hash_table_lookup(conditions->seen[place], bits);
     if (known)
         return known->passes;
 
@@ -171,25 +170,25 @@ static bool key_passes(struct conditions *conditions, size_t place, const struct
         if (condition->key != key)
             continue;
         bool is_match = matches(condition, context);
-        condition->was_met |= is_match;
+        condition->has_matched |= is_match;
         wants_some |= !condition->is_negated;
         *(condition->is_negated ? &is_refused : &is_wanted) |= is_match;
     }
-    struct met_value met = {*context, (is_wanted || !wants_some) && !is_refused};
-    if (g_hash_table_size(conditions->met[place]) < MOST_REMEMBERED_VALUES) {
+    struct seen_value seen = {*context, (is_wanted || !wants_some) && !is_refused};
+    if (g_hash_table_size(conditions->seen[place]) < MOST_REMEMBERED_VALUES) {
         context_keep(context);
-        g_hash_table_insert(conditions->met[place], bits, g_memdup2(&met, sizeof met));
+        g_hash_table_insert(conditions->seen[place], bits, g_memdup2(&seen, sizeof seen));
     }
-    return met.passes;
+    return seen.passes;
 }
 
-bool conditions_hold(struct conditions *conditions, const struct context *context, bool of_holder)
+bool conditions_pass(struct conditions *conditions, const struct context *context, bool of_holder)
 {
-    bool hold = true;
+    bool passes = true;
     for (size_t i = 0; i < conditions->keys.count; i++)
         if (conditions->keys.keys[i]->splits_waits == of_holder)
-            hold &= key_passes(conditions, i, context);
-    return hold;
+            passes &= key_passes(conditions, i, context);
+    return passes;
 }
 
 static void append_conditions(GString *text, const struct conditions *conditions,
@@ -223,13 +222,13 @@ static char *listed_value(const struct key *key, const struct context *context)
     return g_utf8_substring(text, 0, MIN(g_utf8_strlen(text, -1), MOST_LISTED_LETTERS));
 }
 
-static char *list_values(const struct key *key, GHashTable *met)
+static char *list_values(const struct key *key, GHashTable *seen)
 {
     g_autoptr(GHashTable) distinct = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     GHashTableIter values;
-    g_hash_table_iter_init(&values, met);
+    g_hash_table_iter_init(&values, seen);
     for (void *value; g_hash_table_iter_next(&values, NULL, &value);)
-        g_hash_table_add(distinct, listed_value(key, &((struct met_value *)value)->context));
+        g_hash_table_add(distinct, listed_value(key, &((struct seen_value *)value)->context));
     g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(distinct), (GCompareFunc)g_strcmp0);
     GString *list = g_string_new(NULL);
     const GList *name = names;
@@ -240,16 +239,16 @@ static char *list_values(const struct key *key, GHashTable *met)
     return g_string_free(list, FALSE);
 }
 
-void conditions_tell_misses(const struct conditions *conditions, GPtrArray *sentences)
+void conditions_note_unmatched(const struct conditions *conditions, GPtrArray *sentences)
 {
     for (size_t place = 0; place < conditions->keys.count; place++) {
         const struct key *key = conditions->keys.keys[place];
         for (guint i = 0; i < conditions->all->len; i++) {
             const struct condition *condition = condition_at(conditions, i);
-            if (condition->key != key || condition->was_met ||
-                !g_hash_table_size(conditions->met[place]))
+            if (condition->key != key || condition->has_matched ||
+                !g_hash_table_size(conditions->seen[place]))
                 continue;
-            g_autofree char *values = list_values(key, conditions->met[place]);
+            g_autofree char *values = list_values(key, conditions->seen[place]);
             g_ptr_array_add(sentences, g_strdup_printf("No wait has %s=%s. The values are %s.",
                                                        key->name, condition->typed, values));
         }

@@ -11,11 +11,11 @@ void conditions_free(struct conditions *conditions);
 
 const struct grouping *conditions_keys(const struct conditions *conditions);
 
-/* Tests either the keys that split waits or the others, and remembers the values that it meets. */
-bool conditions_hold(struct conditions *conditions, const struct context *context, bool of_holder);
+/* Tests either the conditions on the holder or all the others, and remembers the values seen. */
+bool conditions_pass(struct conditions *conditions, const struct context *context, bool of_holder);
 
 /* "lock=a or lock=b, pid!=7" */
 char *conditions_text(const struct conditions *conditions);
 
-/* Adds a sentence for each value that was never met, with those that were. */
-void conditions_tell_misses(const struct conditions *conditions, GPtrArray *sentences);
+/* Adds a sentence for each condition that matched no wait, with the values that were seen. */
+void conditions_note_unmatched(const struct conditions *conditions, GPtrArray *sentences);

@@ -12,7 +12,7 @@ static GDateTime *on_date(const char *date, const char *time)
     return g_date_time_new_from_iso8601(text, zone);
 }
 
-/* Without a date, it is the first such time from half a day before the start. */
+/* A time without a date is the first such time from 12 hours before the recording's start. */
 static GDateTime *clock_time(const char *text, GDateTime *start)
 {
     g_autoptr(GRegex) form =
@@ -68,7 +68,7 @@ static bool parse_range(struct filter *filter, uint64_t unix_time_ns, GError **e
            (!until || moment_parse(until, unix_time_ns, &filter->range.until_ns, error));
 }
 
-/* For a moment "1000" is plainly seconds, but here it could as well be meant in any unit. */
+/* Elsewhere a bare number is seconds. For a wait it could mean any unit, so it is refused. */
 static bool parse_min_wait(const char *text, uint64_t *ns, GError **error)
 {
     if (!duration_parse(text, ns, error))
@@ -83,7 +83,7 @@ struct filter *filter_new(const struct filter_options *options, GError **error)
     if (!parse_range(&filter, 0, error) ||
         (options->min_wait && !parse_min_wait(options->min_wait, &filter.min_wait_ns, error)))
         return NULL;
-    /* A clock time has its place only once the trace tells when it began. */
+    /* Clock times can be compared only once the trace tells when it began. */
     if (options->until && !strchr(options->until, ':') && !strchr(options->since ?: "", ':') &&
         filter.range.since_ns >= filter.range.until_ns) {
         fail(error,
@@ -153,7 +153,7 @@ struct grouping filter_add_keys(const struct filter *filter, struct grouping gro
     return grouping;
 }
 
-/* Of the changes before the range, the last for each lock is in force from its start. */
+/* Of the changes before the range, each lock keeps the last, dated at the range's start. */
 static void crop_strategies(GArray *marks, struct range range)
 {
     struct strategy_mark *all = (struct strategy_mark *)marks->data;
@@ -196,7 +196,7 @@ static void crop_exact_totals(struct profile *profile, struct filter *filter)
     guint kept = 0;
     for (guint i = 0; overview->has_exact && i < profile->exact_totals->len; i++) {
         struct context lock = {.lock = all[i].lock, .kind = all[i].kind};
-        if (!conditions_hold(filter->conditions, &lock, false))
+        if (!conditions_pass(filter->conditions, &lock, false))
             continue;
         overview->exact_waits += all[i].waits;
         overview->exact_wait_ns += all[i].wait_ns;
@@ -237,7 +237,7 @@ static void add_notes(const struct filter *filter, uint64_t chosen_wait_ns)
                         *conditions ? " with " : "", conditions,
                         share_format(chosen_wait_ns, filter->range_wait_ns, 1).text,
                         duration_format(filter->range_wait_ns).text));
-    conditions_tell_misses(filter->conditions, filter->notes);
+    conditions_note_unmatched(filter->conditions, filter->notes);
 }
 
 bool filter_finish(struct profile *profile, GError **error)

@@ -10,7 +10,7 @@ struct filter_options {
     char *since, *until, *min_wait;
 };
 
-/* One serves one profile. */
+/* It has state, so each profile needs its own. */
 struct filter {
     const struct filter_options *options;
     struct conditions *conditions;
@@ -35,16 +35,19 @@ void filter_begin(struct filter *filter, uint64_t unix_time_ns);
 void filter_cover(struct filter *filter, uint64_t from_ns, uint64_t to_ns);
 
 /*
- * Once the trace is read, makes the profile that of a recording of just the range, and drops the
- * counters that know nothing of the filter. Fails if the range is not in the recording.
+ * Once the trace is read, crops the profile's times and marks to the range, and drops the
+ * server's counters where they do not fit the filter. Fails if the range is not in the recording.
  */
 bool filter_finish(struct profile *profile, GError **error);
 
 /* These take NULL for no filter. */
 
-/* Whether waits are left out for anything but their time, so that shares are not the server's. */
+/* Whether --where or --min-wait leaves waits out, so that shares are not the whole server's. */
 bool filter_picks_waits(const struct filter *filter);
+
+/* Whether each lock has all its waits or none. */
 bool filter_keeps_whole_locks(const struct filter *filter);
+
 bool filter_is_on(const struct filter *filter);
 struct range filter_range(const struct filter *filter);
 

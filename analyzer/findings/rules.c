@@ -1,12 +1,12 @@
 /*
- * A packaged server names only its exported functions, so every list of frames has one of those.
+ * A packaged server names only its exported functions, so every list of frames must include one.
  * Each rule has a reproduction, which docs/reports.md names.
  */
 #include "analyzer/findings/rules.h"
 
 #define ANY(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-/* The code that locks a page is close to the lock. Further out is whoever called that code. */
+/* Only frames near the lock tell what sort of page it is: an index may read a table page. */
 #define PAGE_LOCKED_BY(...)                                                                        \
     .locks = ANY("BufferContent"), .objects = ANY("main"), .frames = ANY(__VA_ARGS__), .within = 3
 
@@ -57,13 +57,13 @@ const struct rule rules[] = {
         .name = "fast_path_overflow",
         .title = "Relation locks overflow the fast path",
         /* Strong locks and shared catalogs never use the fast path, however few they are. */
-        .signs = {{.locks = ANY("LockManager"),
-                   .objects = ANY("relation"),
-                   .frames = ANY("LockRelationOid", "UnlockRelationId", "UnlockRelationOid"),
-                   .within = 4,
-                   .unless = ANY("InitPostgres", "LockTableCommand", "ExecuteTruncate*", "Define*",
-                                 "AlterTable*", "RemoveRelations", "perform*Deletion*",
-                                 "heap_create_with_catalog", "AutoVacWorkerMain")}},
+        .matches = {{.locks = ANY("LockManager"),
+                     .objects = ANY("relation"),
+                     .frames = ANY("LockRelationOid", "UnlockRelationId", "UnlockRelationOid"),
+                     .within = 4,
+                     .unless = ANY("InitPostgres", "LockTableCommand", "ExecuteTruncate*",
+                                   "Define*", "AlterTable*", "RemoveRelations", "perform*Deletion*",
+                                   "heap_create_with_catalog", "AutoVacWorkerMain")}},
         .cause = "A transaction locks every table, partition and index that it plans or uses. The "
                  "locks that do not fit its own few slots go through a table that all share.",
         .query = {{0, "SELECT pid, count(*) FILTER (WHERE fastpath) AS fast,\n"
@@ -88,7 +88,7 @@ const struct rule rules[] = {
     {
         .name = "advisory_locks",
         .title = "Advisory locks are taken at a high rate",
-        .signs = {{.locks = ANY("LockManager"), .objects = ANY("advisory*")}},
+        .matches = {{.locks = ANY("LockManager"), .objects = ANY("advisory*")}},
         .cause = "Advisory locks have no fast path, even in shared mode, and all requests for one "
                  "key meet in one partition of the lock table.",
         .query = {{0, "SELECT classid, objid, mode, count(*) FROM pg_locks\n"
@@ -103,7 +103,7 @@ const struct rule rules[] = {
     {
         .name = "subtransactions",
         .title = "Snapshots have overflowed with subtransactions",
-        .signs = {{.locks = ANY("Subtrans*"), .frames = ANY("SubTransGet*")}},
+        .matches = {{.locks = ANY("Subtrans*"), .frames = ANY("SubTransGet*")}},
         .cause = "While a transaction with over 64 writing subtransactions is open, every session "
                  "looks up recent rows in pg_subtrans. An old transaction makes more rows recent.",
         .query = {{0, "SELECT blks_hit, blks_read,\n" OLDEST_TRANSACTIONS
@@ -126,7 +126,7 @@ const struct rule rules[] = {
     {
         .name = "multixacts",
         .title = "Shared row locks make multixacts",
-        .signs = {{.locks = ANY("MultiXact*"), .frames = ANY("*MultiXactId*")}},
+        .matches = {{.locks = ANY("MultiXact*"), .frames = ANY("*MultiXactId*")}},
         .cause = "A row that several transactions lock, most often through foreign keys, lists "
                  "them in pg_multixact. Later lockers and readers have to look that list up.",
         .query = {{0, "SELECT name, blks_zeroed, blks_hit, blks_read,\n" OLDEST_TRANSACTIONS
@@ -147,7 +147,7 @@ const struct rule rules[] = {
     {
         .name = "hot_sequence",
         .title = "Hot sequence",
-        .signs = {{PAGE_LOCKED_BY("nextval*")}},
+        .matches = {{PAGE_LOCKED_BY("nextval*")}},
         .subject_key = "relation",
         .cause = "Each nextval that the session's own cache cannot serve locks the sequence's one "
                  "page.",
@@ -166,8 +166,8 @@ const struct rule rules[] = {
         /* Before the indexes, which lock table pages to check for duplicates. */
         .name = "hot_heap_page",
         .title = "Hot table page",
-        .signs = {{PAGE_LOCKED_BY("heap_*", "heapam_*", "heapget*", "index_fetch_heap",
-                                  "table_index_fetch_tuple_check", "RelationGetBufferForTuple")}},
+        .matches = {{PAGE_LOCKED_BY("heap_*", "heapam_*", "heapget*", "index_fetch_heap",
+                                    "table_index_fetch_tuple_check", "RelationGetBufferForTuple")}},
         .subject_key = "relation",
         .needs_few_pages = true,
         .cause = "Sessions change or lock rows that lie on the same few pages. A page has one lock "
@@ -185,7 +185,7 @@ const struct rule rules[] = {
     {
         .name = "hot_btree_page",
         .title = "Hot B-tree page",
-        .signs = {{PAGE_LOCKED_BY("_bt_*")}},
+        .matches = {{PAGE_LOCKED_BY("_bt_*")}},
         .subject_key = "relation",
         .cause = "Sessions write to the same part of an index. With a key that only grows, such as "
                  "a timestamp or a serial number, every insert goes to the last leaf.",
@@ -202,7 +202,7 @@ const struct rule rules[] = {
     {
         .name = "hot_gin_page",
         .title = "Hot GIN page",
-        .signs = {{PAGE_LOCKED_BY("gin*")}},
+        .matches = {{PAGE_LOCKED_BY("gin*")}},
         .subject_key = "relation",
         .cause = "With fastupdate, every insert appends to one pending list under the lock of "
                  "block 0. On other blocks, sessions meet at keys that many rows share.",
@@ -222,7 +222,7 @@ const struct rule rules[] = {
     {
         .name = "hot_hash_bucket",
         .title = "Hot bucket of a hash index",
-        .signs = {{PAGE_LOCKED_BY("_hash_*")}},
+        .matches = {{PAGE_LOCKED_BY("_hash_*")}},
         .subject_key = "relation",
         .cause = "Rows with equal keys share one bucket, and each insert walks that bucket's chain "
                  "of pages to find room.",
@@ -239,9 +239,9 @@ const struct rule rules[] = {
         /* Before wal_insert, whose remedy does nothing about commit records. */
         .name = "transaction_rate",
         .title = "Very many small transactions",
-        .signs = {{.locks = ANY("XidGen"), .frames = ANY("GetNewTransactionId")},
-                  {.locks = ANY("LockManager"), .frames = ANY("XactLockTableInsert")},
-                  {.locks = ANY("WALInsert"), .frames = ANY("XactLogCommitRecord")}},
+        .matches = {{.locks = ANY("XidGen"), .frames = ANY("GetNewTransactionId")},
+                    {.locks = ANY("LockManager"), .frames = ANY("XactLockTableInsert")},
+                    {.locks = ANY("WALInsert"), .frames = ANY("XactLogCommitRecord")}},
         .cause = "Each transaction or subtransaction that writes takes an id and locks it, and "
                  "each commit is logged, all under locks that the whole server shares.",
         .query = {{0, "SELECT now(), pg_snapshot_xmax(pg_current_snapshot()) AS next_id;"}},
@@ -253,11 +253,11 @@ const struct rule rules[] = {
     {
         .name = "wal_write",
         .title = "Commits queue to flush WAL",
-        .signs = {{.locks = ANY("WALWrite"),
-                   .frames = ANY("CommitTransaction*", "RecordTransactionCommit*", "EndPrepare",
-                                 "FinishPreparedTransaction"),
-                   .within = 4,
-                   .unless = ANY("XLogInsert*")}},
+        .matches = {{.locks = ANY("WALWrite"),
+                     .frames = ANY("CommitTransaction*", "RecordTransactionCommit*", "EndPrepare",
+                                   "FinishPreparedTransaction"),
+                     .within = 4,
+                     .unless = ANY("XLogInsert*")}},
         .cause = "One process at a time writes and flushes WAL, and every durable commit waits "
                  "for a flush.",
         .query = {{0, "SELECT now(), sum(xact_commit) AS commits, pg_current_wal_flush_lsn()\n"
@@ -282,9 +282,9 @@ const struct rule rules[] = {
     {
         .name = "wal_insert",
         .title = "Sessions queue to add WAL records",
-        .signs = {{.locks = ANY("WALInsert", "WALBufMapping", "WALWrite",
-                                "ReserveXLogInsertLocation (*"),
-                   .frames = ANY("XLogInsertRecord")}},
+        .matches = {{.locks = ANY("WALInsert", "WALBufMapping", "WALWrite",
+                                  "ReserveXLogInsertLocation (*"),
+                     .frames = ANY("XLogInsertRecord")}},
         .cause = "Only eight processes at a time can copy records into the WAL buffers, and they "
                  "stall when those buffers are full.",
         .query = {{0, "SELECT now(), pg_current_wal_insert_lsn(), current_setting('wal_buffers');"},
@@ -308,7 +308,8 @@ const struct rule rules[] = {
     {
         .name = "buffer_mapping",
         .title = "Pages churn through shared buffers",
-        .signs = {{.locks = ANY("BufferMapping"), .frames = ANY("*ReadBuffer*", "read_stream_*")}},
+        .matches = {{.locks = ANY("BufferMapping"),
+                     .frames = ANY("*ReadBuffer*", "read_stream_*")}},
         .cause = "Each page that is read in replaces another in the table of buffers, and keeps "
                  "lookups in its part of that table waiting.",
         .query = {{0,
@@ -327,9 +328,9 @@ const struct rule rules[] = {
     {
         .name = "proc_array",
         .title = "Snapshots and transaction ends collide",
-        .signs = {{.locks = ANY("ProcArray"),
-                   .frames = ANY("GetSnapshotData", "TransactionIdIsInProgress", "ProcArray*",
-                                 "XidCacheRemoveRunningXids")}},
+        .matches = {{.locks = ANY("ProcArray"),
+                     .frames = ANY("GetSnapshotData", "TransactionIdIsInProgress", "ProcArray*",
+                                   "XidCacheRemoveRunningXids")}},
         .cause = "A snapshot reads the list of all sessions. Ending a transaction, rolling back a "
                  "subtransaction, connecting and disconnecting each need that list to themselves.",
         .query = {{0, "SELECT count(*) AS sessions, count(backend_xid) AS writing,\n"
@@ -349,8 +350,8 @@ const struct rule rules[] = {
     {
         .name = "serializable",
         .title = "Bookkeeping for SERIALIZABLE transactions",
-        .signs = {{.locks = ANY("Serial*", "PredicateLockManager", "PerXactPredicateList"),
-                   .frames = ANY("*Predicate*", "*Serializable*", "GetTransactionSnapshot")}},
+        .matches = {{.locks = ANY("Serial*", "PredicateLockManager", "PerXactPredicateList"),
+                     .frames = ANY("*Predicate*", "*Serializable*", "GetTransactionSnapshot")}},
         .cause = "Every serializable transaction, even one that only reads, registers itself and "
                  "what it read, and cleans up, under a few locks that the whole server shares.",
         .query = {{0, "SELECT current_setting('default_transaction_isolation') AS default_level,\n"
@@ -367,8 +368,8 @@ const struct rule rules[] = {
     {
         .name = "notify",
         .title = "LISTEN and NOTIFY share one queue",
-        .signs = {{.locks = ANY("Notify*"), .frames = ANY("*Notify*", "asyncQueue*")},
-                  {.locks = ANY("LockManager"), .objects = ANY("object 0 of class 1262")}},
+        .matches = {{.locks = ANY("Notify*"), .frames = ANY("*Notify*", "asyncQueue*")},
+                    {.locks = ANY("LockManager"), .objects = ANY("object 0 of class 1262")}},
         .cause = "Each notification wakes every listener of its database, on whichever channel, "
                  "to read the queue. Transactions that notify also commit one at a time.",
         .query = {{0, "SELECT blks_zeroed, blks_hit, blks_read, pg_notification_queue_usage()\n"
@@ -385,8 +386,8 @@ const struct rule rules[] = {
     {
         .name = "pgss_hot_entry",
         .title = "Sessions update the same pg_stat_statements entry",
-        .signs = {{.locks = ANY("* (pg_stat_statements.c:*"),
-                   .extensions = ANY("pg_stat_statements")}},
+        .matches = {{.locks = ANY("* (pg_stat_statements.c:*"),
+                     .extensions = ANY("pg_stat_statements")}},
         .cause = "Each execution of a statement adds to its counters under one spinlock.",
         .query = {{0, "SELECT calls, plans, mean_exec_time, left(query, 60)\n"
                       "FROM pg_stat_statements ORDER BY calls DESC LIMIT 5;"}},
@@ -402,7 +403,7 @@ const struct rule rules[] = {
     {
         .name = "pgss_eviction",
         .title = "New statements keep entering pg_stat_statements",
-        .signs = {{.locks = ANY("pg_stat_statements"), .extensions = ANY("pg_stat_statements")}},
+        .matches = {{.locks = ANY("pg_stat_statements"), .extensions = ANY("pg_stat_statements")}},
         .cause = "Adding a statement, evicting others and compacting their texts stop all other "
                  "sessions from counting theirs. A slow reader of the view makes that worse.",
         .query = {{0, "SELECT count(*) AS entries, count(*) FILTER (WHERE calls = 1) AS run_once,\n"
@@ -427,7 +428,7 @@ const struct rule rules[] = {
     {
         .name = "extension",
         .title = "A lock inside an extension",
-        .signs = {{.locks = ANY("*"), .extensions = ANY("*")}},
+        .matches = {{.locks = ANY("*"), .extensions = ANY("*")}},
         .subject_key = "extension",
         .cause = "The code that asks for this lock is in a loaded library, not in PostgreSQL.",
         .query = {{0,

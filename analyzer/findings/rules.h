@@ -1,14 +1,14 @@
-/* The incidents that a report recognizes, as data. findings.c applies them. */
+/* The incidents that a report recognizes, each a row in rules.c. findings.c applies them. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 
 /*
- * A sort of wait. Each list holds patterns with `*`, of which one must match, and ends in NULL. A
- * list that is left out asks for nothing.
+ * The waits that a rule is about. Each list holds patterns with `*`, of which one must match, and
+ * ends in NULL. A list that is left out matches anything.
  */
-struct sign {
+struct wait_match {
     const char *const *locks;
     const char *const *objects;    /* a heavyweight lock's object, or a page's fork */
     const char *const *extensions; /* the library that asked for the lock */
@@ -17,9 +17,9 @@ struct sign {
     const char *const *unless; /* frames that must be nowhere in the stack */
 };
 
-/* The last wording whose major version the server has reached applies. */
-#define MOST_WORDINGS 3
-struct wording {
+/* A text for PostgreSQL from one major version on. In a list, the last that fits applies. */
+#define MOST_VERSION_TEXTS 3
+struct version_text {
     int since;
     const char *text;
 };
@@ -27,21 +27,21 @@ struct wording {
 /* In a query, this stands for the subject as a string literal. */
 #define SUBJECT "{subject}"
 
-#define MOST_SIGNS 3
+#define MOST_MATCHES 3
 
 struct rule {
     const char *name, *title;
-    struct sign signs[MOST_SIGNS]; /* those in use have locks */
-    const char *subject_key;       /* "relation" or "extension": the heaviest is the subject */
-    bool needs_few_pages;
+    struct wait_match matches[MOST_MATCHES]; /* any one is enough; each must have `locks` */
+    const char *subject_key; /* "relation" or "extension": the heaviest is the subject */
+    bool needs_few_pages;    /* applies only if a few pages have half of the time */
     const char *cause;
-    struct wording query[MOST_WORDINGS];
+    struct version_text query[MOST_VERSION_TEXTS];
     const char *expect; /* what the query shows if the finding is right */
     const char *remedy;
-    struct wording version_remedy[MOST_WORDINGS];
+    struct version_text version_remedy[MOST_VERSION_TEXTS];
     const char *caution; /* what the remedy locks or can lose, and what standbys need first */
-    struct wording version_caution[MOST_WORDINGS];
+    struct version_text version_caution[MOST_VERSION_TEXTS];
 };
 
-/* A wait belongs to the first rule that has a sign for it. The last entry has no name. */
+/* A wait belongs to the first rule that matches it. The last entry has no name. */
 extern const struct rule rules[];

@@ -15,7 +15,7 @@ struct name {
     char text[];
 };
 
-/* Without debug files no frame has a source, and stacks share this in the place of their own. */
+/* Without debug files no frame has a source, and all stacks share this empty array. */
 static struct source no_sources[256];
 
 static struct {

@@ -3,8 +3,8 @@
  * are the same pointer. NULL, and pid 0, mean unknown.
  *
  * Most names are few, and last as long as the process. Stacks, queries, objects and relations can
- * all differ, so they are transient: context_sweep frees those that nobody has kept. Whoever holds
- * one while a trace is being read or a server sampled must keep it, as a profile's rows do.
+ * all differ, so they are transient: context_sweep frees those that nobody has kept. Whatever
+ * stores one while a trace is read or a server sampled must call a *_keep function, as rows do.
  */
 #pragma once
 
@@ -21,7 +21,7 @@ struct source {
     bool is_inlined; /* into the next frame */
 };
 
-/* What a name or a stack starts with in memory. Only context.c uses it. */
+/* The header of each name and stack in memory. Only context.c uses it. */
 struct interned {
     uint32_t references;
     bool is_stack, is_permanent, awaits_sweep;
@@ -31,7 +31,7 @@ struct interned {
 struct call_stack {
     struct interned interned;
     size_t depth;
-    struct source *sources; /* of each frame: what all stacks with these names agree on */
+    struct source *sources; /* of each frame; a file or line only if all sightings agree */
     const char *frames[];
 };
 
@@ -68,7 +68,7 @@ struct context {
 #define OTHERS_NAME "[others]"
 #define TRUNCATED_FRAME "[truncated]"
 
-/* The one door for names: what comes out is printable and of bounded length. NULL if empty. */
+/* Every name comes from here, so every name is printable and of bounded length. NULL if empty. */
 const char *name_intern(const char *text);
 
 /* The same, but the name is transient unless name_intern has given it too. */
@@ -77,7 +77,7 @@ const char *name_intern_transient(const char *text);
 /* Transient; NULL for NULL. */
 const char *name_first_word(const char *text);
 
-/* These count references to transient names and stacks. They pass over other names, and NULL. */
+/* These count references to transient names and stacks. They ignore other names, and NULL. */
 void name_keep(const char *name);
 void name_release(const char *name);
 void stack_keep(const struct call_stack *stack);
@@ -88,7 +88,7 @@ void context_release(const struct context *context);
 /* Frees the transient names and stacks that are not kept, once there may be enough of them. */
 void context_sweep(void);
 
-/* Grows whenever a sweep has freed any, after which a cache that keeps none must start over. */
+/* Grows whenever a sweep has freed any, after which a cache without references must be emptied. */
 uint64_t context_sweeps(void);
 
 /* About how much memory each takes. */

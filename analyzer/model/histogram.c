@@ -31,7 +31,7 @@ G_STATIC_ASSERT(G_N_ELEMENTS(band_starts) == HISTOGRAM_BANDS + 1);
 
 unsigned histogram_band(uint64_t ns)
 {
-    /* A doubling passes 0.903 bands, so this starts at most two short. */
+    /* Each doubling of ns crosses 0.903 bands, so this guess is at most two bands too low. */
     unsigned band = (g_bit_storage(ns) - 1) * 9 / 10;
     while (band_starts[band + 1] <= ns)
         band++;
@@ -88,7 +88,8 @@ static struct bucket *bucket_at(struct histogram *histogram, unsigned index)
     return bucket;
 }
 
-static void widen(struct histogram *histogram, uint64_t min_ns, uint64_t max_ns, uint64_t count)
+static void add_extremes(struct histogram *histogram, uint64_t min_ns, uint64_t max_ns,
+                         uint64_t count)
 {
     if (count == 0)
         return;
@@ -101,19 +102,19 @@ void histogram_add(struct histogram *histogram, uint64_t ns, uint64_t count)
 {
     if (count)
         bucket_at(histogram, bucket_index(ns))->count += count;
-    widen(histogram, ns, ns, count);
+    add_extremes(histogram, ns, ns, count);
 }
 
 void histogram_count(struct histogram *histogram, uint64_t ns, uint64_t count)
 {
-    widen(histogram, ns, ns, count);
+    add_extremes(histogram, ns, ns, count);
 }
 
 void histogram_merge(struct histogram *into, const struct histogram *from)
 {
     for (uint32_t i = 0; i < from->used; i++)
         bucket_at(into, from->buckets[i].index)->count += from->buckets[i].count;
-    widen(into, from->min_ns, from->max_ns, from->count);
+    add_extremes(into, from->min_ns, from->max_ns, from->count);
 }
 
 void histogram_clear(struct histogram *histogram)

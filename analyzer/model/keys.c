@@ -9,64 +9,44 @@
 static const char *const state_names[] = {[STATE_HELD] = "held", [STATE_WOKEN] = "woken"};
 static const char *const outcome_names[] = {"finished", "unfinished"};
 
-#define READER(key, member, expression)                                                            \
+/* A row has the name, the type, the value in `context`, and any flags of struct key. */
+#define KEYS(KEY)                                                                                  \
+    KEY(lock, VALUE_NAME, .name = context->lock)                                                   \
+    KEY(kind, VALUE_NAME, .name = context->kind)                                                   \
+    KEY(mode, VALUE_NAME, .name = context->mode)                                                   \
+    KEY(instance, VALUE_INSTANCE, .instance = context->target.instance)                            \
+    KEY(address, VALUE_ADDRESS, .bits = context->target.address)                                   \
+    KEY(object, VALUE_NAME, .name = context->target.object)                                        \
+    KEY(database, VALUE_NAME, .name = context->target.database, .is_user_name = true)              \
+    KEY(relation, VALUE_NAME, .name = context->target.relation, .is_user_name = true)              \
+    KEY(fork, VALUE_NAME, .name = context->target.fork)                                            \
+    KEY(block, VALUE_BLOCK, .bits = context->target.block_plus_one)                                \
+    KEY(site, VALUE_NAME, .name = stack_site(context->stack), .is_site = true)                     \
+    KEY(extension, VALUE_NAME, .name = context->extension)                                         \
+    KEY(stack, VALUE_STACK, .stack = context->stack)                                               \
+    KEY(query, VALUE_QUERY, .name = context->query)                                                \
+    KEY(query_id, VALUE_NUMBER, .number = context->query_id)                                       \
+    KEY(pid, VALUE_NUMBER, .bits = context->pid)                                                   \
+    KEY(backend_type, VALUE_NAME, .name = context->backend_type)                                   \
+    KEY(strategy, VALUE_NAME, .name = context->strategy)                                           \
+    KEY(host, VALUE_NAME, .name = context->host, .is_user_name = true)                             \
+    KEY(outcome, VALUE_NAME, .name = outcome_names[context->is_unfinished])                        \
+    KEY(state, VALUE_NAME, .name = state_names[context->state], .splits_waits = true)              \
+    KEY(holder, VALUE_NUMBER, .bits = context->holder_pid, .splits_waits = true)                   \
+    KEY(holder_site, VALUE_NAME, .name = stack_site(context->holder_stack), .splits_waits = true,  \
+        .is_site = true)                                                                           \
+    KEY(holder_stack, VALUE_STACK, .stack = context->holder_stack, .splits_waits = true)           \
+    KEY(holder_query, VALUE_QUERY, .name = context->holder_query, .splits_waits = true)
+
+#define KEY_FUNCTION(key, type, value_in_context, ...)                                             \
     static union value key##_of(const struct context *context)                                     \
     {                                                                                              \
-        return (union value){.member = (expression)};                                              \
+        return (union value){value_in_context};                                                    \
     }
-READER(lock, name, context->lock)
-READER(kind, name, context->kind)
-READER(mode, name, context->mode)
-READER(instance, instance, context->target.instance)
-READER(address, bits, context->target.address)
-READER(object, name, context->target.object)
-READER(database, name, context->target.database)
-READER(relation, name, context->target.relation)
-READER(fork, name, context->target.fork)
-READER(block, bits, context->target.block_plus_one)
-READER(site, name, stack_site(context->stack))
-READER(extension, name, context->extension)
-READER(stack, stack, context->stack)
-READER(query, name, context->query)
-READER(query_id, number, context->query_id)
-READER(pid, bits, context->pid)
-READER(backend_type, name, context->backend_type)
-READER(strategy, name, context->strategy)
-READER(host, name, context->host)
-READER(outcome, name, outcome_names[context->is_unfinished])
-READER(state, name, state_names[context->state])
-READER(holder, bits, context->holder_pid)
-READER(holder_site, name, stack_site(context->holder_stack))
-READER(holder_stack, stack, context->holder_stack)
-READER(holder_query, name, context->holder_query)
+KEYS(KEY_FUNCTION)
 
-static const struct key keys[] = {
-    {"lock", lock_of, VALUE_NAME, false},
-    {"kind", kind_of, VALUE_NAME, false},
-    {"mode", mode_of, VALUE_NAME, false},
-    {"instance", instance_of, VALUE_INSTANCE, false},
-    {"address", address_of, VALUE_ADDRESS, false},
-    {"object", object_of, VALUE_NAME, false},
-    {"database", database_of, VALUE_NAME, false},
-    {"relation", relation_of, VALUE_NAME, false},
-    {"fork", fork_of, VALUE_NAME, false},
-    {"block", block_of, VALUE_BLOCK, false},
-    {"site", site_of, VALUE_NAME, false},
-    {"extension", extension_of, VALUE_NAME, false},
-    {"stack", stack_of, VALUE_STACK, false},
-    {"query", query_of, VALUE_QUERY, false},
-    {"query_id", query_id_of, VALUE_NUMBER, false},
-    {"pid", pid_of, VALUE_NUMBER, false},
-    {"backend_type", backend_type_of, VALUE_NAME, false},
-    {"strategy", strategy_of, VALUE_NAME, false},
-    {"host", host_of, VALUE_NAME, false},
-    {"outcome", outcome_of, VALUE_NAME, false},
-    {"state", state_of, VALUE_NAME, true},
-    {"holder", holder_of, VALUE_NUMBER, true},
-    {"holder_site", holder_site_of, VALUE_NAME, true},
-    {"holder_stack", holder_stack_of, VALUE_STACK, true},
-    {"holder_query", holder_query_of, VALUE_QUERY, true},
-};
+#define KEY_ROW(key, type, value_in_context, ...) {.name = #key, key##_of, type, __VA_ARGS__},
+static const struct key keys[] = {KEYS(KEY_ROW)};
 G_STATIC_ASSERT(G_N_ELEMENTS(keys) <= GROUPING_CAPACITY);
 G_STATIC_ASSERT(sizeof(void *) == sizeof(uint64_t));
 
@@ -104,13 +84,15 @@ bool grouping_splits_waits(const struct grouping *grouping)
 
 struct transient_needs grouping_needs(const struct grouping *grouping)
 {
-    return (struct transient_needs){
-        .stack = grouping_has(grouping, "stack") || grouping_has(grouping, "site"),
-        .query = grouping_has(grouping, "query"),
-        .holder_stack =
-            grouping_has(grouping, "holder_stack") || grouping_has(grouping, "holder_site"),
-        .holder_query = grouping_has(grouping, "holder_query"),
-    };
+    struct transient_needs needs = {0};
+    for (size_t i = 0; i < grouping->count; i++) {
+        const struct key *key = grouping->keys[i];
+        if (key->type == VALUE_STACK || key->is_site)
+            *(key->splits_waits ? &needs.holder_stack : &needs.stack) = true;
+        if (key->type == VALUE_QUERY)
+            *(key->splits_waits ? &needs.holder_query : &needs.query) = true;
+    }
+    return needs;
 }
 
 bool grouping_add(struct grouping *grouping, const char *list, GError **error)
@@ -155,7 +137,7 @@ char *key_text(const struct key *key, const struct context *context)
     return g_string_free(text, FALSE);
 }
 
-/* 0 if it takes more than the first frames that differ to tell. */
+/* Orders stacks by their first frames that differ. 0 if those do not decide it. */
 static int compare_frames(const struct call_stack *left, const struct call_stack *right)
 {
     for (size_t i = 0; i < MIN(left->depth, right->depth); i++)

@@ -29,7 +29,9 @@ struct key {
     const char *name;
     union value (*of)(const struct context *context);
     enum value_type type;
-    bool splits_waits; /* one wait may have several values, one after the other */
+    bool splits_waits; /* it is about the holder, so one wait may have several values in turn */
+    bool is_site;      /* its value is taken from a stack */
+    bool is_user_name; /* users chose the value, so in --where "order_s" is not "orders" */
 };
 
 #define GROUPING_CAPACITY 32
@@ -45,7 +47,7 @@ bool grouping_add(struct grouping *grouping, const char *list, GError **error);
 bool grouping_has(const struct grouping *grouping, const char *key_name);
 bool grouping_splits_waits(const struct grouping *grouping);
 
-/* Which of a context's stacks and queries some key reads. */
+/* Which of a context's stacks and queries the grouping's keys read. */
 struct transient_needs {
     bool stack, query, holder_stack, holder_query;
 };
@@ -59,8 +61,8 @@ bool key_is_numeric(const struct key *key);
 /* A key's value on one line; UNKNOWN_NAME if it has none. */
 char *key_text(const struct key *key, const struct context *context);
 
-/* As strcmp on the two key_texts, which it seldom has to make. */
+/* The same order as strcmp gives the two key_texts, but faster. */
 int key_compare(const struct key *key, const struct context *left, const struct context *right);
 
-/* The values of the keys, with commas between them. A stack goes by its site. */
+/* The values of the keys, with commas between them. A stack is shown as its site. */
 char *grouping_label(const struct grouping *grouping, const struct context *context);

@@ -23,8 +23,8 @@ struct overview {
     size_t gap_count;
     struct range gaps[MOST_GAPS_KEPT]; /* in the span, not recorded; in the order of time */
     const char *saved_after;           /* what led to the snapshots; NULL if there are none */
-    const char *damage;                /* where reading stopped, and why; NULL if nowhere */
-    const char *ended_because;         /* NULL if it ended as asked, or left no word */
+    const char *damage;                /* where reading stopped, and why; NULL if undamaged */
+    const char *ended_because;         /* NULL if it ended as asked, or no reason was saved */
     uint64_t threshold_ns;             /* shorter waits that did not sleep were sampled */
     bool complete;                     /* the recorder saw it to its end */
     uint64_t lost_waits;

@@ -63,29 +63,27 @@ static struct grouping grouping_of(const char *keys)
     return grouping;
 }
 
+static struct profile *add_detail(struct profile *profile, enum detail which, const char *keys)
+{
+    struct grouping grouping = grouping_of(keys);
+    struct profile *detail = profile->details[which] = profile_new(&grouping);
+    detail->is_detail = which != DETAIL_LENGTH_TIMES; /* that one needs percentiles */
+    return detail;
+}
+
 void profile_add_details(struct profile *profile)
 {
-    static const char *const keys[DETAILS] = {
-        [DETAIL_TARGETS] =
-            "lock,kind,mode,stack,extension,instance,address,object,database,relation",
-        [DETAIL_QUERIES] = "lock,kind,query,query_id",
-        [DETAIL_HOLDERS] = "lock,kind,site,state,holder_stack,holder_query",
-    };
-    for (size_t i = 0; i < DETAILS && keys[i]; i++) {
-        struct grouping grouping = grouping_of(keys[i]);
-        profile->details[i] = profile_new(&grouping);
-        profile->details[i]->is_detail = true;
-    }
+    add_detail(profile, DETAIL_TARGETS,
+               "lock,kind,mode,stack,extension,instance,address,object,database,relation");
+    add_detail(profile, DETAIL_QUERIES, "lock,kind,query,query_id");
+    add_detail(profile, DETAIL_HOLDERS, "lock,kind,site,state,holder_stack,holder_query");
 }
 
 void profile_add_timed_details(struct profile *with_details)
 {
-    struct grouping holder_keys = grouping_of("lock,kind,state,holder_stack");
-    struct grouping lock_keys = grouping_of("lock,kind");
-    struct profile *holders = profile_new(&holder_keys), *lengths = profile_new(&lock_keys);
-    holders->is_detail = holders->has_timeline = lengths->has_bands = true;
-    with_details->details[DETAIL_HOLDER_TIMES] = holders;
-    with_details->details[DETAIL_LENGTH_TIMES] = lengths;
+    add_detail(with_details, DETAIL_HOLDER_TIMES, "lock,kind,state,holder_stack")->has_timeline =
+        true;
+    add_detail(with_details, DETAIL_LENGTH_TIMES, "lock,kind")->has_bands = true;
 }
 
 void profile_free(struct profile *profile)

@@ -96,5 +96,5 @@ bool stream_read(char **sessions, struct profile *profile, trace_progress *progr
                        "nothing came from the stream (%s)" HINT
                        "follow it for a few seconds at least, or give `report` the relay daemon's "
                        "output directory",
-                       overview->damage ?: "it ended, or was left, before its next section"));
+                       overview->damage ?: "it ended or was interrupted too soon"));
 }

@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "analyzer/symbols/symbol_table.h"
 #include "common/fail.h"
 
 #define SYSTEM_DIRECTORY "/usr/lib/debug/.build-id"
@@ -21,16 +22,6 @@
 static GHashTable *paths_by_build_id; /* of the user's directories */
 static size_t entries_seen;
 static bool has_matched_directory;
-
-char *build_id_text(const void *bytes, ssize_t length)
-{
-    if (length <= 0)
-        return NULL;
-    GString *text = g_string_new(NULL);
-    for (ssize_t i = 0; i < length; i++)
-        g_string_append_printf(text, "%02x", ((const unsigned char *)bytes)[i]);
-    return g_string_free(text, FALSE);
-}
 
 static bool has_section(Elf *elf, const char *wanted)
 {
@@ -81,7 +72,7 @@ static char *build_id_of(const struct debug_file *file)
     return build_id_text(bytes, length);
 }
 
-/* Every file that is used passes through here. */
+/* A file of another build would give wrong names, so every file that is used is checked here. */
 static struct debug_file *open_matching(int descriptor, const char *build_id)
 {
     g_autoptr(DebugFile) file = open_file(descriptor);
@@ -132,7 +123,7 @@ void debug_files_warn_if_unused(void)
 
 #define LOADED(library, function) ((__typeof__(function) *)dlsym(library, #function))
 
-/* Loaded only now, as it brings libcurl and a TLS library that every command would wait for. */
+/* libdebuginfod is loaded on demand: with libcurl and TLS, it would slow every command's start. */
 static int download(const char *build_id)
 {
     static bool has_given_up;

@@ -7,7 +7,7 @@
 #include "analyzer/symbols/debug_files.h"
 #include "analyzer/symbols/symbol_table.h"
 
-/* These bound what a damaged file can make of a search. */
+/* These limit a search in a damaged file. */
 #define MOST_FUNCTIONS 32
 #define DEEPEST_SCOPE 128
 
@@ -23,12 +23,12 @@ struct debug_names {
 };
 
 /* The functions around an address, outermost first. */
-struct nest {
+struct inline_chain {
     size_t count;
     Dwarf_Die functions[MOST_FUNCTIONS];
 };
 
-/* dwz moves what files share into another. Left to itself, libdw would take that one unchecked. */
+/* dwz moves shared DWARF into a second file. libdw would open it without checking its build id. */
 static bool attach_shared_part(Dwarf *dwarf)
 {
     const char *path;
@@ -95,27 +95,27 @@ static Dwarf_Die *unit_at(const struct debug_names *names, uint64_t address)
 }
 
 /* dwarf_getscopes finds nothing where link-time optimization has inlined across files. */
-static bool find_nest(Dwarf_Die *scope, uint64_t address, int depth, struct nest *nest)
+static bool find_chain(Dwarf_Die *scope, uint64_t address, int depth, struct inline_chain *chain)
 {
     Dwarf_Die child;
-    if (depth == DEEPEST_SCOPE || nest->count == MOST_FUNCTIONS || dwarf_child(scope, &child) != 0)
+    if (depth == DEEPEST_SCOPE || chain->count == MOST_FUNCTIONS || dwarf_child(scope, &child) != 0)
         return false;
     do {
         int tag = dwarf_tag(&child);
-        if (tag == DW_TAG_namespace && find_nest(&child, address, depth + 1, nest))
+        if (tag == DW_TAG_namespace && find_chain(&child, address, depth + 1, chain))
             return true;
         bool is_function = tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine;
         if ((is_function || tag == DW_TAG_lexical_block) && dwarf_haspc(&child, address) > 0) {
             if (is_function)
-                nest->functions[nest->count++] = child;
-            find_nest(&child, address, depth + 1, nest);
+                chain->functions[chain->count++] = child;
+            find_chain(&child, address, depth + 1, chain);
             return true;
         }
     } while (dwarf_siblingof(&child, &child) == 0);
     return false;
 }
 
-/* The directories are those of the machine that built it. */
+/* Keeps only the file's name, as its directory is on the machine that built the server. */
 static struct source source_of(const char *path, uint64_t line)
 {
     g_autofree char *file = path ? g_path_get_basename(path) : NULL;
@@ -144,24 +144,24 @@ static struct source source_of_call(Dwarf_Die *unit, Dwarf_Die *inlined)
 
 static struct source_frames *resolve(const struct debug_names *names, uint64_t address)
 {
-    struct nest nest = {0};
+    struct inline_chain chain = {0};
     Dwarf_Die *unit = unit_at(names, address);
     if (unit)
-        find_nest(unit, address, 0, &nest);
+        find_chain(unit, address, 0, &chain);
     struct source_frames *frames =
-        g_malloc0(sizeof *frames + MAX(nest.count, 1) * sizeof *frames->each);
+        g_malloc0(sizeof *frames + MAX(chain.count, 1) * sizeof *frames->each);
     struct source source = unit ? source_at(unit, address) : (struct source){0};
-    for (size_t i = nest.count; i > 1; i--) {
+    for (size_t i = chain.count; i > 1; i--) {
         const char *function =
-            name_intern(dwarf_diename(&nest.functions[i - 1]) ?: "") ?: name_intern(UNKNOWN_NAME);
+            name_intern(dwarf_diename(&chain.functions[i - 1]) ?: "") ?: name_intern(UNKNOWN_NAME);
         source.is_inlined = true;
         frames->each[frames->count++] = (struct source_frame){function, source};
-        source = source_of_call(unit, &nest.functions[i - 1]);
+        source = source_of_call(unit, &chain.functions[i - 1]);
     }
     /* The symbol comes first, as it is what the recorder would have taken. */
     const char *function = names->symbols ? symbol_table_function(names->symbols, address) : NULL;
-    if (!function && nest.count)
-        function = dwarf_diename(&nest.functions[0]);
+    if (!function && chain.count)
+        function = dwarf_diename(&chain.functions[0]);
     frames->each[frames->count++] = (struct source_frame){name_intern(function ?: ""), source};
     return frames;
 }

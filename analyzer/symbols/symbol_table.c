@@ -15,9 +15,19 @@ struct symbol {
 struct symbol_table {
     GArray *symbols; /* by start, without aliases */
     GStringChunk *names;
-    GString *build_id;
+    char *build_id; /* may be NULL */
     uint64_t start;
 };
+
+char *build_id_text(const void *bytes, ssize_t length)
+{
+    if (length <= 0)
+        return NULL;
+    GString *text = g_string_new(NULL);
+    for (ssize_t i = 0; i < length; i++)
+        g_string_append_printf(text, "%02x", ((const unsigned char *)bytes)[i]);
+    return g_string_free(text, FALSE);
+}
 
 /* Of several names for one function, the shortest is usually the public one. */
 static int compare_symbols(const void *left_symbol, const void *right_symbol)
@@ -72,13 +82,12 @@ struct symbol_table *symbol_table_open(int descriptor, const char *path)
 
     struct symbol_table *table = g_new(struct symbol_table, 1);
     *table = (struct symbol_table){g_array_new(FALSE, FALSE, sizeof(struct symbol)),
-                                   g_string_chunk_new(1 << 16), g_string_new(NULL), 0};
+                                   g_string_chunk_new(1 << 16), NULL, 0};
     dwfl_module_info(module, NULL, &table->start, NULL, NULL, NULL, NULL, NULL);
     table->start -= bias;
-    const unsigned char *id;
-    GElf_Addr id_address;
-    for (int i = 0, length = dwfl_module_build_id(module, &id, &id_address); i < length; i++)
-        g_string_append_printf(table->build_id, "%02x", id[i]);
+    const unsigned char *id = NULL;
+    int length = dwfl_module_build_id(module, &id, &(GElf_Addr){0});
+    table->build_id = build_id_text(id, length);
     read_symbols(table, module, bias);
     dwfl_end(session);
     return table;
@@ -90,7 +99,7 @@ void symbol_table_free(struct symbol_table *table)
         return;
     g_array_unref(table->symbols);
     g_string_chunk_free(table->names);
-    g_string_free(table->build_id, TRUE);
+    g_free(table->build_id);
     g_free(table);
 }
 
@@ -112,7 +121,7 @@ const char *symbol_table_function(const struct symbol_table *table, uint64_t add
 
 const char *symbol_table_build_id(const struct symbol_table *table)
 {
-    return table->build_id->str;
+    return table->build_id ?: "";
 }
 
 uint64_t symbol_table_start(const struct symbol_table *table)

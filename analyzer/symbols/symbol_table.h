@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <sys/types.h>
 
 struct symbol_table;
 
@@ -17,3 +18,6 @@ const char *symbol_table_build_id(const struct symbol_table *table);
 
 /* The address that the file gives its own first byte: 0 unless it must be loaded at one place. */
 uint64_t symbol_table_start(const struct symbol_table *table);
+
+/* In hexadecimal; NULL unless the length is positive. */
+char *build_id_text(const void *bytes, ssize_t length);
