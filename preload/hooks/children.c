@@ -7,7 +7,7 @@
 
 #include <errno.h>
 
-#include "preload/patch/handover.h"
+#include "preload/patch/saved_plan.h"
 #include "preload/waits/hold_time.h"
 #include "preload/waits/wait.h"
 

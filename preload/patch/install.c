@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #include "preload/patch/executable.h"
-#include "preload/patch/handover.h"
+#include "preload/patch/saved_plan.h"
 #include "preload/process.h"
 #include "preload/reason.h"
 

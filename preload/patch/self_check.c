@@ -2,7 +2,7 @@
  * Each lock function that we hook or call is tried on locks of our own, and must do to them what we
  * expect. One that has changed may crash, hang or raise an error instead, so this is a dry run.
  */
-#include "preload/patch/version_check.h"
+#include "preload/patch/self_check.h"
 
 #include <dlfcn.h>
 #include <limits.h>

@@ -1,4 +1,4 @@
-#include "preload/patch/handover.h"
+#include "preload/patch/saved_plan.h"
 
 #include <errno.h>
 #include <fcntl.h>
