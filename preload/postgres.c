@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "preload/patch/executable.h"
-#include "preload/reason.h"
+#include "preload/process.h"
 
 #define WAIT_CLASS_LWLOCK 0x01000000
 #define BUFFER_DESCRIPTOR_BYTES 64

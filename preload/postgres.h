@@ -9,8 +9,6 @@
 #include "preload/abi/segment.h"
 #include "preload/abi/versions.h"
 
-#pragma GCC visibility push(hidden)
-
 struct lwlock {
     uint16_t tranche;
     _Atomic uint32_t state;
@@ -62,5 +60,3 @@ uint64_t postgres_query_id(void);
 /* Changes whenever the name does. */
 int postgres_backend_type(void);
 const char *postgres_backend_type_name(void);
-
-#pragma GCC visibility pop

@@ -1,7 +1,10 @@
 #include "preload/process.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -9,8 +12,6 @@
 #include <unistd.h>
 
 #include "preload/abi/ring.h"
-#include "preload/patch/memfd.h"
-#include "preload/reason.h"
 
 /* Where address space is limited, we take one part in this many. */
 #define ADDRESS_SPACE_SHARE 32
@@ -19,8 +20,45 @@ static struct slot private_slot;
 static struct controls stock_controls = {.deadline_ns = UINT64_MAX};
 struct process self;
 
-static int descriptor;
 static uint32_t slot_count;
+
+const char *reason(const char *format, ...)
+{
+    static char text[512];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+int memfd_make(const char *name)
+{
+    int lowest = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    /* If the server was started with stderr closed, its log must not land in the file. */
+    int file = lowest < 0 || fchmod(lowest, S_IRUSR | S_IWUSR) != 0
+                   ? -1
+                   : fcntl(lowest, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    int cause = errno;
+    close(lowest);
+    errno = cause;
+    return file;
+}
+
+int memfd_of_parent(const char *name, int access)
+{
+    char path[64], wanted[64], target[sizeof wanted];
+    snprintf(path, sizeof path, "/proc/%d/fd", getppid());
+    int length = snprintf(wanted, sizeof wanted, "/memfd:%s (deleted)", name), found = -1;
+    DIR *files = opendir(path);
+    for (const struct dirent *file; files && found < 0 && (file = readdir(files));)
+        if (readlinkat(dirfd(files), file->d_name, target, sizeof target) == length &&
+            memcmp(target, wanted, length) == 0)
+            found = openat(dirfd(files), file->d_name, access | O_CLOEXEC);
+    if (files)
+        closedir(files);
+    return found;
+}
 
 static size_t slots_within(int resource, size_t share)
 {
@@ -44,21 +82,21 @@ static uint32_t wanted_slot_count(void)
 
 static bool map_segment(void)
 {
-    self.segment = segment_map(descriptor, segment_bytes(slot_count));
+    self.segment = segment_map(self.segment_file, segment_bytes(slot_count));
     return self.segment;
 }
 
 const char *segment_join(void)
 {
     struct stat file;
-    descriptor = memfd_of_parent(SEGMENT_NAME, O_RDWR);
-    if (descriptor >= 0 && fstat(descriptor, &file) == 0) {
+    self.segment_file = memfd_of_parent(SEGMENT_NAME, O_RDWR);
+    if (self.segment_file >= 0 && fstat(self.segment_file, &file) == 0) {
         slot_count = (file.st_size - segment_bytes(0)) / sizeof(struct slot_space);
         if (slot_count <= SLOT_LIMIT && segment_bytes(slot_count) == (size_t)file.st_size &&
             map_segment())
             return NULL;
     }
-    close(descriptor);
+    close(self.segment_file);
     return "cannot reach the postmaster's segment";
 }
 
@@ -69,13 +107,14 @@ const char *segment_create(void)
     if (slot_count == 0)
         return "the limit on file size or address space leaves no room for the shared segment";
 
-    descriptor = memfd_make(SEGMENT_NAME);
-    bool is_made = descriptor >= 0 && ftruncate(descriptor, (off_t)bytes) == 0 &&
-                   fcntl(descriptor, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0 &&
-                   fallocate(descriptor, 0, 0, (off_t)segment_bytes(0)) == 0 && map_segment();
+    self.segment_file = memfd_make(SEGMENT_NAME);
+    bool is_made =
+        self.segment_file >= 0 && ftruncate(self.segment_file, (off_t)bytes) == 0 &&
+        fcntl(self.segment_file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0 &&
+        fallocate(self.segment_file, 0, 0, (off_t)segment_bytes(0)) == 0 && map_segment();
     if (!is_made) {
         int cause = errno;
-        close(descriptor);
+        close(self.segment_file);
         return reason("cannot create the shared segment: %s", strerror(cause));
     }
     self.segment->format = SEGMENT_FORMAT;
@@ -102,7 +141,7 @@ static bool allocate_slot(uint32_t index)
         return true;
     /* From `allocated` on: the owners of the slots between may not have got this far yet. */
     for (uint32_t each = allocated; each <= index; each++)
-        if (fallocate(descriptor, 0, (off_t)segment_bytes(each), sizeof(struct slot)) != 0)
+        if (fallocate(self.segment_file, 0, (off_t)segment_bytes(each), sizeof(struct slot)) != 0)
             return false;
     while (allocated <= index &&
            !atomic_compare_exchange_weak(&segment->slots_allocated, &allocated, index + 1)) {
@@ -127,7 +166,7 @@ static struct slot_space *claim_slot(void)
     return NULL;
 }
 
-static void settle(struct slot_space *space)
+static void use_slot(struct slot_space *space)
 {
     self.space = space;
     self.slot = space ? &space->slot : &private_slot;
@@ -142,13 +181,13 @@ void process_disown_slot(void)
 {
     self.pid = getpid();
     self.main_thread = pthread_self();
-    settle(NULL);
+    use_slot(NULL);
 }
 
 void process_enter(void)
 {
     process_disown_slot();
-    settle(claim_slot());
+    use_slot(claim_slot());
     POKE(self.slot->backend_type, 0);
     POKE(self.slot->session_state, SESSION_UNREPORTED);
     POKE(self.slot->wait_class, CLASS_NONE);
@@ -156,7 +195,7 @@ void process_enter(void)
     if (!self.space)
         atomic_fetch_add(&self.segment->untracked_processes, 1);
     else if (recording_in_force())
-        ring_allocate(descriptor, self.segment, self.space);
+        ring_allocate(self.segment_file, self.segment, self.space);
 }
 
 void process_leave(void)
@@ -165,6 +204,6 @@ void process_leave(void)
     if (!space)
         return;
     held_locks_clear(&space->slot.held);
-    settle(NULL);
+    use_slot(NULL);
     atomic_store(&self.segment->owners[space - self.segment->spaces], 0);
 }

@@ -7,18 +7,27 @@
 #include "arch/gate.h"
 #include "preload/abi/settings.h"
 
-#pragma GCC visibility push(hidden)
-
 extern struct process {
     /* Without a slot, these two point to private stand-ins, so that no hook needs to check. */
     struct slot *slot;
     struct controls *controls;
     struct slot_space *space; /* NULL without a slot */
     struct segment *segment;
+    int segment_file;
     uint32_t pid;
     pthread_t main_thread;
     struct gate_state gate;
 } self;
+
+/*
+ * Each step of start-up returns NULL, or the reason why it failed. This formats such a reason.
+ * The text lasts until the next call, and must not be an argument of it.
+ */
+const char *reason(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+
+/* Create a file with no path, and open one that the parent has. Both return -1 on failure. */
+int memfd_make(const char *name);
+int memfd_of_parent(const char *name, int access);
 
 /* Returns NULL, or the reason why there is no segment. Sets self.segment. */
 const char *segment_create(void);
@@ -86,5 +95,3 @@ static inline enum strategy strategy_in_force(enum strategy_family family, uint1
 {
     return strategy_checked(family, PEEK(self.controls->in_force[lock]));
 }
-
-#pragma GCC visibility pop

@@ -1,4 +1,22 @@
-/* What happens when the library is loaded. */
+/*
+ * What happens when the library is loaded: it creates the segment (process.c), looks up what it
+ * needs of the server (postgres.c), and installs the hooks (patch/install.c).
+ *
+ * From then on, a wait crosses these files, in this order:
+ *
+ *   arch/gate.h               notes an LWLock request; on x86-64 most go no further
+ *   hooks/lwlock.c            sees an LWLock's sleep, or hooks/spinlock.c a busy spinlock
+ *   strategies/               does the waiting, unless the strategy is stock
+ *   waits/names.c             gives the lock its id
+ *   waits/wait.c              times the wait. If it is long or sampled, adds to it from:
+ *     hooks/statement.c         the statement
+ *     waits/lock_object.c       the page, partition or heavyweight lock
+ *     waits/stack.c             the stack
+ *   abi/slot.h                shows the wait while it lasts, and has the totals
+ *   waits/ring_writer.c       sends the finished wait to the recorder, through abi/ring.h
+ *
+ * In the process that releases the LWLock, hooks/wakeups.c records who held it.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <link.h>
@@ -8,23 +26,23 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#include "preload/hooks/checkpoints.h"
-#include "preload/hooks/children.h"
+#include "preload/hooks/hooks.h"
 #include "preload/hooks/lwlock.h"
-#include "preload/hooks/spinlock.h"
 #include "preload/hooks/statement.h"
-#include "preload/hooks/system_calls.h"
-#include "preload/hooks/wakeups.h"
-#include "preload/patch/dry_run.h"
-#include "preload/patch/memfd.h"
 #include "preload/patch/saved_plan.h"
 #include "preload/patch/self_check.h"
 #include "preload/process.h"
-#include "preload/reason.h"
 #include "preload/strategies/own_attempt.h"
 #include "preload/waits/lock_object.h"
 #include "preload/waits/names.h"
-#include "preload/waits/shmem_index.h"
+#include "preload/waits/stack.h"
+
+/* clang-format off */
+static const struct hook *const hooks[] = {
+    spinlock_hooks, lwlock_hooks, wakeup_hooks, lock_manager_hooks, shared_memory_hooks,
+    statement_hooks, checkpoint_hooks, system_call_hooks, name_hooks, children_hooks, stack_hooks,
+    NULL};
+/* clang-format on */
 
 static enum role role;
 
@@ -61,7 +79,7 @@ static const char *adopt_unknown_version(void)
 {
     note_blind_spots(BLIND_UNKNOWN_VERSION);
     if (role != ROLE_CHILD)
-        return trial_run();
+        return self_check_version();
     postgres.version.exclusive_bit = handover.exclusive_bit;
     return NULL;
 }
@@ -69,17 +87,6 @@ static const char *adopt_unknown_version(void)
 /* A child leaves the segment's header as its postmaster wrote it. */
 static const char *activate(void)
 {
-    static const struct hook *const hooks[] = {spinlock_hooks,
-                                               lwlock_hooks,
-                                               wakeup_hooks,
-                                               target_hooks,
-                                               statement_hooks,
-                                               checkpoint_hooks,
-                                               system_call_hooks,
-                                               name_hooks,
-                                               children_hooks,
-                                               stack_hooks,
-                                               NULL};
     bool is_child = role == ROLE_CHILD;
     const char *refusal = is_child ? handover_inherit() ?: segment_join() : segment_create();
     if (refusal)
@@ -103,15 +110,15 @@ static const char *activate(void)
     if (failed_check)
         snprintf(segment->own_attempt_refusal, sizeof segment->own_attempt_refusal, "%s",
                  failed_check);
-    char names[sizeof segment->hooks];
-    return hooks_install(hooks, role, is_child ? names : segment->hooks, sizeof names);
+    return hooks_install(hooks, role);
 }
 
 static void settle_in(void)
 {
     stack_warm_up();
     names_prepare();
-    targets_start();
+    lock_objects_start();
+    lock_manager_start();
     children_start(role);
     /* Some children have let go of the shared memory in which extensions' tranches are named. */
     if (role == ROLE_CHILD) {
@@ -126,7 +133,7 @@ static void settle_in(void)
     if (role == ROLE_NEW_SERVER)
         choose_strategies(self.segment);
     else if (!postgres.version.is_unknown)
-        shmem_index_read();
+        shared_memory_find_structures();
     /* Its loop reports no wait event, and would read as work. */
     POKE(self.slot->session_state, SESSION_IDLE);
     atomic_store(&self.segment->active, true);

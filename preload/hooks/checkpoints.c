@@ -1,4 +1,5 @@
-#include "preload/hooks/checkpoints.h"
+/* Noting when checkpoints run, for the timeline. */
+#include "preload/hooks/hooks.h"
 
 #include "preload/process.h"
 

@@ -3,7 +3,7 @@
  * of the server, and may end by exec or _exit, which run nothing of ours. So may a backend that
  * times out or is killed, and therefore the postmaster frees the slot of every child that it reaps.
  */
-#include "preload/hooks/children.h"
+#include "preload/hooks/hooks.h"
 
 #include <errno.h>
 

@@ -12,9 +12,8 @@
  */
 #include <semaphore.h>
 
-#include "preload/hooks/checkpoints.h"
+#include "preload/hooks/hooks.h"
 #include "preload/hooks/lwlock.h"
-#include "preload/hooks/system_calls.h"
 #include "preload/hooks/wakeups.h"
 #include "preload/strategies/own_attempt.h"
 #include "preload/waits/held.h"

@@ -1,13 +1,7 @@
 /* The hooks on LWLocks, and the strategies behind them. */
 #pragma once
 
-#include "preload/patch/install.h"
 #include "preload/postgres.h"
-#include "preload/waits/stack.h"
-
-#pragma GCC visibility push(hidden)
-
-extern const struct hook lwlock_hooks[];
 
 /* After the hooks are in place. */
 void lwlock_hooks_start(void);
@@ -29,5 +23,3 @@ void lwlock_wait_begin(void);
 
 /* Whether the parked wait is for an LWLock that has still not been had. */
 bool lwlock_wait_goes_on(void);
-
-#pragma GCC visibility pop

@@ -1,17 +1,10 @@
-/*
- * The index of PostgreSQL's shared memory is a hash table whose handle is private. Like the handles
- * of the other shared tables, it is among the program's variables, and points into the heap, which
- * is safe to read from end to end. A handle starts with its table's address, and holds its name.
- */
-#include "preload/waits/shmem_index.h"
-
+/* Noting the structures in PostgreSQL's shared memory, to name the one that a spinlock lies in. */
 #include <dlfcn.h>
 #include <unistd.h>
 
+#include "preload/hooks/hooks.h"
 #include "preload/patch/executable.h"
-#include "preload/postgres.h"
-#include "preload/process.h"
-#include "preload/waits/lock_object.h"
+#include "preload/waits/names.h"
 
 #define INDEX_NAME "ShmemIndex"
 #define HANDLE_WORDS 24
@@ -23,7 +16,49 @@ struct index_entry {
     size_t bytes;
 };
 
-/* Steps to the next variable that could be a handle. */
+static void *(*stock_init_struct)(const char *, size_t, bool *);
+static void *(*stock_init_hash)(const char *, long, long, void *, int);
+
+static struct structure *structure_named(const char *name)
+{
+    return &self.segment->structures[name_intern(&self.segment->labels, 0, name)];
+}
+
+static void note_structure(const char *name, const void *start, size_t bytes)
+{
+    struct structure *structure = structure_named(name);
+    structure->start = (uintptr_t)start;
+    structure->bytes = bytes;
+}
+
+static void *hook_init_struct(const char *name, size_t bytes, bool *found)
+{
+    /* The first structure. After a crash it is made again, once every other process has gone. */
+    if (strcmp(name, INDEX_NAME) == 0)
+        checkpoint_note_restart();
+    void *start = stock_init_struct(name, bytes, found);
+    note_structure(name, start, bytes);
+    return start;
+}
+
+static void *hook_init_hash(const char *name, long initial, long most, void *settings, int flags)
+{
+    structure_named(name)->is_hash = true;
+    return stock_init_hash(name, initial, most, settings, flags);
+}
+
+const struct hook shared_memory_hooks[] = {
+    {"ShmemInitStruct", 3, hook_init_struct, .original = &stock_init_struct, .is_unchecked = true},
+    {"ShmemInitHash", 5, hook_init_hash, .original = &stock_init_hash, .is_unchecked = true},
+    {0},
+};
+
+/*
+ * At an attach the structures exist already, and are listed in ShmemIndex, a hash table whose
+ * handle is private. Like the handles of the other shared tables, it is among the program's
+ * variables, and points into the heap, which is safe to read from end to end. A handle starts with
+ * its table's address. This steps to the next variable that could be one.
+ */
 static char **next_handle(char ***at, const char *end, const char *heap_start)
 {
     const char *heap_end = sbrk(0);
@@ -56,10 +91,10 @@ static void note_entries(void *index)
         return;
     begin(scan, index);
     for (const struct index_entry *entry; (entry = next(scan));)
-        target_note_structure(entry->name, entry->start, entry->bytes);
+        note_structure(entry->name, entry->start, entry->bytes);
 }
 
-void shmem_index_read(void)
+void shared_memory_find_structures(void)
 {
     /* The first allocation of the process, and the parent of those that hold the handles. */
     char *const *top_context = dlsym(RTLD_DEFAULT, "TopMemoryContext");

@@ -1,4 +1,5 @@
 #include "preload/hooks/spinlock.h"
+#include "preload/hooks/hooks.h"
 #include "preload/hooks/lwlock.h"
 #include "preload/process.h"
 #include "preload/waits/names.h"

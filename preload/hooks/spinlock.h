@@ -1,13 +1,7 @@
 /* The hooks on spinlocks, and the strategies behind them. */
 #pragma once
 
-#include "preload/abi/strategies.h"
-#include "preload/patch/install.h"
 #include "preload/postgres.h"
-
-#pragma GCC visibility push(hidden)
-
-extern const struct hook spinlock_hooks[];
 
 /* Takes the lock after a first try has failed. Returns how often it slept, as s_lock does. */
 typedef int spin_strategy(volatile spin_word *word, const char *file, int line,
@@ -18,5 +12,3 @@ extern spin_strategy *spin_strategies[STRATEGY_COUNT];
 
 /* One turn of an open wait: PostgreSQL's pause, or its sleep, or its PANIC if the lock is stuck. */
 void spin_delay(struct spin_status *status);
-
-#pragma GCC visibility pop

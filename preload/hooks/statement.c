@@ -13,7 +13,7 @@
 
 #include "common/scrub.h"
 #include "preload/abi/hash.h"
-#include "preload/postgres.h"
+#include "preload/hooks/hooks.h"
 #include "preload/process.h"
 #include "preload/waits/names.h"
 

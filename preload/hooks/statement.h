@@ -2,11 +2,6 @@
 #pragma once
 
 #include "preload/abi/ring.h"
-#include "preload/patch/install.h"
-
-#pragma GCC visibility push(hidden)
-
-extern const struct hook statement_hooks[];
 
 /* For a process that is attached in the middle of one. */
 void statement_adopt(void);
@@ -22,5 +17,3 @@ uint64_t statement_query_id(void);
 
 /* What the last call of statement_query gave, which may be an earlier statement. */
 extern struct query_record last_query;
-
-#pragma GCC visibility pop

@@ -1,9 +1,11 @@
-#include "preload/hooks/system_calls.h"
-
+/*
+ * The hooks on the system calls in which the server waits. PostgreSQL's wait events lie in its own
+ * shared memory, which no other program can read, so each call shows the current one in the slot.
+ */
+#include "preload/hooks/hooks.h"
 #include "preload/hooks/lwlock.h"
+#include "preload/waits/hold_time.h"
 #include "preload/waits/wait.h"
-
-uint32_t file_operations;
 
 /* All of these take at most five arguments, each in a register, so one signature passes them on. */
 typedef long system_call(long, long, long, long, long);

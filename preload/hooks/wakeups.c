@@ -8,7 +8,7 @@
 
 #include <errno.h>
 
-#include "cpu.h"
+#include "preload/hooks/hooks.h"
 #include "preload/hooks/statement.h"
 #include "preload/waits/held.h"
 #include "preload/waits/ring_writer.h"

@@ -3,12 +3,7 @@
 
 #include <semaphore.h>
 
-#include "preload/patch/install.h"
 #include "preload/process.h"
-
-#pragma GCC visibility push(hidden)
-
-extern const struct hook wakeup_hooks[];
 
 /* Where lwlock_hooks puts the address of LWLockRelease, and the semaphore that we sleep on. */
 extern void *release_address;
@@ -19,5 +14,3 @@ static inline _Atomic uint64_t *wakeup_time(const sem_t *semaphore)
 {
     return &self.segment->woken_ns[(uintptr_t)semaphore / CACHE_LINE_BYTES % SLOT_LIMIT];
 }
-
-#pragma GCC visibility pop

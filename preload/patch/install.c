@@ -16,15 +16,14 @@
 #include "preload/patch/executable.h"
 #include "preload/patch/saved_plan.h"
 #include "preload/process.h"
-#include "preload/reason.h"
 
-#define EDIT_LIMIT ENTRY_LIMIT /* an entry has the index of its edit */
 #define STUB_AREA_BYTES ((size_t)EDIT_LIMIT * PATCH_STUB_BYTES)
 #define FUNCTION_LIMIT_BYTES 32768
 #define WORDS_PER_IMPORT 2
 
 struct plan {
     bool is_inherited;
+    char names[sizeof self.segment->hooks];
     size_t edit_count;
     struct edit {
         uint8_t *address;
@@ -121,7 +120,7 @@ static const char *plan_entry(struct plan *plan, const struct hook *hook, void *
 
     if (plan->is_inherited) {
         if (entry->function != address)
-            return hook->unless_it_calls ? NULL : "the postmaster has not";
+            return hook->unless_it_calls ? NULL : "it is not hooked in the postmaster";
         memcpy(stub, entry->stub, sizeof entry->stub);
         patch_aim(stub, diversion);
     } else {
@@ -156,19 +155,19 @@ static const char *plan_hook(struct plan *plan, const struct hook *hook)
     return hook->imported ? plan_import(plan, hook, address) : plan_entry(plan, hook, address);
 }
 
-static const char *plan_all(struct plan *plan, const struct hook *const lists[], char *names,
-                            size_t names_bytes)
+static const char *plan_all(struct plan *plan, const struct hook *const lists[])
 {
     if (!handover.stubs)
         return "there is no free address near the binary";
     for (; *lists; lists++) {
         for (const struct hook *hook = *lists; hook->name; hook++) {
-            size_t edits_before = plan->edit_count, used = strlen(names);
+            size_t edits_before = plan->edit_count, used = strlen(plan->names);
             const char *refusal = plan_hook(plan, hook);
             if (refusal)
                 return reason("cannot hook %s: %s", hook->name, refusal);
             if (plan->edit_count > edits_before)
-                snprintf(names + used, names_bytes - used, "%s%s", used ? " " : "", hook->name);
+                snprintf(plan->names + used, sizeof plan->names - used, "%s%s", used ? " " : "",
+                         hook->name);
         }
     }
     return NULL;
@@ -204,16 +203,14 @@ static const char *commit(const struct plan *plan)
     return refusal;
 }
 
-const char *hooks_install(const struct hook *const lists[], enum role role, char *names,
-                          size_t names_bytes)
+const char *hooks_install(const struct hook *const lists[], enum role role)
 {
     struct plan plan = {.is_inherited = role == ROLE_CHILD};
     const char *refusal = plan.is_inherited ? NULL : patch_decoder_open();
     if (refusal)
         return reason("cannot load the instruction decoder: %s", refusal);
-    *names = '\0';
     handover.stubs = plan.is_inherited ? map_stub_area_at(handover.stubs) : map_stub_area();
-    refusal = plan_all(&plan, lists, names, names_bytes);
+    refusal = plan_all(&plan, lists);
     if (!plan.is_inherited)
         patch_decoder_close();
     if (!refusal && role == ROLE_POSTMASTER)
@@ -221,10 +218,11 @@ const char *hooks_install(const struct hook *const lists[], enum role role, char
     if (!refusal)
         refusal = commit(&plan);
     if (refusal) {
-        *names = '\0';
         handover_forget();
         if (handover.stubs)
             munmap(handover.stubs, STUB_AREA_BYTES);
+    } else if (!plan.is_inherited) {
+        memcpy(self.segment->hooks, plan.names, sizeof plan.names);
     }
     return refusal;
 }

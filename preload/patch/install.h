@@ -1,9 +1,6 @@
 /* Putting our functions in the place of the server's. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-
 #include "arch/gate.h"
 #include "preload/postgres.h"
 
@@ -30,7 +27,8 @@ struct hook {
     const char *known_caller;
 };
 
-/* Installs all the hooks of a NULL-ended set of lists, or none. Lists their names on success.
- * A child must have taken the handover. */
-const char *hooks_install(const struct hook *const lists[], enum role role, char *names,
-                          size_t names_bytes);
+/*
+ * Installs all the hooks of a NULL-ended set of lists, or none, and names them in the segment.
+ * A child must have read the saved plan.
+ */
+const char *hooks_install(const struct hook *const lists[], enum role role);

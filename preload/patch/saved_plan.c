@@ -6,8 +6,7 @@
 
 #include "preload/abi/hash.h"
 #include "preload/abi/segment.h"
-#include "preload/patch/memfd.h"
-#include "preload/reason.h"
+#include "preload/process.h"
 
 #define FILE_NAME SEGMENT_NAME "-handover"
 #define SEALS (F_SEAL_WRITE | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL)

@@ -8,7 +8,7 @@
 #include "arch/patch.h"
 #include "preload/strategies/own_attempt.h"
 
-#define ENTRY_LIMIT 48
+#define EDIT_LIMIT 48
 
 extern struct handover {
     uint64_t library; /* its fingerprint */
@@ -19,7 +19,7 @@ extern struct handover {
         const void *function;
         struct entry_patch patch;
         uint8_t stub[PATCH_STUB_BYTES];
-    } entries[ENTRY_LIMIT];
+    } entries[EDIT_LIMIT];
 } handover;
 
 /* Where this library is loaded. */

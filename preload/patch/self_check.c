@@ -1,25 +1,72 @@
 /*
- * Each lock function that we hook or call is tried on locks of our own, and must do to them what we
- * expect. One that has changed may crash, hang or raise an error instead, so this is a dry run.
+ * A postmaster takes any child that fails for a crashed backend, and restarts the cluster. It never
+ * sees the child of a dry run: we reap it before the postmaster runs again, since the library is
+ * loaded either before main() or with every signal blocked.
  */
 #include "preload/patch/self_check.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <limits.h>
+#include <signal.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/time.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-#include "preload/patch/dry_run.h"
 #include "preload/postgres.h"
-#include "preload/reason.h"
+#include "preload/process.h"
 
+#define TIME_LIMIT_S 3
 #define TRIAL_TRANCHE 1
 #define GUARD_BYTES 256
 
-/* Stands for each argument that we know nothing of, in the hope that its use will show. */
+/* Passed in every other argument, so that a function with a new one is likely to fail. */
 #define POISON ((uintptr_t)-4099)
 
-/* Its result is the bit that an exclusive hold adds to an LWLock's state. */
+static void isolate_child(void)
+{
+    /* A core dump would hold all of the server's shared memory. */
+    prctl(PR_SET_DUMPABLE, 0);
+    sigset_t all_but_alarm;
+    sigfillset(&all_but_alarm);
+    sigdelset(&all_but_alarm, SIGALRM);
+    signal(SIGALRM, SIG_DFL);
+    sigprocmask(SIG_SETMASK, &all_but_alarm, NULL);
+    setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_sec = TIME_LIMIT_S}, NULL);
+    close(STDERR_FILENO);
+    /* Otherwise an error would make the child remove the postmaster's files and shared memory. */
+    void (*forget_exit_callbacks)(void) = dlsym(RTLD_DEFAULT, "on_exit_reset");
+    if (!forget_exit_callbacks)
+        _exit(0);
+    forget_exit_callbacks();
+}
+
+struct dry_run dry_run(void (*job)(struct dry_run *run))
+{
+    struct dry_run outcome = {.step = "starting a child process"};
+    struct dry_run *run =
+        mmap(NULL, sizeof *run, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (run == MAP_FAILED)
+        return outcome;
+    *run = outcome;
+    pid_t child = fork();
+    if (child == 0) {
+        isolate_child();
+        job(run);
+        run->has_passed = true;
+        _exit(0);
+    }
+    while (child > 0 && waitpid(child, NULL, 0) < 0 && errno == EINTR) {
+    }
+    outcome = *run;
+    munmap(run, sizeof *run);
+    return outcome;
+}
+
+/* The version check's dry run. Its result is the bit that an exclusive hold adds to an LWLock's
+ * state. */
 static struct dry_run *outcome;
 
 static uintptr_t call_with(const char *name, uintptr_t first, uintptr_t second, uintptr_t third,
@@ -127,7 +174,7 @@ static void try_all(struct dry_run *run)
     try_spinlocks();
 }
 
-const char *trial_run(void)
+const char *self_check_version(void)
 {
     struct dry_run run = dry_run(try_all);
     postgres.version.exclusive_bit = run.result;

@@ -4,8 +4,6 @@
 #include "preload/abi/segment.h"
 #include "preload/postgres.h"
 
-#pragma GCC visibility push(hidden)
-
 /* PostgreSQL's MAX_SIMUL_LWLOCKS */
 #define HANDLE_LIMIT 200
 
@@ -50,5 +48,3 @@ static inline bool own_attempt(struct lwlock *lock, enum lock_mode mode, bool hi
     held_lwlocks.handles[(*held_lwlocks.count)++] = (struct handle){lock, (int)mode};
     return true;
 }
-
-#pragma GCC visibility pop

@@ -5,7 +5,6 @@
 #include "preload/waits/hold_time.h"
 
 #include "preload/abi/hash.h"
-#include "preload/hooks/system_calls.h"
 
 #define IO_SCORE_MEMORY 6 /* in samples */
 #define WIDEST_GAP_LOG2 12
@@ -13,6 +12,7 @@
 #define STALE_NS 200000000
 
 struct hold_sample hold_sample;
+uint32_t file_operations;
 
 void hold_sample_begin(const void *lock, uint16_t id)
 {

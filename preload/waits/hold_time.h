@@ -3,14 +3,15 @@
 
 #include "preload/process.h"
 
-#pragma GCC visibility push(hidden)
-
 extern struct hold_sample {
     const void *lock; /* NULL unless a hold is being timed */
     uint16_t id;
     uint32_t weight, file_operations;
     uint64_t start_ns;
 } hold_sample;
+
+/* How many this process has made, to tell whether a hold included I/O. */
+extern uint32_t file_operations;
 
 void hold_sample_begin(const void *lock, uint16_t id);
 void hold_sample_end(void);
@@ -37,5 +38,3 @@ static inline bool is_held_across_io(uint16_t id)
 {
     return self.slot->locks[id].holds.io_score > UINT8_MAX / 4;
 }
-
-#pragma GCC visibility pop

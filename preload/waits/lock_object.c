@@ -1,7 +1,6 @@
 #include "preload/waits/lock_object.h"
 
-#include "preload/hooks/checkpoints.h"
-#include "preload/patch/executable.h"
+#include "preload/hooks/hooks.h"
 #include "preload/waits/names.h"
 
 #define PADDED_LWLOCK_BYTES 128
@@ -9,77 +8,11 @@
 #define NO_WAITER (-1)
 #define PROCESS_LIMIT (1 << 18) /* PostgreSQL's MAX_BACKENDS */
 
-/* The heavyweight lock that was last asked for or given up, and the functions that do so. */
-static struct lock_tag last_tag;
-static struct {
-    void *start;
-    size_t bytes;
-} lock_functions[2];
 static uint16_t lock_manager_id;
 
-/* PostgreSQL 18 has the seventh argument. Before, passing it on does no harm. */
-static int (*stock_lock_acquire)(const struct lock_tag *, long, long, long, long, long, long);
-static bool (*stock_lock_release)(const struct lock_tag *, long, long);
-static void *(*stock_init_struct)(const char *, size_t, bool *);
-static void *(*stock_init_hash)(const char *, long, long, void *, int);
-
-static int hook_lock_acquire(const struct lock_tag *tag, long mode, long is_session, long no_wait,
-                             long report_memory, long local_lock, long log_failure)
-{
-    last_tag = *tag;
-    return stock_lock_acquire(tag, mode, is_session, no_wait, report_memory, local_lock,
-                              log_failure);
-}
-
-static bool hook_lock_release(const struct lock_tag *tag, long mode, long is_session)
-{
-    last_tag = *tag;
-    return stock_lock_release(tag, mode, is_session);
-}
-
-static struct structure *structure_named(const char *name)
-{
-    return &self.segment->structures[name_intern(&self.segment->labels, 0, name)];
-}
-
-void target_note_structure(const char *name, const void *start, size_t bytes)
-{
-    struct structure *structure = structure_named(name);
-    structure->start = (uintptr_t)start;
-    structure->bytes = bytes;
-}
-
-static void *hook_init_struct(const char *name, size_t bytes, bool *found)
-{
-    /* The first structure. After a crash it is made again, once every other process has gone. */
-    if (strcmp(name, "ShmemIndex") == 0)
-        checkpoint_note_restart();
-    void *start = stock_init_struct(name, bytes, found);
-    target_note_structure(name, start, bytes);
-    return start;
-}
-
-static void *hook_init_hash(const char *name, long initial, long most, void *settings, int flags)
-{
-    structure_named(name)->is_hash = true;
-    return stock_init_hash(name, initial, most, settings, flags);
-}
-
-const struct hook target_hooks[] = {
-    {"LockAcquireExtended", 7, hook_lock_acquire, &stock_lock_acquire,
-     .address = &lock_functions[0].start, .is_unchecked = true},
-    {"LockRelease", 3, hook_lock_release, &stock_lock_release, .address = &lock_functions[1].start,
-     .is_unchecked = true},
-    {"ShmemInitStruct", 3, hook_init_struct, .original = &stock_init_struct, .is_unchecked = true},
-    {"ShmemInitHash", 5, hook_init_hash, .original = &stock_init_hash, .is_unchecked = true},
-    {0},
-};
-
-void targets_start(void)
+void lock_objects_start(void)
 {
     lock_manager_id = name_intern(&self.segment->locks, KIND_LWLOCK, "LockManager");
-    for (size_t i = 0; i < sizeof lock_functions / sizeof *lock_functions; i++)
-        lock_functions[i].bytes = executable_function_bytes(lock_functions[i].start);
 }
 
 /*
@@ -130,16 +63,6 @@ static void find_partition(struct wait_target *target, const struct lwlock *lock
     }
 }
 
-/* The partitions are also taken at commit, and by the deadlock check, for no object at all. */
-static bool is_for_last_tag(const struct wait_target *target, const void *site)
-{
-    for (size_t i = 0; i < sizeof lock_functions / sizeof *lock_functions; i++)
-        if ((uintptr_t)site - (uintptr_t)lock_functions[i].start < lock_functions[i].bytes)
-            return target->partitions &&
-                   postgres.lock_tag_hash(&last_tag) % target->partitions == target->partition;
-    return false;
-}
-
 void target_describe_lwlock(struct wait_target *target, uint16_t id, const void *site)
 {
     const struct lwlock *lock = (const struct lwlock *)target->address;
@@ -150,8 +73,11 @@ void target_describe_lwlock(struct wait_target *target, uint16_t id, const void 
         return;
     }
     find_partition(target, lock, id);
-    if (id == lock_manager_id && is_for_last_tag(target, site)) {
+    /* LockManager is also taken at commit, and by the deadlock check, for no object at all. */
+    const struct lock_tag *tag = id == lock_manager_id ? lock_manager_tag(site) : NULL;
+    if (tag && target->partitions &&
+        postgres.lock_tag_hash(tag) % target->partitions == target->partition) {
         target->type = TARGET_LOCK_TAG;
-        target->lock_tag = last_tag;
+        target->lock_tag = *tag;
     }
 }

@@ -1,16 +1,21 @@
 #include "preload/waits/names.h"
 
-#include "preload/abi/hash.h"
-#include "preload/process.h"
-#include "preload/waits/stack.h"
+#include <link.h>
+#include <unistd.h>
 
-#define SPIN_SITE_CACHE_SIZE 64
+#include "preload/abi/hash.h"
+
+#define LOCATION_CACHE_SIZE 64
+#define MODULE_LIMIT 256
 
 /* What PostgreSQL calls a tranche that this process has not registered, or not yet. */
 static const char unregistered[] = "extension";
 
 /* The names under which locks are counted once the table is full. */
 static uint16_t overflow_ids[KIND_COUNT];
+
+static struct module modules[MODULE_LIMIT];
+static size_t module_count;
 
 static void (*stock_register_tranche)(int tranche, const char *name);
 
@@ -84,12 +89,12 @@ static char *append(char *out, const char *text, size_t limit)
 }
 
 /* By hand, because snprintf may allocate. */
-static uint16_t name_spin_site(const char *function, const char *file, unsigned line)
+static uint16_t name_spinlock(const char *function, const char *file, unsigned line)
 {
     enum { PART_LIMIT = 200 };
     /* No trial shows that these are still a function and a file, short of a stuck spinlock. */
     if (postgres.version.is_unknown &&
-        !(is_in_a_module(function) && is_in_a_module(file) && strchr(file, '.'))) {
+        !(module_of(function) && module_of(file) && strchr(file, '.'))) {
         function = file = NULL;
         line = 0;
     }
@@ -109,15 +114,16 @@ static uint16_t name_spin_site(const char *function, const char *file, unsigned 
 
 uint16_t spinlock_id(const char *function, const char *file, int line)
 {
-    static struct site {
+    static struct location {
         const char *function, *file;
         int line;
         uint16_t id;
-    } sites[SPIN_SITE_CACHE_SIZE];
-    struct site *site = &sites[hash_word((uintptr_t)function, line) % SPIN_SITE_CACHE_SIZE];
-    if (site->function != function || site->file != file || site->line != line)
-        *site = (struct site){function, file, line, name_spin_site(function, file, line)};
-    return site->id;
+    } locations[LOCATION_CACHE_SIZE];
+    struct location *location =
+        &locations[hash_word((uintptr_t)function, line) % LOCATION_CACHE_SIZE];
+    if (location->function != function || location->file != file || location->line != line)
+        *location = (struct location){function, file, line, name_spinlock(function, file, line)};
+    return location->id;
 }
 
 uint16_t backend_type_id(void)
@@ -130,4 +136,42 @@ uint16_t backend_type_id(void)
     }
     POKE(self.slot->backend_type, id);
     return id;
+}
+
+static int add_module_if_it_contains(struct dl_phdr_info *info, size_t size, void *address)
+{
+    (void)size;
+    struct module module = {.load_bias = info->dlpi_addr};
+    const Elf64_Phdr *headers = NULL;
+    for (const Elf64_Phdr *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum;
+         part++) {
+        if (part->p_type != PT_LOAD)
+            continue;
+        if (!headers)
+            headers = part;
+        module.start = info->dlpi_addr + headers->p_vaddr;
+        module.bytes = part->p_vaddr + part->p_memsz - headers->p_vaddr;
+    }
+    if (!headers || !module_contains(&module, address))
+        return 0;
+
+    char program[sizeof self.segment->labels.names[0].text] = "";
+    if (!info->dlpi_name[0] && readlink("/proc/self/exe", program, sizeof program - 1) < 0)
+        return 0;
+    uint64_t fingerprint = hash_bytes(0, (const void *)module.start, FINGERPRINT_BYTES);
+    module.id = name_intern(&self.segment->labels, fingerprint,
+                            info->dlpi_name[0] ? info->dlpi_name : program);
+    modules[module_count++] = module;
+    return 1;
+}
+
+/* PostgreSQL never unloads a library, so an entry stays true. */
+const struct module *module_of(const void *address)
+{
+    for (size_t i = 0; i < module_count; i++)
+        if (module_contains(&modules[i], address))
+            return &modules[i];
+    bool added =
+        module_count < MODULE_LIMIT && dl_iterate_phdr(add_module_if_it_contains, (void *)address);
+    return added ? &modules[module_count - 1] : NULL;
 }

@@ -4,8 +4,6 @@
 #include "preload/patch/install.h"
 #include "preload/process.h"
 
-#pragma GCC visibility push(hidden)
-
 uint16_t name_intern(struct name_table *table, uint64_t tag, const char *text);
 
 extern const struct hook name_hooks[];
@@ -29,4 +27,16 @@ uint16_t spinlock_id(const char *function, const char *file, int line);
 /* Also shows it in the slot. */
 uint16_t backend_type_id(void);
 
-#pragma GCC visibility pop
+/* The program, or one of its libraries. */
+struct module {
+    uintptr_t start, bytes, load_bias;
+    uint16_t id;
+};
+
+static inline bool module_contains(const struct module *module, const void *address)
+{
+    return (uintptr_t)address - module->start < module->bytes;
+}
+
+/* NULL if the address is in none. */
+const struct module *module_of(const void *address);

@@ -3,8 +3,6 @@
 
 #include "preload/abi/ring.h"
 
-#pragma GCC visibility push(hidden)
-
 /* Returns the stack's or query's hash if the recorder has it or will, and otherwise 0. */
 uint64_t ring_send_stack(struct stack_record *record);
 uint64_t ring_send_query(const struct query_record *record);
@@ -13,5 +11,3 @@ uint64_t ring_send_query(const struct query_record *record);
 void ring_send_wait(const struct wait_context *context, struct wait_record *record);
 void ring_count_lost(uint64_t waits, uint64_t wait_ns);
 void ring_send_release(const struct wait_context *context, struct release_record *record);
-
-#pragma GCC visibility pop

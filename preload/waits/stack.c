@@ -2,15 +2,12 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <link.h>
 #include <unistd.h>
 
 #include "preload/abi/hash.h"
 #include "preload/process.h"
-#include "preload/reason.h"
 #include "preload/waits/names.h"
 
-#define MODULE_LIMIT 256
 #define HOOK_FRAME_LIMIT 12
 
 /* Unwinding may take one part in this many of a process's time, after a first allowance. */
@@ -25,60 +22,7 @@
 
 static int (*unwind)(void **frames, int limit);
 
-static struct module {
-    uintptr_t start, bytes, load_bias;
-    uint16_t id;
-} modules[MODULE_LIMIT];
-static size_t module_count;
-static struct module own_module;
-
-static bool holds(const struct module *module, const void *address)
-{
-    return (uintptr_t)address - module->start < module->bytes;
-}
-
-static int add_module_if_it_holds(struct dl_phdr_info *info, size_t size, void *address)
-{
-    (void)size;
-    struct module module = {.load_bias = info->dlpi_addr};
-    const Elf64_Phdr *headers = NULL;
-    for (const Elf64_Phdr *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum;
-         part++) {
-        if (part->p_type != PT_LOAD)
-            continue;
-        if (!headers)
-            headers = part;
-        module.start = info->dlpi_addr + headers->p_vaddr;
-        module.bytes = part->p_vaddr + part->p_memsz - headers->p_vaddr;
-    }
-    if (!headers || !holds(&module, address))
-        return 0;
-
-    char program[sizeof self.segment->labels.names[0].text] = "";
-    if (!info->dlpi_name[0] && readlink("/proc/self/exe", program, sizeof program - 1) < 0)
-        return 0;
-    uint64_t fingerprint = hash_bytes(0, (const void *)module.start, FINGERPRINT_BYTES);
-    module.id = name_intern(&self.segment->labels, fingerprint,
-                            info->dlpi_name[0] ? info->dlpi_name : program);
-    modules[module_count++] = module;
-    return 1;
-}
-
-/* PostgreSQL never unloads a library, so an entry stays true. */
-static const struct module *module_of(const void *address)
-{
-    for (size_t i = 0; i < module_count; i++)
-        if (holds(&modules[i], address))
-            return &modules[i];
-    bool added =
-        module_count < MODULE_LIMIT && dl_iterate_phdr(add_module_if_it_holds, (void *)address);
-    return added ? &modules[module_count - 1] : NULL;
-}
-
-bool is_in_a_module(const void *address)
-{
-    return module_of(address) != NULL;
-}
+static struct module program_module, own_module;
 
 static inline uint64_t frame_in(const struct module *module, const void *address)
 {
@@ -89,16 +33,16 @@ static inline uint64_t frame_in(const struct module *module, const void *address
 static void fill(struct raw_stack *stack, const void *function, void *const *frames, int count,
                  bool truncated)
 {
-    const struct module program = modules[0];
+    const struct module program = program_module;
     /* Readers step back from a return address, so the entry is given like one. */
     uint64_t frame = stack->frames[0] = frame_in(&program, (const char *)function + 1);
     uint64_t hash = frame + truncated;
     size_t depth = 1;
     for (int next = 0; next < count && depth < STACK_DEPTH_LIMIT; next++) {
         const void *address = frames[next];
-        if (holds(&program, address)) {
+        if (module_contains(&program, address)) {
             frame = frame_in(&program, address);
-        } else if (holds(&own_module, address) && next > 0) {
+        } else if (module_contains(&own_module, address) && next > 0) {
             continue;
         } else {
             const struct module *module = module_of(address);
@@ -176,11 +120,11 @@ const char *stack_start(void)
         return reason("cannot load the unwinder: %s", dlerror());
 #endif
 
-    /* The program first, where fill looks first. */
     const struct module *program = module_of(postgres.finish_spin_delay);
     const struct module *own = module_of(stack_start);
     if (!program || !own)
         return "cannot find the program among the loaded files";
+    program_module = *program;
     own_module = *own;
     return NULL;
 }

@@ -3,8 +3,6 @@
 
 #include "preload/patch/install.h"
 
-#pragma GCC visibility push(hidden)
-
 /* A call of a hooked function. */
 struct call {
     const void *function;
@@ -26,10 +24,5 @@ void stack_warm_up(void);
  */
 bool stack_take(struct raw_stack *stack, struct call call, bool may_have_returned, uint64_t *now);
 
-/* Whether the address is in the program or in one of its libraries. */
-bool is_in_a_module(const void *address);
-
 /* Only the two frames that are known without unwinding. */
 void stack_take_site(struct raw_stack *stack, struct call call);
-
-#pragma GCC visibility pop

@@ -5,9 +5,8 @@
 #pragma once
 
 #include "preload/abi/ring.h"
+#include "preload/waits/names.h"
 #include "preload/waits/stack.h"
-
-#pragma GCC visibility push(hidden)
 
 extern struct wait {
     enum wait_state state;
@@ -60,4 +59,14 @@ void context_add_session(struct wait_context *context);
 void waits_forget(void);
 void waits_flush(void);
 
-#pragma GCC visibility pop
+/*
+ * Shows the class of the process's wait event in its slot, or `otherwise` if it reports none, as
+ * one without a PGPROC cannot on 13. Returns what to put back, in case this is a signal handler.
+ */
+static inline uint8_t wait_class_show(enum wait_class otherwise)
+{
+    backend_type_id();
+    uint8_t outer = PEEK(self.slot->wait_class);
+    POKE(self.slot->wait_class, postgres_wait_event() >> WAIT_CLASS_SHIFT ?: otherwise);
+    return outer;
+}

@@ -33,18 +33,18 @@ $(FUZZ)/report: $(FUZZ_PROFILES) $(call fuzz_objects,tests/fuzz/report.c \
 $(FUZZ)/obj/analyzer/formats/pprof.o: $(BUILD)/obj/analyzer/formats/pprof.pb-c.h
 
 FUZZ_LIBRARY := $(call fuzz_objects,tests/fuzz/segment_server.c \
-	$(addprefix preload/,process.c reason.c patch/memfd.c hooks/statement.c) \
+	$(addprefix preload/,process.c hooks/statement.c) \
 	$(addprefix preload/waits/,hold_time.c names.c ring_writer.c wait.c))
 # The analyzer has a function of this name too.
 $(FUZZ_LIBRARY): FUZZ_OWN := -Dname_intern=library_name_intern
-$(FUZZ)/segment: FUZZ_WRAPPED := clock_gettime g_usleep getpid live_open memfd_make server_find
+$(FUZZ)/segment: FUZZ_WRAPPED := clock_gettime g_usleep getpid live_open server_find
 $(FUZZ)/segment: $(FUZZ_LIBRARY) $(FUZZ_PROFILES) $(call objects,cli/cli.c tracer/lttng/wanted_names.c) \
 	$(call fuzz_objects,tests/fuzz/segment.c common/scrub.c cli/status.c $(filter-out %/screen.c,$(wildcard cli/top/*.c)) \
 		analyzer/findings/alerts.c analyzer/read/events.c tracer/snapshot/*.c $(addprefix tracer/server/,control.c live.c) \
 		$(addprefix tracer/lttng/,drain.c unfinished.c section.c strategy_marks.c))
 
 $(foreach cpu,$(FUZZ_CPUS),$(eval $(FUZZ)/patch_$(cpu): $(FUZZ)/obj/patch_$(cpu).o \
-	$(call fuzz_objects,arch/$(cpu)/patch.c $(if $(filter x86_64,$(cpu)),arch/x86_64/gate_code.c,arch/words.c))))
+	$(call fuzz_objects,arch/$(cpu)/patch.c $(if $(filter x86_64,$(cpu)),,arch/words.c))))
 # The headers of other CPUs lack these.
 $(FUZZ)/obj/arch/aarch64/patch.o: FUZZ_OWN := $(if $(filter aarch64,$(ARCH)),,-DHWCAP2_BTI=0x20000 -DPROT_BTI=0x10)
 

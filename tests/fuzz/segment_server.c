@@ -4,7 +4,6 @@
 
 #include "common/units.h"
 #include "preload/hooks/statement.h"
-#include "preload/patch/memfd.h"
 #include "preload/waits/held.h"
 #include "preload/waits/hold_time.h"
 #include "preload/waits/lock_object.h"
@@ -17,23 +16,15 @@
 #define FIRST_PID 5000000 /* above any real one */
 
 uint64_t server_clock_ns = NS_PER_S;
-static int descriptor;
 static pid_t present_pid;
 
 /* From here to server_create: what the library would get from PostgreSQL and the system. */
-uint32_t file_operations;
 static const char *statement;
 struct postgres postgres = {.database = &(uint32_t){5}, .statement = &statement};
 
 pid_t __wrap_getpid(void)
 {
     return present_pid;
-}
-
-int __real_memfd_make(const char *name);
-int __wrap_memfd_make(const char *name)
-{
-    return descriptor = __real_memfd_make(name);
 }
 
 const char *postgres_tranche_name(G_GNUC_UNUSED uint16_t tranche)
@@ -59,11 +50,6 @@ uint64_t postgres_query_id(void)
 bool postgres_state_is_running(int state)
 {
     return state;
-}
-
-bool is_in_a_module(G_GNUC_UNUSED const void *address)
-{
-    return take_byte() % 8;
 }
 
 void stack_take_site(struct raw_stack *stack, G_GNUC_UNUSED struct call call)
@@ -93,7 +79,7 @@ int server_create(void)
 {
     g_setenv("PG_LOCKSCOPE_SLOTS", G_STRINGIFY(SERVER_SLOTS), TRUE);
     g_assert(!segment_create());
-    return descriptor;
+    return self.segment_file;
 }
 
 static void fork_process(void)
