@@ -41,7 +41,7 @@ static inline bool get_signal_mask(pid_t pid, uint64_t *mask)
 
 static inline void fill_signals(ucontext_t *frame, uint64_t mask)
 {
-    /* rt_sigreturn passes over an alternate stack that is not valid, and keeps the one there is. */
+    /* rt_sigreturn ignores an alternate stack that is not valid, and keeps the present one. */
     frame->uc_stack.ss_flags = SS_ONSTACK | SS_DISABLE;
     memcpy(&frame->uc_sigmask, &mask, sizeof mask);
 }

@@ -18,8 +18,7 @@ struct injector {
     const void *signal_return_code;
     size_t signal_return_bytes;
 
-    /* Returns the system call that the process is leaving, or -1. Gives its first argument, or 0.
-     */
+    /* The system call that the process is leaving, or -1. *argument is its first, or 0. */
     long (*system_call)(pid_t pid, uint64_t *argument);
 
     /* The process is unaffected until the last step, which is one write of its registers. */

@@ -37,7 +37,7 @@ extern const size_t patch_reach_bytes;
 /* What the pages of a program with these GNU properties have, beyond read and execute. */
 int patch_code_protection(const void *properties, size_t bytes);
 
-/* These return NULL, or the reason why not. The others need the decoder open. */
+/* Planning needs the decoder open. A `const char *` result is NULL, or the reason for failing. */
 const char *patch_decoder_open(void);
 void patch_decoder_close(void);
 
@@ -45,8 +45,8 @@ void patch_decoder_close(void);
 const char *patch_plan(const struct machine_function *function, struct diversion diversion,
                        uint8_t *stub, struct entry_patch *patch);
 
-/* Turns a stub to another copy of the hook, such as another process has. Needs no decoder. */
-void patch_aim(uint8_t *stub, struct diversion diversion);
+/* Points a stub that was copied from another process at this one's hook. Needs no decoder. */
+void patch_set_hook(uint8_t *stub, struct diversion diversion);
 
 /* Whether the function calls or jumps to an address in [first, end). */
 bool patch_function_reaches(const struct machine_function *function, const uint8_t *first,

@@ -12,10 +12,11 @@ enum checked {
     CHECKED_NAMES, /* the syntax, and the names in its first statement */
 };
 
+/* What the caller knows about the text. */
 struct knowledge {
     enum checked checked;
     bool is_cut;           /* the server has more of the text */
-    bool is_one_statement; /* with that rest; false if unknown */
+    bool is_one_statement; /* including any part that was cut; false if unknown */
 };
 
 struct scrubbed {

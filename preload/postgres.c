@@ -47,7 +47,7 @@ enum role postgres_role(int argc, char **argv)
     return ROLE_NEW_SERVER;
 }
 
-/* For a running server, `attach` has asked before it loaded us. */
+/* For a running server, `attach` has checked its option before it loaded the library. */
 static bool allows_unknown_version(enum role role)
 {
     static const char *const yeses[] = {"1", "on", "yes", "true"};

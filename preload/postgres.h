@@ -1,10 +1,6 @@
 /* All that the library knows of PostgreSQL's insides. abi/versions.h has what varies. */
 #pragma once
 
-#include <stdatomic.h>
-#include <stdbool.h>
-#include <stdint.h>
-
 #include "cpu.h"
 #include "preload/abi/segment.h"
 #include "preload/abi/versions.h"
@@ -47,16 +43,16 @@ const char *postgres_tranche_name(uint16_t tranche);
 /* The page that a buffer's content lock guards, which our pin keeps still. NULL for other locks. */
 const struct buffer_tag *postgres_buffer_of(const struct lwlock *lock);
 
-/* Of a state that is reported for pg_stat_activity. */
+/* Whether a state, as reported for pg_stat_activity, is that of running a statement. */
 bool postgres_state_is_running(int state);
 
-/* Its top byte is an enum wait_class. For an LWLock, its low half is the tranche. */
+/* A wait event's top byte is an enum wait_class. For an LWLock, its low half is the tranche. */
 #define WAIT_CLASS_SHIFT 24
 uint32_t postgres_wait_event(void);
 
-/* 0 where the server computes none. */
+/* 0 if the server computes none. */
 uint64_t postgres_query_id(void);
 
-/* Changes whenever the name does. */
+/* The number is cheap to get, and changes whenever the name does. */
 int postgres_backend_type(void);
 const char *postgres_backend_type_name(void);

@@ -177,7 +177,7 @@ static void use_slot(struct slot_space *space)
     held_locks_clear(self.gate.held);
 }
 
-void process_disown_slot(void)
+void process_drop_parent_slot(void)
 {
     self.pid = getpid();
     self.main_thread = pthread_self();
@@ -186,7 +186,7 @@ void process_disown_slot(void)
 
 void process_enter(void)
 {
-    process_disown_slot();
+    process_drop_parent_slot();
     use_slot(claim_slot());
     POKE(self.slot->backend_type, 0);
     POKE(self.slot->session_state, SESSION_UNREPORTED);

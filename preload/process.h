@@ -8,7 +8,7 @@
 #include "preload/abi/settings.h"
 
 extern struct process {
-    /* Without a slot, these two point to private stand-ins, so that no hook needs to check. */
+    /* Without a slot, these two point to private dummies, so that no hook needs to check. */
     struct slot *slot;
     struct controls *controls;
     struct slot_space *space; /* NULL without a slot */
@@ -36,7 +36,7 @@ const char *segment_create(void);
 const char *segment_join(void);
 
 /* In a new child, which must not write to its parent's slot. All four are async-signal-safe. */
-void process_disown_slot(void);
+void process_drop_parent_slot(void);
 
 /* Takes a slot for this process, and gives it back. */
 void process_enter(void);
@@ -45,7 +45,7 @@ void process_leave(void);
 /* For a process that has ended without giving its slot back. */
 void process_free_slot_of(pid_t pid);
 
-/* Called wherever the time is at hand, so that a setting ends without anybody's help. */
+/* Called wherever the clock has been read, so that a timed setting ends without the tool. */
 static inline void process_check_deadline(uint64_t now)
 {
     if (now >= PEEK(self.controls->deadline_ns))
@@ -69,7 +69,7 @@ static inline bool is_main_thread(void)
     return pthread_equal(pthread_self(), self.main_thread);
 }
 
-/* For a hook that has met a busy lock. */
+/* Whether a hook that finds a lock busy may account for the wait. Notes a thread's as unseen. */
 static inline bool can_follow_wait(void)
 {
     if (hooks_are_inert())

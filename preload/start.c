@@ -31,7 +31,6 @@
 #include "preload/hooks/statement.h"
 #include "preload/patch/saved_plan.h"
 #include "preload/patch/self_check.h"
-#include "preload/process.h"
 #include "preload/strategies/own_attempt.h"
 #include "preload/waits/lock_object.h"
 #include "preload/waits/names.h"
@@ -47,7 +46,7 @@ static const struct hook *const hooks[] = {
 static enum role role;
 
 /* To the server's log, and to `status`. */
-static void announce(const char *consequence, const char *cause)
+static void report_problem(const char *consequence, const char *cause)
 {
     fprintf(stderr, "pg_lockscope: %s: %s\n", consequence, cause);
     if (self.segment)
@@ -62,25 +61,26 @@ static void choose_strategies(struct segment *segment)
             continue;
         enum strategy strategy = strategy_by_name(family, name);
         if (strategy == STRATEGY_COUNT)
-            announce("using stock",
-                     reason("%s=%.40s is not a strategy; `pg_lockscope set --help` lists them",
-                            strategy_families[family].variable, name));
+            report_problem(
+                "using stock",
+                reason("%s=%.40s is not a strategy; `pg_lockscope set --help` lists them",
+                       strategy_families[family].variable, name));
         else if (strategy_needs_own_attempt(family, strategy) && *segment->own_attempt_refusal)
-            announce("using stock",
-                     reason("the LWLock strategy %s is refused: %s", strategies[strategy].name,
-                            segment->own_attempt_refusal));
+            report_problem("using stock",
+                           reason("the LWLock strategy %s is refused: %s",
+                                  strategies[strategy].name, segment->own_attempt_refusal));
         else
             settings_change(segment, &segment->settings.by_family[family],
                             (struct setting){strategy, NO_STRATEGY, 0});
     }
 }
 
-static const char *adopt_unknown_version(void)
+static const char *check_unknown_version(void)
 {
     note_blind_spots(BLIND_UNKNOWN_VERSION);
     if (role != ROLE_CHILD)
         return self_check_version();
-    postgres.version.exclusive_bit = handover.exclusive_bit;
+    postgres.version.exclusive_bit = saved_plan.exclusive_bit;
     return NULL;
 }
 
@@ -88,7 +88,7 @@ static const char *adopt_unknown_version(void)
 static const char *activate(void)
 {
     bool is_child = role == ROLE_CHILD;
-    const char *refusal = is_child ? handover_inherit() ?: segment_join() : segment_create();
+    const char *refusal = is_child ? saved_plan_read() ?: segment_join() : segment_create();
     if (refusal)
         return refusal;
     struct segment *segment = self.segment;
@@ -99,7 +99,7 @@ static const char *activate(void)
         segment->was_attached = role == ROLE_POSTMASTER;
     }
     if (!refusal && postgres.version.is_unknown)
-        refusal = adopt_unknown_version();
+        refusal = check_unknown_version();
     if (!refusal)
         refusal = stack_start();
     if (!refusal && !children_prepare())
@@ -113,14 +113,14 @@ static const char *activate(void)
     return hooks_install(hooks, role);
 }
 
-static void settle_in(void)
+static void finish_start(void)
 {
     stack_warm_up();
     names_prepare();
     lock_objects_start();
     lock_manager_start();
     children_start(role);
-    /* Some children have let go of the shared memory in which extensions' tranches are named. */
+    /* Some children have detached from the shared memory that names extensions' tranches. */
     if (role == ROLE_CHILD) {
         if (!postgres.version.is_unknown)
             statement_adopt();
@@ -134,7 +134,7 @@ static void settle_in(void)
         choose_strategies(self.segment);
     else if (!postgres.version.is_unknown)
         shared_memory_find_structures();
-    /* Its loop reports no wait event, and would read as work. */
+    /* The postmaster's loop reports no wait event, and would count as CPU time. */
     POKE(self.slot->session_state, SESSION_IDLE);
     atomic_store(&self.segment->active, true);
 }
@@ -158,7 +158,7 @@ static void try_system_calls(struct dry_run *run)
     run->step = "loading its libraries and patching the server";
     if (activate())
         return;
-    settle_in();
+    finish_start();
     run->step = "sched_yield";
     sched_yield();
     run->step = "getrusage";
@@ -176,7 +176,7 @@ static const char *check_system_call_filter(void)
     struct dry_run run = dry_run(try_system_calls);
     if (run.has_passed)
         return NULL;
-    /* Only so that `status` can give the reason. */
+    /* The segment is created only so that `status` can give the reason. */
     if (run.result)
         segment_create();
     return reason(
@@ -193,7 +193,7 @@ static int find_first_copy(struct dl_phdr_info *module, size_t size, void *is_ou
     return 1;
 }
 
-/* A copy from another path, as when a second installation attaches, leaves it all to the first. */
+/* A second copy of the library, as when another installation attaches, must do nothing. */
 static bool is_first_copy(void)
 {
     bool is_ours = true;
@@ -209,11 +209,11 @@ __attribute__((constructor)) static void start(int argc, char **argv)
     if (role != ROLE_NONE && is_first_copy()) {
         const char *refusal = check_system_call_filter() ?: activate();
         if (refusal)
-            announce(role == ROLE_CHILD ? "this process runs without hooks"
-                                        : "the server runs without hooks",
-                     refusal);
+            report_problem(role == ROLE_CHILD ? "this process runs without hooks"
+                                              : "the server runs without hooks",
+                           refusal);
         else
-            settle_in();
+            finish_start();
     }
     errno = caller_errno;
 }

@@ -49,7 +49,7 @@ static long system_call(pid_t pid, uint64_t *argument)
     return is_before || is_svc(pid, registers.pc - 4) ? (long)registers.regs[CALL_NUMBER] : -1;
 }
 
-/* /proc tells this only on x86-64. */
+/* /proc shows whether a process has a shadow stack only on x86-64. */
 static bool has_shadow_stack(pid_t pid)
 {
     uint64_t state[3] = {0};
@@ -57,7 +57,7 @@ static bool has_shadow_stack(pid_t pid)
     return state[0] & SHADOW_STACK_ENABLED;
 }
 
-/* With no record for SVE, whose state does not outlive a system call. */
+/* The frame gets no SVE record, since that state does not outlive a system call. */
 static void fill(ucontext_t *frame, const struct user_regs_struct *from, uint64_t mask,
                  const struct user_fpsimd_struct *floating)
 {

@@ -130,14 +130,14 @@ static bool emit_moved(uint32_t **out, uint32_t word, uintptr_t address)
     uintptr_t target = branch_target(word, address);
     int bits = conditional_distance_bits(word);
     if (bits) {
-        /* Too short to reach from here, it hops over a branch that hops over the real one. */
+        /* A conditional branch cannot reach that far, so it goes through a plain branch. */
         emit(out, (word & ~(bits_of(UINT32_MAX, 0, bits) << 5)) | 2 << 5);
         emit(out, BRANCH | 2);
     }
     return emit(out, target ? branch(*out, target) : word);
 }
 
-void patch_aim(uint8_t *stub, struct diversion diversion)
+void patch_set_hook(uint8_t *stub, struct diversion diversion)
 {
     memcpy(stub, &diversion.hook, sizeof diversion.hook);
 }
@@ -152,7 +152,7 @@ const char *patch_plan(const struct machine_function *function, struct diversion
     bool is_signed = signing == PACIASP || signing == PACIBSP;
     offset += is_signed ? WORD_BYTES : 0;
 
-    patch_aim(stub, diversion);
+    patch_set_hook(stub, diversion);
     uint32_t *entry = (uint32_t *)(stub + sizeof diversion.hook), *out = entry;
     if (!emit_undo(&out, word_at(function, offset), function->argument_count))
         return "its first instruction cannot be undone";

@@ -169,7 +169,7 @@ static bool emit_moved(uint32_t **out, uint32_t word, uintptr_t address)
         return false;
     uintptr_t target = branch_target(word, address);
     if (target && opcode == OP_BRANCH_IF) {
-        /* Too short to reach from here, it hops over a branch that hops over the real one. */
+        /* A conditional branch cannot reach that far, so it goes through a plain branch. */
         emit(out, (word & ~UINT32_C(0xffff)) | 2 * WORD_BYTES);
         emit(out, (uint32_t)OP_BRANCH << 26 | 2 * WORD_BYTES);
     }
@@ -187,7 +187,7 @@ static uint64_t toc_of(const struct machine_function *function)
     return base + signed_bits_of(high, 0, 16) * 0x10000 + signed_bits_of(low, 0, 16);
 }
 
-void patch_aim(uint8_t *stub, struct diversion diversion)
+void patch_set_hook(uint8_t *stub, struct diversion diversion)
 {
     uint32_t *out = (uint32_t *)stub;
     emit_load(&out, 12, (uintptr_t)diversion.hook);
@@ -200,7 +200,7 @@ const char *patch_plan(const struct machine_function *function, struct diversion
     uint64_t toc = toc_of(function);
     uintptr_t address = (uintptr_t)function->address;
     size_t first = toc ? GLOBAL_ENTRY_BYTES : 0, second = first + WORD_BYTES;
-    patch_aim(stub, diversion);
+    patch_set_hook(stub, diversion);
     uint32_t *out = (uint32_t *)stub + 2 * WORDS_PER_LOAD;
     if (!emit_undo(&out, word_at(function, first), function->argument_count))
         return "its first instruction cannot be undone";

@@ -261,8 +261,7 @@ OFFSET(held_locks, top, 0);
 OFFSET(held_locks, entries, 16);
 OFFSET(held_locks, acquisitions, 4112);
 
-/* The gates. x86-64 keeps stores in order, so a reader that finds `top` unchanged has whole
- * entries. */
+/* The gates. Stores stay in order here: a reader that finds `top` unchanged has whole entries. */
 /* clang-format off */
 __asm__(
     CONSTANT(GATE_EXIT_BYTES) CONSTANT(HELD_PUSH) CONSTANT(HELD_POP) CONSTANT(COUNTDOWN_SHIFT)
@@ -334,7 +333,7 @@ static void emit_gate(uint8_t **out, enum gate gate)
     }
 }
 
-void patch_aim(uint8_t *stub, struct diversion diversion)
+void patch_set_hook(uint8_t *stub, struct diversion diversion)
 {
     uint8_t *out = stub;
     emit(&out, jump_through_next_word, sizeof jump_through_next_word);
@@ -353,7 +352,7 @@ const char *patch_plan(const struct machine_function *function, struct diversion
     if (!instruction || !emit_undo(&out, instruction, function->argument_count))
         return "its first instruction cannot be undone";
     emit_gate(&out, diversion.gate);
-    patch_aim(stub, diversion);
+    patch_set_hook(stub, diversion);
 
     *patch = (struct entry_patch){.offset = offset, .length = JUMP_BYTES, .original = out};
     emit(&out, function->code, landing_pad_bytes(function));

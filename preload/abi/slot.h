@@ -96,8 +96,7 @@ struct lock_totals {
     } holds;
 };
 
-/* One writer and one reader. Positions count all bytes ever written, and records wrap around the
- * end. */
+/* One writer and one reader. Positions count all bytes ever written; records wrap around. */
 struct ring {
     _Alignas(CACHE_LINE_BYTES) _Atomic uint64_t head;
     _Atomic uint64_t lost_waits, lost_wait_ns, lost_releases;

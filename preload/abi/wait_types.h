@@ -56,8 +56,7 @@ struct wait_context {
 
 struct wait_times {
     uint64_t start_ns, wait_ns, sleep_ns;
-    /* For an LWLock: the time from a wake-up until the process ran, in total and for the last one.
-     */
+    /* For an LWLock: from a wake-up until the process ran, in total and for the last one. */
     uint64_t woken_ns, last_woken_ns;
     uint32_t wakeups;
     uint32_t was_queued;

@@ -3,7 +3,7 @@
 
 #include "preload/process.h"
 
-/* One returns nothing before PostgreSQL 18, and then its caller ignores what we pass on. */
+/* CreateCheckPoint returns nothing before PostgreSQL 18; its caller then ignores our result. */
 typedef bool checkpoint_function(int flags);
 static checkpoint_function *stock_checkpoint, *stock_restartpoint;
 
@@ -47,8 +47,9 @@ static bool hook_restartpoint(int flags)
 }
 
 const struct hook checkpoint_hooks[] = {
-    {"CreateCheckPoint", 1, hook_checkpoint, .original = &stock_checkpoint, .is_unchecked = true},
+    {"CreateCheckPoint", 1, hook_checkpoint, .original = &stock_checkpoint,
+     .needs_known_version = true},
     {"CreateRestartPoint", 1, hook_restartpoint, .original = &stock_restartpoint,
-     .is_unchecked = true},
+     .needs_known_version = true},
     {0},
 };

@@ -1,7 +1,10 @@
 /*
+ * Giving each of the postmaster's children a slot, from its fork to its end.
+ *
  * Only the postmaster's own calls of fork give a child a slot. An extension's child is no process
- * of the server, and may end by exec or _exit, which run nothing of ours. So may a backend that
- * times out or is killed, and therefore the postmaster frees the slot of every child that it reaps.
+ * of the server, and may end by exec or _exit, which run nothing of ours. A backend that times out
+ * or is killed runs nothing of ours either, so the postmaster frees the slot of each child it
+ * reaps.
  */
 #include "preload/hooks/hooks.h"
 
@@ -27,11 +30,11 @@ static void enter_process(void)
 static void after_fork(void)
 {
     int caller_errno = errno;
-    handover_forget();
+    saved_plan_close();
     if (is_forking_server_process) {
         enter_process();
     } else if (self.slot) {
-        process_disown_slot();
+        process_drop_parent_slot();
         waits_forget();
     }
     errno = caller_errno;

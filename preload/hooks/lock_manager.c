@@ -29,9 +29,9 @@ static bool hook_lock_release(const struct lock_tag *tag, long mode, long is_ses
 
 const struct hook lock_manager_hooks[] = {
     {"LockAcquireExtended", 7, hook_lock_acquire, &stock_lock_acquire,
-     .address = &lock_functions[0].start, .is_unchecked = true},
+     .address = &lock_functions[0].start, .needs_known_version = true},
     {"LockRelease", 3, hook_lock_release, &stock_lock_release, .address = &lock_functions[1].start,
-     .is_unchecked = true},
+     .needs_known_version = true},
     {0},
 };
 

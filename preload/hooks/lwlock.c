@@ -1,14 +1,14 @@
 /*
- * The server's own code queues and sleeps out of our sight, except for its call of sem_wait. That
+ * When the server's own code waits for an LWLock, all that we see is its call of sem_wait. That
  * hook opens a wait for the last lock in the held list; group updates sleep there too, but hold
  * and request none. The import is hooked rather than PGSemaphoreLock, which link-time optimization
  * may inline.
  *
  * Nothing of ours runs when LWLockAcquire returns. So a wait is parked at each wake-up, goes on if
- * the same request sleeps again, and is otherwise written down after the lock has been released.
+ * the same request sleeps again, and is otherwise recorded after the lock has been released.
  *
  * A compiler may also inline these functions into some callers only. So our list is checked against
- * the server's own books at a sleep, at a release and when idle, and a difference is a blind spot.
+ * the server's own at a sleep, at a release and when idle, and a difference is a blind spot.
  */
 #include <semaphore.h>
 
@@ -18,16 +18,15 @@
 #include "preload/strategies/own_attempt.h"
 #include "preload/waits/held.h"
 #include "preload/waits/hold_time.h"
-#include "preload/waits/names.h"
 #include "preload/waits/wait.h"
 
-/* What a request has that its entry in the held list does not say. All zero for a gate's. */
+/* Which function the present request came through. All zero for LWLockAcquire. */
 static struct request {
     const void *function;
     bool until_free;
 } request;
 
-/* Tells the request that is being waited for from any later one. */
+/* Identifies the request that is being waited for, so that a later one starts a new wait. */
 static struct {
     struct lwlock *lock;
     uint64_t top, start_ns;
@@ -66,7 +65,7 @@ void lwlock_wait_begin(void)
                         (const void *)(site_and_mode / 2)};
     wait_begin(&(struct wait_subject){KIND_LWLOCK, lwlock_id(lock), lock,
                                       request.until_free ? MODE_UNTIL_FREE : site_and_mode % 2,
-                                      .is_governed = !request.function},
+                                      .uses_strategy = !request.function},
                call);
     self.gate.passes[wait_now.context.lock] = STRATEGY_STOCK;
     awaited.lock = lock;
@@ -110,7 +109,7 @@ void lwlock_check_released(void)
     hold_sample.lock = NULL;
 }
 
-/* Flattened, since each frame of ours has to be unwound too. */
+/* Flattened, since each of our own frames would add to the time that a stack takes. */
 static __attribute__((flatten)) int hook_sem_wait(sem_t *semaphore)
 {
     if (!can_follow_wait())
@@ -159,7 +158,7 @@ static bool hook_conditional_acquire(struct lwlock *lock, enum lock_mode mode)
     return true;
 }
 
-/* Once the process holds one lock fewer, there is time for the bookkeeping. */
+/* A parked wait is recorded only now, so that this work does not lengthen the hold. */
 static void after_release(void)
 {
     if (wait_now.state == WAIT_PARKED) {
@@ -255,7 +254,7 @@ const struct hook lwlock_hooks[] = {
     {"LWLockReleaseClearVar", 3, hook_release_clear_var, &stock_release_clear_var,
      .unless_it_calls = "LWLockRelease"},
     {"LWLockReleaseAll", 0, hook_release_all, .original = &stock_release_all},
-    {"LWLockDisown", 1, hook_disown, &stock_disown, .optional = true, .is_unchecked = true},
+    {"LWLockDisown", 1, hook_disown, &stock_disown, .optional = true, .needs_known_version = true},
     {"sem_wait", 1, hook_sem_wait, &stock_sem_wait, .imported = true},
     {0},
 };

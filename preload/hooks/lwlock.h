@@ -6,7 +6,7 @@
 /* After the hooks are in place. */
 void lwlock_hooks_start(void);
 
-/* Where the process is about to wait for work: finds out if it has released a lock unseen. */
+/* Called as the process goes idle. Notes a blind spot if a release has bypassed the hooks. */
 void lwlock_check_released(void);
 
 /* Takes the lock. Returns false if it had to wait, as LWLockAcquire does. */
@@ -21,5 +21,5 @@ extern lwlock_strategy *lwlock_try;
 /* A strategy calls this when it finds the lock busy. Opens the wait, unless it is open. */
 void lwlock_wait_begin(void);
 
-/* Whether the parked wait is for an LWLock that has still not been had. */
+/* Whether the parked wait is for an LWLock that the process does not hold yet. */
 bool lwlock_wait_goes_on(void);

@@ -33,7 +33,7 @@ static void note_structure(const char *name, const void *start, size_t bytes)
 
 static void *hook_init_struct(const char *name, size_t bytes, bool *found)
 {
-    /* The first structure. After a crash it is made again, once every other process has gone. */
+    /* The index is made first. After a crash it is made again, once all children have gone. */
     if (strcmp(name, INDEX_NAME) == 0)
         checkpoint_note_restart();
     void *start = stock_init_struct(name, bytes, found);
@@ -48,8 +48,9 @@ static void *hook_init_hash(const char *name, long initial, long most, void *set
 }
 
 const struct hook shared_memory_hooks[] = {
-    {"ShmemInitStruct", 3, hook_init_struct, .original = &stock_init_struct, .is_unchecked = true},
-    {"ShmemInitHash", 5, hook_init_hash, .original = &stock_init_hash, .is_unchecked = true},
+    {"ShmemInitStruct", 3, hook_init_struct, .original = &stock_init_struct,
+     .needs_known_version = true},
+    {"ShmemInitHash", 5, hook_init_hash, .original = &stock_init_hash, .needs_known_version = true},
     {0},
 };
 
@@ -72,7 +73,7 @@ static char **next_handle(char ***at, const char *end, const char *heap_start)
     return NULL;
 }
 
-/* The name follows the handle, and one of its fields points there. */
+/* A table's name follows its handle, and one of the handle's fields points to it. */
 static bool is_the_index(char **handle)
 {
     for (size_t field = 1; field < HANDLE_WORDS; field++)

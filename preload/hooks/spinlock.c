@@ -1,11 +1,9 @@
 #include "preload/hooks/spinlock.h"
 #include "preload/hooks/hooks.h"
 #include "preload/hooks/lwlock.h"
-#include "preload/process.h"
-#include "preload/waits/names.h"
 #include "preload/waits/wait.h"
 
-/* A turn is about as long as reading the clock, which should not change how a strategy behaves. */
+/* Reading the clock takes as long as a turn, so doing it on each would change the strategy. */
 #define TURNS_PER_STEP 16
 
 static void (*stock_spin_delay)(struct spin_status *);
@@ -24,7 +22,7 @@ static int hook_s_lock(volatile spin_word *word, const char *file, int line, con
         return spin_strategies[STRATEGY_STOCK](word, file, line, function);
 
     wait_begin(&(struct wait_subject){KIND_SPINLOCK, spinlock_id(function, file, line),
-                                      (const void *)word, .is_governed = true},
+                                      (const void *)word, .uses_strategy = true},
                (struct call){s_lock_address, CPU_HOOK_CALLER()});
     int sleeps = spin_strategies[wait_now.context.strategy](word, file, line, function);
     wait_stop_clock();

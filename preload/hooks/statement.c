@@ -1,23 +1,22 @@
 /*
- * PostgreSQL reports each statement for pg_stat_activity, and we keep a private copy. Its own
- * pointers will not do: debug_query_string is NULL while an extended-protocol transaction commits,
- * and has the same address for one statement after another.
+ * PostgreSQL reports each statement for pg_stat_activity, and we note_activity a private copy. Its
+ * own pointers will not do: debug_query_string is NULL while an extended-protocol transaction
+ * commits, and has the same address for one statement after another.
  *
  * A mistyped statement has its values outside quotes, and only the server can tell that it is
  * mistyped. So we follow how far it gets: read from the client, accepted by the parser, and passed
- * to the rewriter once its names are found. An error leaves by longjmp, so the later stages
- * are never noted. Text that is reported without having just been read
- * is that of a prepared statement or a parallel leader, which has passed all three.
+ * to the rewriter once its names are found. An error leaves by longjmp, so the later stages are
+ * never noted. Text that is reported without having just been read is that of a prepared statement
+ * or a parallel leader, which has passed all three.
  */
 #include "preload/hooks/statement.h"
 
 #include "common/scrub.h"
 #include "preload/abi/hash.h"
 #include "preload/hooks/hooks.h"
-#include "preload/process.h"
 #include "preload/waits/names.h"
 
-/* Literals are most of a long statement, so more goes in than can come out. */
+/* Scrubbing shortens a statement, often by much, so we keep more of it than a record holds. */
 #define STATEMENT_BYTES (4 * QUERY_BYTES)
 
 struct query_record last_query = {.header.type = RECORD_QUERY};
@@ -38,7 +37,7 @@ static const char *(*stock_get_message_string)(void *message);
 static struct list *(*stock_parser)(const char *text, int mode);
 static struct list *(*stock_rewrite)(void *query);
 
-static void keep(bool is_running, const char *text)
+static void note_activity(bool is_running, const char *text)
 {
     POKE(self.slot->session_state, is_running ? SESSION_RUNNING : SESSION_IDLE);
     backend_type_id();
@@ -90,7 +89,7 @@ static struct list *hook_rewrite(void *query)
 
 static void hook_report_activity(int state, const char *text)
 {
-    keep(postgres_state_is_running(state), text);
+    note_activity(postgres_state_is_running(state), text);
     stock_report_activity(state, text);
 }
 
@@ -98,7 +97,7 @@ void statement_adopt(void)
 {
     if (!*postgres.statement)
         return;
-    keep(true, *postgres.statement);
+    note_activity(true, *postgres.statement);
     known.checked = CHECKED_UNKNOWN;
     known.is_one_statement = false;
 }
@@ -145,10 +144,10 @@ uint64_t statement_query_id(void)
 
 const struct hook statement_hooks[] = {
     {"pgstat_report_activity", 2, hook_report_activity, .original = &stock_report_activity,
-     .is_unchecked = true},
+     .needs_known_version = true},
     {"pq_getmsgstring", 1, hook_get_message_string, .original = &stock_get_message_string,
-     .is_unchecked = true},
-    {"raw_parser", 2, hook_parser, .original = &stock_parser, .is_unchecked = true},
-    {"QueryRewrite", 1, hook_rewrite, .original = &stock_rewrite, .is_unchecked = true},
+     .needs_known_version = true},
+    {"raw_parser", 2, hook_parser, .original = &stock_parser, .needs_known_version = true},
+    {"QueryRewrite", 1, hook_rewrite, .original = &stock_rewrite, .needs_known_version = true},
     {0},
 };

@@ -3,14 +3,14 @@
 
 #include "preload/abi/ring.h"
 
-/* For a process that is attached in the middle of one. */
+/* Picks up the statement that a process is already running when it is attached. */
 void statement_adopt(void);
 
-/* Scrubs it on the first call. Its hash is 0 if there is none. */
+/* The statement, scrubbed on the first call. Its hash is 0 if there is none. */
 const struct query_record *statement_query(void);
 
 /*
- * The server's id for it, or 0 if that could depend on text that we hide. A utility statement's id
+ * The server's query id, or 0 if that could depend on text that we hide. A utility statement's id
  * is an unsalted hash that covers its literals, so a password could be guessed from it.
  */
 uint64_t statement_query_id(void);

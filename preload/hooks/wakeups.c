@@ -1,6 +1,6 @@
 /*
  * A release that wakes somebody calls sem_post, and only those releases are recorded: the others
- * cost nothing, and end no waiter's stretch. The lock is the one that has just left the held list.
+ * end nobody's wait, and so cost nothing. The lock is the one that has just left the held list.
  * The woken process often takes our CPU at once, so the time is read before the wake-up, and the
  * slot says that a record is on its way.
  */
@@ -48,7 +48,7 @@ static int hook_sem_post(sem_t *semaphore)
     if (!recording_in_force() || top == recorded_top || semaphore == own_semaphore ||
         !is_main_thread())
         return stock_sem_post(semaphore);
-    /* The time behind an unseen holder would be charged to the next one that is seen. */
+    /* If some releases are unseen, the waiting that they end would be blamed on this holder. */
     if (PEEK(self.segment->blind_spots) & BLIND_LWLOCK_HOLDS)
         return stock_sem_post(semaphore);
 
@@ -61,7 +61,7 @@ static int hook_sem_post(sem_t *semaphore)
     return result;
 }
 
-/* It wakes those who wait for the variable, so it is made to look like a release. */
+/* LWLockUpdateVar wakes those who wait for the variable, so it is recorded like a release. */
 static void hook_update_var(void *lock, void *variable, uint64_t value)
 {
     held_push(lock, MODE_EXCLUSIVE, CPU_HOOK_CALLER());

@@ -5,11 +5,11 @@
 
 #include "preload/process.h"
 
-/* Where lwlock_hooks puts the address of LWLockRelease, and the semaphore that we sleep on. */
+/* Set by lwlock.c: the address of LWLockRelease, and the semaphore that this process sleeps on. */
 extern void *release_address;
 extern sem_t *own_semaphore;
 
-/* PostgreSQL pads each semaphore to a cache line, and keeps them in one array. */
+/* When it was last posted. PostgreSQL keeps semaphores in one array, a cache line apart. */
 static inline _Atomic uint64_t *wakeup_time(const sem_t *semaphore)
 {
     return &self.segment->woken_ns[(uintptr_t)semaphore / CACHE_LINE_BYTES % SLOT_LIMIT];

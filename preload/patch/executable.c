@@ -24,7 +24,7 @@ struct search {
     struct dl_phdr_info found;
 };
 
-static int keep_if_it_holds(struct dl_phdr_info *image, size_t size, void *state)
+static int keep_if_it_contains(struct dl_phdr_info *image, size_t size, void *state)
 {
     (void)size;
     struct search *search = state;
@@ -38,7 +38,7 @@ static int keep_if_it_holds(struct dl_phdr_info *image, size_t size, void *state
 static struct dl_phdr_info image_at(const void *address)
 {
     struct search search = {.address = address};
-    dl_iterate_phdr(keep_if_it_holds, &search);
+    dl_iterate_phdr(keep_if_it_contains, &search);
     return search.found;
 }
 
@@ -116,7 +116,7 @@ int executable_protection(const void *address)
            (flags & PF_X ? PROT_EXEC | for_code : 0);
 }
 
-/* glibc has already turned the addresses among these into run-time ones. */
+/* glibc has already relocated the addresses in the dynamic section. */
 static uintptr_t dynamic_value(const struct dl_phdr_info *image, int64_t tag)
 {
     const Elf64_Dyn *entry =
@@ -152,7 +152,7 @@ size_t executable_imports(const void *importer, const char *name, void **words[]
         const Elf64_Rela *relocations = (const Elf64_Rela *)dynamic_value(&image, tables[table][0]);
         size_t count =
             relocations ? dynamic_value(&image, tables[table][1]) / sizeof *relocations : 0;
-        /* The first of the second table, which are nearly all, name no symbol. */
+        /* DT_RELA starts with its relative relocations, which are many and name no symbol. */
         for (size_t i = table ? dynamic_value(&image, DT_RELACOUNT) : 0; i < count && found < limit;
              i++)
             if (strcmp(names + symbols[ELF64_R_SYM(relocations[i].r_info)].st_name, name) == 0)

@@ -21,8 +21,8 @@ bool executable_part_around(const void *address, char **start, char **end);
 int executable_protection(const void *address);
 
 /*
- * Finds the words through which a loaded file calls a function of another. `importer` is an address
- * in that file, or NULL for the program.
+ * Finds the pointers through which a loaded file calls a function of another. `importer` is an
+ * address in that file, or NULL for the program.
  */
 size_t executable_imports(const void *importer, const char *name, void **words[], size_t limit);
 

@@ -1,15 +1,14 @@
 /*
  * Hooks go in as a transaction. Everything is planned without touching the server, then every page
  * is made writable, and only then is anything written. Code pages stay executable meanwhile: where
- * a policy forbids that, the first step fails and nothing has changed, whereas a page that had lost
- * the right might not get it back.
+ * a policy forbids that, the first step fails and nothing has changed, whereas a page that was made
+ * non-executable might never be allowed to run again.
  */
 #include "preload/patch/install.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -22,7 +21,7 @@
 #define WORDS_PER_IMPORT 2
 
 struct plan {
-    bool is_inherited;
+    bool is_saved; /* by the postmaster, for this child */
     char names[sizeof self.segment->hooks];
     size_t edit_count;
     struct edit {
@@ -72,7 +71,7 @@ static const char *plan_import(struct plan *plan, const struct hook *hook, void 
                                       WORDS_PER_IMPORT);
     if (count == 0)
         return hook->optional ? NULL : "the binary does not use it";
-    /* A program that is not position-independent may stand in for the function itself. */
+    /* In a program that is not position-independent, dlsym may give the program's own stub. */
     char *start, *end;
     if (executable_part_around(address, &start, &end))
         address = dlsym(RTLD_NEXT, hook->name);
@@ -113,16 +112,16 @@ static const char *plan_entry(struct plan *plan, const struct hook *hook, void *
     if (function.size == 0)
         return "its code cannot be read from the binary";
     function.argument_count = hook->argument_count;
-    struct entry *entry = &handover.entries[plan->edit_count];
+    struct entry *entry = &saved_plan.entries[plan->edit_count];
     struct entry_patch *patch = &entry->patch;
-    uint8_t *stub = handover.stubs + plan->edit_count * PATCH_STUB_BYTES;
+    uint8_t *stub = saved_plan.stubs + plan->edit_count * PATCH_STUB_BYTES;
     struct diversion diversion = {hook->replacement, hook->gate, &self.gate};
 
-    if (plan->is_inherited) {
+    if (plan->is_saved) {
         if (entry->function != address)
             return hook->unless_it_calls ? NULL : "it is not hooked in the postmaster";
         memcpy(stub, entry->stub, sizeof entry->stub);
-        patch_aim(stub, diversion);
+        patch_set_hook(stub, diversion);
     } else {
         if (hook->unless_it_calls && calls(&function, hook->unless_it_calls))
             return NULL;
@@ -141,7 +140,7 @@ static const char *plan_entry(struct plan *plan, const struct hook *hook, void *
 
 static const char *plan_hook(struct plan *plan, const struct hook *hook)
 {
-    if (hook->is_unchecked && postgres.version.is_unknown)
+    if (hook->needs_known_version && postgres.version.is_unknown)
         return NULL;
     void *address = dlsym(RTLD_DEFAULT, hook->name);
     if (!address)
@@ -150,14 +149,14 @@ static const char *plan_hook(struct plan *plan, const struct hook *hook)
         return "there are too many hooks";
     if (hook->address)
         *hook->address = address;
-    if (hook->known_caller && !plan->is_inherited)
+    if (hook->known_caller && !plan->is_saved)
         check_known_caller(hook);
     return hook->imported ? plan_import(plan, hook, address) : plan_entry(plan, hook, address);
 }
 
 static const char *plan_all(struct plan *plan, const struct hook *const lists[])
 {
-    if (!handover.stubs)
+    if (!saved_plan.stubs)
         return "there is no free address near the binary";
     for (; *lists; lists++) {
         for (const struct hook *hook = *lists; hook->name; hook++) {
@@ -182,7 +181,7 @@ static bool protect(const struct edit *edit, int extra)
 
 static const char *commit(const struct plan *plan)
 {
-    char *stubs = (char *)handover.stubs;
+    char *stubs = (char *)saved_plan.stubs;
     __builtin___clear_cache(stubs, stubs + STUB_AREA_BYTES);
     bool allowed = mprotect(stubs, STUB_AREA_BYTES, PROT_READ | PROT_EXEC) == 0;
     for (size_t i = 0; allowed && i < plan->edit_count; i++)
@@ -205,23 +204,23 @@ static const char *commit(const struct plan *plan)
 
 const char *hooks_install(const struct hook *const lists[], enum role role)
 {
-    struct plan plan = {.is_inherited = role == ROLE_CHILD};
-    const char *refusal = plan.is_inherited ? NULL : patch_decoder_open();
+    struct plan plan = {.is_saved = role == ROLE_CHILD};
+    const char *refusal = plan.is_saved ? NULL : patch_decoder_open();
     if (refusal)
         return reason("cannot load the instruction decoder: %s", refusal);
-    handover.stubs = plan.is_inherited ? map_stub_area_at(handover.stubs) : map_stub_area();
+    saved_plan.stubs = plan.is_saved ? map_stub_area_at(saved_plan.stubs) : map_stub_area();
     refusal = plan_all(&plan, lists);
-    if (!plan.is_inherited)
+    if (!plan.is_saved)
         patch_decoder_close();
     if (!refusal && role == ROLE_POSTMASTER)
-        refusal = handover_leave();
+        refusal = saved_plan_write();
     if (!refusal)
         refusal = commit(&plan);
     if (refusal) {
-        handover_forget();
-        if (handover.stubs)
-            munmap(handover.stubs, STUB_AREA_BYTES);
-    } else if (!plan.is_inherited) {
+        saved_plan_close();
+        if (saved_plan.stubs)
+            munmap(saved_plan.stubs, STUB_AREA_BYTES);
+    } else if (!plan.is_saved) {
         memcpy(self.segment->hooks, plan.names, sizeof plan.names);
     }
     return refusal;

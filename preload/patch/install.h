@@ -19,8 +19,8 @@ struct hook {
     void *const *importer;
     /* Not hooked if this version lacks it. */
     bool optional;
-    /* Not hooked in an unknown version, since no trial shows what its arguments mean there. */
-    bool is_unchecked;
+    /* Not hooked in an unknown version, since the self-check cannot confirm its arguments. */
+    bool needs_known_version;
     /* Not hooked if it calls this function, whose hook then does the work. */
     const char *unless_it_calls;
     /* A small function of another file that calls this one, unless the compiler has inlined it. */

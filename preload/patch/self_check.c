@@ -19,7 +19,7 @@
 #include "preload/process.h"
 
 #define TIME_LIMIT_S 3
-#define TRIAL_TRANCHE 1
+#define TEST_TRANCHE 1
 #define GUARD_BYTES 256
 
 /* Passed in every other argument, so that a function with a new one is likely to fail. */
@@ -65,8 +65,7 @@ struct dry_run dry_run(void (*job)(struct dry_run *run))
     return outcome;
 }
 
-/* The version check's dry run. Its result is the bit that an exclusive hold adds to an LWLock's
- * state. */
+/* The version check's dry run. Its result is the exclusive bit of an LWLock's state. */
 static struct dry_run *outcome;
 
 static uintptr_t call_with(const char *name, uintptr_t first, uintptr_t second, uintptr_t third,
@@ -121,11 +120,11 @@ static void try_taking(const char *name, enum lock_mode mode)
 static void try_lwlocks(void)
 {
     struct lwlock *lock = &lwlock.lock;
-    (void)CALL("LWLockInitialize", lock, TRIAL_TRANCHE);
-    expect(lock->tranche == TRIAL_TRANCHE);
+    (void)CALL("LWLockInitialize", lock, TEST_TRANCHE);
+    expect(lock->tranche == TEST_TRANCHE);
     free_state = lock->state;
     outcome->step = "GetLWLockIdentifier";
-    expect(strlen(postgres_tranche_name(TRIAL_TRANCHE)) > 0);
+    expect(strlen(postgres_tranche_name(TEST_TRANCHE)) > 0);
     for (enum lock_mode mode = MODE_EXCLUSIVE; mode <= MODE_SHARED; mode++) {
         try_taking("LWLockAcquire", mode);
         try_taking("LWLockConditionalAcquire", mode);

@@ -1,13 +1,13 @@
 /*
- * A waiter goes through up to four stages, and each process learns for each lock which of them pay.
+ * A waiter goes through up to four stages, and each process learns for each lock which ones help.
  *
- * 1. Stand back, if the lock is saturated: we collide again almost as soon as we have it. Two
+ * 1. Back off, if the lock is saturated: we collide again almost as soon as we have it. Two
  *    processes then only pass its cache line back and forth, and one alone is faster than both.
  * 2. Spin, unless the lock is usually held across I/O, or spinning has been failing.
- * 3. Yield, if CPUs are short and we often wait here. A lock that stays busy has a preempted
- * holder. Sleeping would also give way, but builds a queue that drains at one wake-up per release.
- * 4. Sleep, in PostgreSQL's own way. The first three are bounded, so that this decides fairness
- *    and a stuck spinlock still ends in its PANIC.
+ * 3. Yield, if CPUs are short and we often wait here, since the holder is probably preempted.
+ *    Sleeping would free the CPU too, but builds a queue that drains at one wake-up per release.
+ * 4. Sleep, in PostgreSQL's own way. The first three are bounded, so waiters are still served
+ *    fairly, and a stuck spinlock still ends in its PANIC.
  *
  * All that is learnt is private, and a waiter only reads the lock until it looks free.
  */
@@ -28,14 +28,14 @@
 #define LONGEST_BACKOFF_NS 50000
 
 /* Short enough to be worth a try whatever has been learnt. */
-#define TRIAL_SPIN_NS 300
+#define FIRST_SPIN_NS 300
 /* When others could use the CPU: less than a context switch. */
 #define SHORT_SPIN_NS 500
 /* When the CPU is spare, or our sleep would hold up another lock: a sleep and a wake-up or two. */
 #define LONG_SPIN_NS 20000
 #define WIDEST_POLL_TURNS 16
 
-/* A yield gives up our turn, which pays only if a queue would otherwise keep forming. */
+/* A yield gives up our turn, which helps only if a queue would otherwise keep forming. */
 #define FREQUENT_GAP_NS 200000
 /* Enough to outlast a preempted holder: a waiter that sleeps among others that yield loses out. */
 #define YIELDS 64
@@ -47,33 +47,34 @@
 #define CROWDED_CPU_US 20000
 #define CROWDING_CHECK_INTERVAL_NS 2000000
 
-/* After this many more failures than successes, a stage is only tried now and then. */
+/* After this many more failures than successes, a stage is tried once in RETRY_ONE_IN waits. */
 #define HOPELESS 8
 #define RETRY_ONE_IN 8
 
-struct verdict {
-    uint8_t failures, passes;
+/* What a process has learnt of one stage, for one lock. */
+struct stage {
+    uint8_t failures, skips;
 };
 
 static struct lock_history {
     uint64_t last_wait_end_ns;
     uint32_t backoff_ns;
-    struct verdict spinning, yielding;
+    struct stage spinning, yielding;
 } lock_histories[NAME_LIMIT];
 
-static bool is_worth_trying(struct verdict *verdict)
+static bool is_worth_trying(struct stage *stage)
 {
-    return verdict->failures < HOPELESS || ++verdict->passes % RETRY_ONE_IN == 0;
+    return stage->failures < HOPELESS || ++stage->skips % RETRY_ONE_IN == 0;
 }
 
-static bool learn(struct verdict *verdict, bool paid)
+static bool learn(struct stage *stage, bool succeeded)
 {
-    verdict->failures =
-        paid ? verdict->failures / 2 : verdict->failures + (verdict->failures < HOPELESS);
-    return paid;
+    stage->failures =
+        succeeded ? stage->failures / 2 : stage->failures + (stage->failures < HOPELESS);
+    return succeeded;
 }
 
-/* A yield that lets another run counts as a preemption, so the evidence lasts while it holds. */
+/* The kernel counts a yield to another process as a preemption, so yielding hides no shortage. */
 static bool cpus_are_short(void)
 {
     static uint64_t checked_ns;
@@ -102,39 +103,39 @@ static void pause_turns(unsigned turns)
     wait_step();
 }
 
-/* Polls ever less often, so that many waiters do not all fall on a release at once. */
-static bool spin(const struct contest *contest, uint64_t duration_ns)
+/* Polls ever less often, so that many waiters do not all try at once after a release. */
+static bool spin(const struct busy_lock *busy, uint64_t duration_ns)
 {
     uint64_t end_ns = wait_now.step_ns + duration_ns;
     for (unsigned turns = 1;; turns += turns < WIDEST_POLL_TURNS) {
         pause_turns(turns);
-        if (contest->attempt(contest->lock, contest->mode))
+        if (busy->attempt(busy->lock, busy->mode))
             return true;
         if (wait_now.step_ns >= end_ns)
             return false;
     }
 }
 
-static void give_way(void)
+static void yield_once(void)
 {
     sched_yield();
     wait_after_yield();
 }
 
-static bool yield(const struct contest *contest, unsigned times)
+static bool yield(const struct busy_lock *busy, unsigned times)
 {
     while (times-- && wait_now.step_ns - wait_now.times.start_ns < YIELDING_LIMIT_NS) {
-        give_way();
-        if (contest->attempt(contest->lock, contest->mode))
+        yield_once();
+        if (busy->attempt(busy->lock, busy->mode))
             return true;
     }
     return false;
 }
 
 /* Returns whether the lock is saturated. */
-static bool stand_back(struct lock_history *history, bool is_crowded)
+static bool back_off(struct lock_history *history, bool is_crowded)
 {
-    /* While we have the lock to ourselves, the others are standing back about as long as we do. */
+    /* While we have the lock to ourselves, the others are backing off about as long as we do. */
     uint64_t gap_ns = wait_now.times.start_ns - history->last_wait_end_ns,
              backoff_ns = history->backoff_ns;
     backoff_ns = gap_ns < SATURATED_GAP_NS + 2 * backoff_ns ? 2 * backoff_ns + FIRST_BACKOFF_NS
@@ -142,7 +143,7 @@ static bool stand_back(struct lock_history *history, bool is_crowded)
     history->backoff_ns = backoff_ns < LONGEST_BACKOFF_NS ? backoff_ns : LONGEST_BACKOFF_NS;
     bool is_saturated = history->backoff_ns > 4 * FIRST_BACKOFF_NS;
     if (is_saturated && is_crowded)
-        give_way();
+        yield_once();
     else if (history->backoff_ns >= FIRST_BACKOFF_NS)
         for (uint64_t end_ns = wait_now.step_ns + history->backoff_ns; wait_now.step_ns < end_ns;)
             pause_turns(WIDEST_POLL_TURNS / 2);
@@ -150,40 +151,40 @@ static bool stand_back(struct lock_history *history, bool is_crowded)
 }
 
 /* The last entry of the held list is the LWLock that is being asked for. */
-static bool holds_exclusive_lwlock(const struct contest *contest)
+static bool holds_exclusive_lwlock(const struct busy_lock *busy)
 {
-    for (int place = (uint8_t)held_top() - (contest->family == FAMILY_LWLOCK); place > 0; place--)
+    for (int place = (uint8_t)held_top() - (busy->family == FAMILY_LWLOCK); place > 0; place--)
         if (held_entry(place)->site_and_mode % 2 == MODE_EXCLUSIVE)
             return true;
     return false;
 }
 
-static bool contend(const struct contest *contest, struct lock_history *history)
+static bool contend(const struct busy_lock *busy, struct lock_history *history)
 {
-    bool is_crowded = cpus_are_short(), blocks_others = holds_exclusive_lwlock(contest);
-    bool is_saturated = !blocks_others && stand_back(history, is_crowded);
+    bool is_crowded = cpus_are_short(), blocks_others = holds_exclusive_lwlock(busy);
+    bool is_saturated = !blocks_others && back_off(history, is_crowded);
 
     if (!is_held_across_io(wait_now.context.lock)) {
-        if (spin(contest, TRIAL_SPIN_NS))
+        if (spin(busy, FIRST_SPIN_NS))
             return true;
         uint64_t spin_ns = is_crowded && !blocks_others ? SHORT_SPIN_NS : LONG_SPIN_NS;
         if (!(is_saturated && is_crowded) && is_worth_trying(&history->spinning) &&
-            learn(&history->spinning, spin(contest, spin_ns)))
+            learn(&history->spinning, spin(busy, spin_ns)))
             return true;
     }
     bool is_frequent = wait_now.times.start_ns - history->last_wait_end_ns < FREQUENT_GAP_NS;
     if (!is_saturated && !is_frequent && !is_held_across_io(wait_now.context.lock))
         return false;
-    unsigned yields = is_saturated || contest->family == FAMILY_LWLOCK ? YIELDS : SPINLOCK_YIELDS;
+    unsigned yields = is_saturated || busy->family == FAMILY_LWLOCK ? YIELDS : SPINLOCK_YIELDS;
     return is_crowded && is_worth_trying(&history->yielding) &&
-           learn(&history->yielding, yield(contest, yields));
+           learn(&history->yielding, yield(busy, yields));
 }
 
-bool adaptive_acquire(const struct contest *contest)
+bool adaptive_acquire(const struct busy_lock *busy)
 {
     int caller_errno = errno;
     struct lock_history *history = &lock_histories[wait_now.context.lock];
-    bool acquired = contend(contest, history);
+    bool acquired = contend(busy, history);
     history->last_wait_end_ns = wait_now.step_ns;
     errno = caller_errno;
     return acquired;

@@ -3,12 +3,12 @@
 
 #include "preload/abi/segment.h"
 
-struct contest {
+struct busy_lock {
     void *lock;
     enum lock_mode mode;
     bool (*attempt)(void *lock, enum lock_mode mode); /* must not write to a busy lock */
     enum strategy_family family;
 };
 
-/* Within an open wait. Returns false when it is time for PostgreSQL's own way. */
-bool adaptive_acquire(const struct contest *contest);
+/* Needs an open wait. Returns false if it gives up; the caller then waits as PostgreSQL does. */
+bool adaptive_acquire(const struct busy_lock *busy);

@@ -1,8 +1,6 @@
 #include "preload/hooks/lwlock.h"
-#include "preload/process.h"
 #include "preload/strategies/adaptive.h"
 #include "preload/strategies/own_attempt.h"
-#include "preload/waits/names.h"
 #include "preload/waits/wait.h"
 
 /* About what a sleep and its wake-up cost. */
@@ -15,7 +13,7 @@ static bool stock(struct lwlock *lock, enum lock_mode mode)
     return lwlock_strategies[STRATEGY_STOCK](lock, mode);
 }
 
-/* Only reads the lock. Returns false once the wait has used its time for that. */
+/* Only reads the lock. Returns false once the wait has lasted POLL_LIMIT_NS. */
 static bool poll_until_free(const struct lwlock *lock, enum lock_mode mode)
 {
     lwlock_wait_begin();
@@ -40,7 +38,7 @@ static bool lwlock_ttas(struct lwlock *lock, enum lock_mode mode)
     return false;
 }
 
-/* A hinted attempt is work done even when it succeeds at once. */
+/* Counts as a run of the strategy even if it succeeds, although no wait begins then. */
 static bool hinted_attempt(struct lwlock *lock, enum lock_mode mode, enum strategy strategy)
 {
     if (!own_attempt(lock, mode, true))
@@ -75,14 +73,14 @@ static bool lwlock_adaptive(struct lwlock *lock, enum lock_mode mode)
     static uint16_t quiet_acquisitions[NAME_LIMIT];
     uint16_t id = lwlock_id(lock);
     if (attempt(lock, mode)) {
-        /* Nothing is cheaper than the gate, so that has the lock until its next wait. */
+        /* The gate is cheaper, so it handles a quiet lock until the next wait for it. */
         if (++quiet_acquisitions[id] % QUIET_ACQUISITIONS == 0)
             self.gate.passes[id] = STRATEGY_ADAPTIVE;
         return true;
     }
     quiet_acquisitions[id] = 0;
     lwlock_wait_begin();
-    if (!adaptive_acquire(&(struct contest){lock, mode, attempt, FAMILY_LWLOCK}))
+    if (!adaptive_acquire(&(struct busy_lock){lock, mode, attempt, FAMILY_LWLOCK}))
         stock(lock, mode);
     return false;
 }

@@ -1,26 +1,26 @@
 /* Taking an LWLock with an atomic of our own, and entering it in PostgreSQL's held_lwlocks. */
 #pragma once
 
-#include "preload/abi/segment.h"
 #include "preload/postgres.h"
 
 /* PostgreSQL's MAX_SIMUL_LWLOCKS */
 #define HANDLE_LIMIT 200
 
+/* PostgreSQL's own record of the LWLocks that this process holds. */
 extern struct held_lwlocks {
     struct handle {
         struct lwlock *lock;
         int mode;
-    } * handles; /* held_lwlocks; NULL unless the self-check has passed */
+    } * handles; /* the array; NULL unless the self-check has passed */
     int *count;  /* num_held_lwlocks */
     int limit;   /* how many handles there is known to be room for */
     volatile uint32_t *interrupt_holdoffs;
 } held_lwlocks;
 
-/* Finds the books, before any hook is in place. Returns NULL, or the reason why not. */
+/* Finds those variables, before any hook is in place. Returns NULL, or the reason why not. */
 const char *own_attempt_start(void);
 
-static inline uint32_t lwlock_bits_in_the_way(enum lock_mode mode)
+static inline uint32_t lwlock_conflicting_bits(enum lock_mode mode)
 {
     return mode == MODE_EXCLUSIVE ? 2 * postgres.version.exclusive_bit - 1
                                   : postgres.version.exclusive_bit;
@@ -28,7 +28,7 @@ static inline uint32_t lwlock_bits_in_the_way(enum lock_mode mode)
 
 static inline bool lwlock_is_busy(const struct lwlock *lock, enum lock_mode mode)
 {
-    return PEEK(lock->state) & lwlock_bits_in_the_way(mode);
+    return PEEK(lock->state) & lwlock_conflicting_bits(mode);
 }
 
 /*
@@ -40,7 +40,7 @@ static inline bool own_attempt(struct lwlock *lock, enum lock_mode mode, bool hi
     if (!held_lwlocks.handles || *held_lwlocks.count >= held_lwlocks.limit)
         return false;
     ++*held_lwlocks.interrupt_holdoffs;
-    if (!cpu_add_unless(&lock->state, lwlock_bits_in_the_way(mode),
+    if (!cpu_add_unless(&lock->state, lwlock_conflicting_bits(mode),
                         mode == MODE_EXCLUSIVE ? postgres.version.exclusive_bit : 1, hinted)) {
         --*held_lwlocks.interrupt_holdoffs;
         return false;

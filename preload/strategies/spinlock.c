@@ -10,27 +10,27 @@ retry(volatile spin_word *word, struct spin_status status, bool test_first, bool
     return status.delays;
 }
 
-#define AT_SITE ((struct spin_status){.file = file, .line = line, .function = function})
+#define NEW_STATUS ((struct spin_status){.file = file, .line = line, .function = function})
 
 static int spin_tas(volatile spin_word *word, const char *file, int line, const char *function)
 {
-    return retry(word, AT_SITE, false, false);
+    return retry(word, NEW_STATUS, false, false);
 }
 
 static int spin_tas_hint(volatile spin_word *word, const char *file, int line, const char *function)
 {
-    return retry(word, AT_SITE, false, true);
+    return retry(word, NEW_STATUS, false, true);
 }
 
 static int spin_ttas(volatile spin_word *word, const char *file, int line, const char *function)
 {
-    return retry(word, AT_SITE, true, false);
+    return retry(word, NEW_STATUS, true, false);
 }
 
 static int spin_ttas_hint(volatile spin_word *word, const char *file, int line,
                           const char *function)
 {
-    return retry(word, AT_SITE, true, true);
+    return retry(word, NEW_STATUS, true, true);
 }
 
 static bool attempt(void *word, enum lock_mode mode)
@@ -41,8 +41,8 @@ static bool attempt(void *word, enum lock_mode mode)
 
 static int spin_adaptive(volatile spin_word *word, const char *file, int line, const char *function)
 {
-    struct contest contest = {(void *)word, MODE_EXCLUSIVE, attempt, FAMILY_SPINLOCK};
-    return adaptive_acquire(&contest) ? 0 : retry(word, AT_SITE, true, false);
+    struct busy_lock busy = {(void *)word, MODE_EXCLUSIVE, attempt, FAMILY_SPINLOCK};
+    return adaptive_acquire(&busy) ? 0 : retry(word, NEW_STATUS, true, false);
 }
 
 spin_strategy *spin_strategies[STRATEGY_COUNT] = {

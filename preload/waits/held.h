@@ -1,6 +1,6 @@
 /*
- * The list of LWLocks that this process holds, which others may read at any time: what the gates
- * do, for the calls that they divert. A lock enters the list when it is requested, so the last
+ * Keeping the slot's list of held LWLocks, which others may read at any time. The gates do the same
+ * for the calls that do not reach a hook. A lock enters the list when it is requested, so the last
  * entry may be one that the process is still waiting for.
  */
 #pragma once
@@ -32,7 +32,7 @@ static inline void held_clear(void)
     held_locks_clear(self.gate.held);
 }
 
-/* Leaves the entry just above the top, as the gate does. False if there is none. */
+/* Leaves the removed entry just above the top, as the gate does. False if it is not listed. */
 static inline bool held_remove(const void *lock)
 {
     uint64_t top = held_top();

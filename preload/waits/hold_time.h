@@ -16,7 +16,7 @@ extern uint32_t file_operations;
 void hold_sample_begin(const void *lock, uint16_t id);
 void hold_sample_end(void);
 
-/* In a new process, whose first holds are timed whatever the slot's last owner did. */
+/* Resets the countdowns that the slot's last owner left, so that the first holds are timed. */
 void holds_forget(void);
 
 static inline void hold_begin(const void *lock, uint16_t id)

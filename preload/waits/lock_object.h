@@ -1,4 +1,4 @@
-/* Which one of its kind a lock is, and what it guards. */
+/* Describing an LWLock: which partition it is, and the page or heavyweight lock that it guards. */
 #pragma once
 
 #include "preload/abi/segment.h"

@@ -19,7 +19,7 @@ static size_t module_count;
 
 static void (*stock_register_tranche)(int tranche, const char *name);
 
-/* Whoever finds an entry incomplete completes it, with the same bytes: nobody waits. */
+/* A process that finds an entry incomplete writes the same bytes itself, so that nobody waits. */
 uint16_t name_intern(struct name_table *table, uint64_t tag, const char *text)
 {
     size_t length = strnlen(text, sizeof table->names[0].text - 1);
@@ -63,7 +63,7 @@ static void hook_register_tranche(int tranche, const char *name)
 
 const struct hook name_hooks[] = {
     {"LWLockRegisterTranche", 2, hook_register_tranche, &stock_register_tranche,
-     .is_unchecked = true},
+     .needs_known_version = true},
     {0},
 };
 
@@ -88,11 +88,11 @@ static char *append(char *out, const char *text, size_t limit)
     return mempcpy(out, text, strnlen(text, limit));
 }
 
-/* By hand, because snprintf may allocate. */
+/* "function (file:line)", without snprintf, which may allocate. */
 static uint16_t name_spinlock(const char *function, const char *file, unsigned line)
 {
     enum { PART_LIMIT = 200 };
-    /* No trial shows that these are still a function and a file, short of a stuck spinlock. */
+    /* The self-check cannot confirm that these arguments are still a function and a file. */
     if (postgres.version.is_unknown &&
         !(module_of(function) && module_of(file) && strchr(file, '.'))) {
         function = file = NULL;

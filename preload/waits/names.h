@@ -8,7 +8,7 @@ uint16_t name_intern(struct name_table *table, uint64_t tag, const char *text);
 
 extern const struct hook name_hooks[];
 
-/* In each process that loads the library, before any lock is named. */
+/* Called in each process that loads the library, before any lock is named. */
 void names_prepare(void);
 
 /* Names PostgreSQL's own tranches, once for all the processes to come. */
@@ -24,7 +24,7 @@ static inline uint16_t lwlock_id(const struct lwlock *lock)
 
 uint16_t spinlock_id(const char *function, const char *file, int line);
 
-/* Also shows it in the slot. */
+/* The id of this process's backend type, which this also writes to the slot. */
 uint16_t backend_type_id(void);
 
 /* The program, or one of its libraries. */

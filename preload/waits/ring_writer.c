@@ -29,8 +29,7 @@ uint64_t ring_send_query(const struct query_record *record)
     return send_once(&record->header, record->query.hash);
 }
 
-/* The recorder keeps the same table for this ring, so a context is sent only when its entry
- * changes. */
+/* The recorder keeps a copy of this table, so a context is sent only when its entry changes. */
 static bool send_context(const struct wait_context *context, uint32_t *place)
 {
     static struct {

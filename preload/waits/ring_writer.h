@@ -1,4 +1,4 @@
-/* Writing to this process's ring, and sending what records refer to only once. */
+/* Writing to this process's ring, where a stack, query or context is sent only once. */
 #pragma once
 
 #include "preload/abi/ring.h"

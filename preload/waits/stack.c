@@ -16,7 +16,7 @@
 /* Anything longer was a preemption, not the unwinder. */
 #define LONGEST_UNWIND_NS 250000
 
-/* A stack that was seen before is quick to take, hardly more than reading the clock again. */
+/* A stack that was seen before is hardly slower to take than the clock, so it is seldom timed. */
 #define SEEN_STACKS 256
 #define REPEATS_PER_TIMING 16
 
@@ -34,7 +34,7 @@ static void fill(struct raw_stack *stack, const void *function, void *const *fra
                  bool truncated)
 {
     const struct module program = program_module;
-    /* Readers step back from a return address, so the entry is given like one. */
+    /* Readers subtract 1 from each return address, so the function's own address gets 1 added. */
     uint64_t frame = stack->frames[0] = frame_in(&program, (const char *)function + 1);
     uint64_t hash = frame + truncated;
     size_t depth = 1;
@@ -49,7 +49,7 @@ static void fill(struct raw_stack *stack, const void *function, void *const *fra
             frame = module && module->id ? frame_in(module, address) : 0;
         }
         stack->frames[depth++] = frame;
-        /* The multiplications are off the chain from one frame to the next, and so overlap. */
+        /* No multiplication depends on the last frame's hash, so the CPU can overlap them. */
         hash = (hash << 7 | hash >> 57) + hash_word(depth, frame);
     }
     stack->depth = depth;
@@ -84,28 +84,28 @@ static bool take_frames(struct raw_stack *stack, struct call call, int depth)
 
 bool stack_take(struct raw_stack *stack, struct call call, bool may_have_returned, uint64_t *now)
 {
-    /* Each unwinding pushes this time forward, and it may not get too far ahead. */
-    static uint64_t paid_off_ns;
+    /* Each unwinding moves this time forward. While it is too far in the future, we do none. */
+    static uint64_t budget_used_until_ns;
     static uint32_t seen_hashes[SEEN_STACKS], repeats;
     uint64_t before = *now;
-    if (paid_off_ns > before + (uint64_t)UNWIND_ALLOWANCE_NS * UNWIND_TIME_SHARE) {
+    if (budget_used_until_ns > before + (uint64_t)UNWIND_ALLOWANCE_NS * UNWIND_TIME_SHARE) {
         if (may_have_returned)
             return take_frames(stack, call, 0);
         stack_take_site(stack, call);
         return true;
     }
-    bool is_under_way = take_frames(stack, call, STACK_DEPTH_LIMIT);
+    bool is_in_call = take_frames(stack, call, STACK_DEPTH_LIMIT);
 
     uint32_t *seen = &seen_hashes[(stack->hash >> 32) % SEEN_STACKS];
     bool is_repeat = *seen == (uint32_t)stack->hash;
     *seen = stack->hash;
     if (is_repeat && ++repeats % REPEATS_PER_TIMING != 0)
-        return is_under_way;
+        return is_in_call;
     *now = now_ns();
     uint64_t spent = *now - before < LONGEST_UNWIND_NS ? *now - before : LONGEST_UNWIND_NS;
-    paid_off_ns = (paid_off_ns > before ? paid_off_ns : before) +
-                  spent * (is_repeat ? REPEATS_PER_TIMING : 1) * UNWIND_TIME_SHARE;
-    return is_under_way;
+    budget_used_until_ns = (budget_used_until_ns > before ? budget_used_until_ns : before) +
+                           spent * (is_repeat ? REPEATS_PER_TIMING : 1) * UNWIND_TIME_SHARE;
+    return is_in_call;
 }
 
 const char *stack_start(void)

@@ -14,11 +14,11 @@ const char *stack_start(void);
 
 extern const struct hook stack_hooks[];
 
-/* Once those are in place. The first unwinding allocates and opens a pipe, which no hook may do. */
+/* Call after hooking. The first unwinding allocates and opens a pipe, which no hook may do. */
 void stack_warm_up(void);
 
 /*
- * Fills in the stack from the call outwards. *now is the time before, and after if that took long.
+ * Fills in the stack from the call outwards. *now is the time, and is updated if this was timed.
  * A process that has spent its allowance on unwinding gets what stack_take_site gives.
  * Returns false if the call has returned already, which is always checked if it may have.
  */

@@ -10,7 +10,6 @@
 #include "preload/abi/hash.h"
 #include "preload/hooks/statement.h"
 #include "preload/waits/lock_object.h"
-#include "preload/waits/names.h"
 #include "preload/waits/ring_writer.h"
 
 #define SAMPLE_PERIOD_NS 100000
@@ -34,7 +33,7 @@ void wait_begin(const struct wait_subject *subject, struct call call)
     process_check_deadline(now);
     enum strategy_family family = wait_kinds[subject->kind].family;
     enum strategy strategy =
-        subject->is_governed ? strategy_in_force(family, subject->lock) : STRATEGY_STOCK;
+        subject->uses_strategy ? strategy_in_force(family, subject->lock) : STRATEGY_STOCK;
     if (family != NO_FAMILY)
         BUMP(self.slot->runs[family][strategy], 1);
     /* Part by part: clearing the whole at once compiles to a slow string instruction. */
@@ -79,22 +78,21 @@ static uint64_t elapsed_ns(void)
 
 static void publish(bool is_new)
 {
-    struct current_wait *present = &self.slot->wait;
-    uint32_t sequence = PEEK(present->sequence) | 1;
-    POKE(present->sequence, sequence);
+    struct current_wait *shown = &self.slot->wait;
+    uint32_t sequence = PEEK(shown->sequence) | 1;
+    POKE(shown->sequence, sequence);
     atomic_thread_fence(memory_order_release);
-    present->state = wait_now.state;
-    present->times = wait_now.times;
-    present->times.wait_ns = elapsed_ns();
+    shown->state = wait_now.state;
+    shown->times = wait_now.times;
+    shown->times.wait_ns = elapsed_ns();
     if (is_new) {
-        present->context = wait_now.context;
-        memcpy(&present->stack, &taken.stack,
-               offsetof(struct raw_stack, frames[taken.stack.depth]));
-        if (present->query.hash != last_query.query.hash)
-            memcpy(&present->query, &last_query.query,
+        shown->context = wait_now.context;
+        memcpy(&shown->stack, &taken.stack, offsetof(struct raw_stack, frames[taken.stack.depth]));
+        if (shown->query.hash != last_query.query.hash)
+            memcpy(&shown->query, &last_query.query,
                    last_query.header.bytes - sizeof last_query.header);
     }
-    atomic_store_explicit(&present->sequence, sequence + 1, memory_order_release);
+    atomic_store_explicit(&shown->sequence, sequence + 1, memory_order_release);
 }
 
 static void change_state(enum wait_state state)
@@ -111,7 +109,7 @@ void context_add_session(struct wait_context *context)
     context->query_id = statement_query_id();
 }
 
-/* All that takes time to find out, while the process has nothing better to do. */
+/* Also gathers the rest of the context. That takes time, but the process is waiting anyway. */
 static void take_stack(void)
 {
     wait_now.has_stack = true;
@@ -235,7 +233,7 @@ static bool sample_short_wait(struct wait_record *record, uint32_t recording)
     const struct wait_context *context = &wait_now.context;
     struct unsampled *unsampled = &self.slot->locks[context->lock].unsampled;
     if (!is_current(unsampled, recording)) {
-        /* The slot's last owner has left these if it was killed. */
+        /* The slot's last owner was killed before it could send these. */
         if (unsampled->recording == recording)
             ring_count_lost(unsampled->count, unsampled->wait_ns);
         *unsampled = (struct unsampled){.recording = recording, .pid = self.pid};

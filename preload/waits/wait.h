@@ -23,7 +23,7 @@ struct wait_subject {
     uint16_t lock;
     const void *address;
     enum lock_mode mode;
-    bool is_governed; /* by the strategy in force; otherwise the wait counts as stock's */
+    bool uses_strategy; /* otherwise the wait counts as stock's, whatever is in force */
 };
 
 /* No wait may be open. */
@@ -43,10 +43,11 @@ void wait_after_queueing(const _Atomic uint64_t *woken_ns);
 /* Many yields return at once, so only a long one counts as sleep. */
 void wait_after_yield(void);
 
+/* See WAIT_PARKED. */
 void wait_park(void);
 void wait_resume(void);
 
-/* The lock has been had. If no step took the stack, the wait is recorded with its site alone. */
+/* The lock is acquired. If no step took the stack, the wait is recorded with its site alone. */
 void wait_stop_clock(void);
 
 /* Counts and records the wait, up to its last step. */
@@ -55,8 +56,10 @@ void wait_finish(void);
 /* Fills in the backend type, the database and the query id. */
 void context_add_session(struct wait_context *context);
 
-/* Once a process has its slot, and before it gives it up. */
+/* Clears the wait that a new process has inherited, or that its slot's last owner has left. */
 void waits_forget(void);
+
+/* Before the process gives up its slot: records its parked wait and its unsampled ones. */
 void waits_flush(void);
 
 /*
