@@ -62,8 +62,7 @@ static bool read_trigger(const char *text, struct recorder_request *request, GEr
     if (per_second == 0)
         return fail(error, "--trigger %.60s is less than one wait a second" RATE_HINT, text);
     if (per_second > MOST_WAITS_PER_SECOND)
-        return fail(error, "--trigger %.60s is a higher rate than any server reaches" RATE_HINT,
-                    text);
+        return fail(error, "--trigger %.60s is too high: no server reaches it" RATE_HINT, text);
     keep_lowest(&request->trigger_per_second, per_second);
     return true;
 }
