@@ -179,7 +179,7 @@ held_trace() {
     assert_refused 'nothing was recorded' filtered --until '1999-01-01 00:00'
     assert_refused 'has no unit' filtered --min-wait 100
     assert_refused 'not a length of time' filtered --min-wait long
-    assert_refused 'no place for --timeline' pg_lockscope report trace --timeline --format csv
+    assert_refused 'cannot show --timeline' pg_lockscope report trace --timeline --format csv
     assert_refused 'cannot follow' pg_lockscope report --follow net://127.0.0.1 --since 1s
 }
 
