@@ -15,12 +15,12 @@ struct hook {
 
     /* Another library's function: the server's calls to it are diverted, and it stays as it is. */
     bool imported;
-    /* If set, the calls of the library that holds the address here are diverted instead. */
-    void *const *importer;
     /* Not hooked if this version lacks it. */
     bool optional;
     /* Not hooked in an unknown version, since the self-check cannot confirm its arguments. */
     bool needs_known_version;
+    /* If set, an import is diverted not in the server, but in the library at this address. */
+    void *const *importer;
     /* Not hooked if it calls this function, whose hook then does the work. */
     const char *unless_it_calls;
     /* A small function of another file that calls this one, unless the compiler has inlined it. */
