@@ -213,16 +213,18 @@ static json_t *details_json(const struct status *status)
                            strings_json(status->hooks->pdata, status->hooks->len), "processes",
                            status->processes, "untracked_processes",
                            (json_int_t)status->untracked_processes, "locks", locks));
+    for (enum strategy_family family = 0; family < FAMILY_COUNT; family++)
+        json_object_set_new(details, strategy_families[family].option,
+                            json_string(strategies[status->strategies[family]].name));
     return details;
 }
 
-/* `reason` is why the library is not active, or NULL if it is. */
+/* If the library is not active, there is a reason instead of a status. */
 static void print_json(const struct status *status, pid_t pid, const char *reason)
 {
-    json_auto_t *all = json_pack("{sb ss? si ss ss}", "active", !reason, "reason", reason, "pid",
-                                 pid, "spin", strategies[status->strategies[FAMILY_SPINLOCK]].name,
-                                 "lwlock", strategies[status->strategies[FAMILY_LWLOCK]].name);
-    if (!reason)
+    json_auto_t *all = json_pack("{sb ss? si ss ss}", "active", status != NULL, "reason", reason,
+                                 "pid", pid, "spin", "stock", "lwlock", "stock");
+    if (status)
         json_object_update_new(all, details_json(status));
     json_dumpf(all, stdout, JSON_INDENT(2));
     putchar('\n');
@@ -317,14 +319,14 @@ int verb_status(int argc, char **argv, GError **error)
         !integrity_check(&live, error))
         return EXIT_FAILURE;
 
-    struct status status = {.strategies = {STRATEGY_STOCK, STRATEGY_STOCK}};
     if (!live_require_active(&live, error)) {
         const char *message = (*error)->message;
         if (as_json)
-            print_json(&status, server.pid,
+            print_json(NULL, server.pid,
                        intern_and_free(g_strndup(message, strcspn(message, "\n"))));
         return EXIT_FAILURE;
     }
+    struct status status;
     status_read(&status, &live);
     if (as_json)
         print_json(&status, server.pid, NULL);
