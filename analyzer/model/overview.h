@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "analyzer/model/timeline.h"
+#include "analyzer/model/stats/timeline.h"
 #include "preload/abi/blind_spots.h"
 #include "tracer/schema.h"
 

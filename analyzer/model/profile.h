@@ -3,7 +3,7 @@
 
 #include "analyzer/model/keys.h"
 #include "analyzer/model/overview.h"
-#include "analyzer/model/timeline.h"
+#include "analyzer/model/stats/timeline.h"
 
 /* The server's own counters for one lock. The last two are 0 if unknown; hold_ns is a mean. */
 struct exact_totals {

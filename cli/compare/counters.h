@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-#include "analyzer/model/histogram.h"
+#include "analyzer/model/stats/histogram.h"
 #include "preload/abi/strategies.h"
 
 /* All zeros is valid, and empty. */

@@ -1,7 +1,7 @@
 #include <glib.h>
 #include <stdlib.h>
 
-#include "analyzer/model/histogram.h"
+#include "analyzer/model/stats/histogram.h"
 #include "tests/unit/unit.h"
 
 #define SEED 20

@@ -18,7 +18,7 @@
 #include <glib.h>
 #include <stdint.h>
 
-#include "analyzer/model/histogram.h"
+#include "analyzer/model/stats/histogram.h"
 
 #define RANGE_OPEN UINT64_MAX
 

@@ -1,4 +1,4 @@
-#include "analyzer/model/timeline.h"
+#include "analyzer/model/stats/timeline.h"
 
 #include "common/units.h"
 

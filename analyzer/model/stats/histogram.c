@@ -1,4 +1,4 @@
-#include "analyzer/model/histogram.h"
+#include "analyzer/model/stats/histogram.h"
 
 #include <glib.h>
 #include <string.h>
