@@ -5,7 +5,7 @@
 #include <jansson.h>
 #include <sys/stat.h>
 
-#include "analyzer/model/context.h"
+#include "analyzer/symbols/intern.h"
 #include "common/units.h"
 
 /* Enough for over 100,000 relations. */

@@ -1,7 +1,7 @@
 /* What debug files know of an address: its function, those inlined there, and source lines. */
 #pragma once
 
-#include "analyzer/model/context.h"
+#include "analyzer/symbols/intern.h"
 
 /* One function at an address. The name is interned, and NULL if unknown. */
 struct source_frame {

@@ -24,7 +24,7 @@ $(FUZZ_TARGETS): $(FUZZ)/obj/tests/fuzz/fuzz.o $(CORE)
 		$(call package_libs,$(TOOL_PACKAGES)) -o $@
 
 FUZZ_PROFILES := $(call fuzz_objects,common/text.c common/units.c analyzer/model/*.c analyzer/model/*/*.c \
-	common/output/*.c)
+	analyzer/symbols/intern.c common/output/*.c)
 $(FUZZ)/scrub: $(call fuzz_objects,tests/fuzz/scrub.c common/scrub.c)
 $(FUZZ)/salvage: $(call fuzz_objects,tests/fuzz/salvage.c analyzer/read/babeltrace/workarounds.c analyzer/read/locate.c analyzer/model/target.c)
 $(FUZZ)/report: $(FUZZ_PROFILES) $(call fuzz_objects,tests/fuzz/report.c \
