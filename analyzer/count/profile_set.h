@@ -1,11 +1,26 @@
 /* Counts each wait in a profile and in all its details, and caches the rows that it goes to. */
 #pragma once
 
-#include "analyzer/count/clip.h"
 #include "analyzer/count/context_ref.h"
 #include "analyzer/count/holders.h"
 
 #define ROW_CACHE_BITS 15
+
+/* One wait, or a sample of short ones that ended by start_ns. Times are on the trace's clock. */
+struct traced_waits {
+    struct amount amount; /* clip_waits sets its from_ns and to_ns */
+    bool was_queued, is_sample;
+    uint64_t start_ns;
+    uint64_t last_woken_ns; /* how long the waiter needed to get a CPU after its last wake-up */
+    uint64_t woken_at_ns;   /* set by clip_waits: that wake-up or the end, even if out of range */
+};
+
+/* The time that counts: that of the recording, between --since and --until. */
+struct clip {
+    uint64_t origin_ns; /* the start of the recording, on the trace's clock */
+    struct range range;
+    bool keeps_earlier_time; /* the part of a wait before origin_ns counts too */
+};
 
 struct profile_set {
     size_t count;
