@@ -22,7 +22,7 @@ BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -Iarch/$(ARCH) -Wall -Wextra $(if $(W
 	-DLOCKSCOPE_VERSION='"$(VERSION)"'
 
 TOOL_PACKAGES := glib-2.0 jansson libdw babeltrace2 libpq ncursesw libelf libprotobuf-c zlib
-TRACER_PACKAGES := glib-2.0 libdw lttng-ust lttng-ctl
+TRACER_PACKAGES := glib-2.0 jansson libdw lttng-ust lttng-ctl
 package_flags = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(1)))
 package_libs = $(shell pkg-config --libs $(1)) -lm
 TOOL_FLAGS = $(BASE_FLAGS) -isystem $(BUILD)/obj $(call package_flags,$(TOOL_PACKAGES))

@@ -4,6 +4,7 @@
 #include "cli/cluster/load.h"
 #include "cli/compare/plan.h"
 #include "cli/compare/results.h"
+#include "cli/compare/runner.h"
 #include "common/output/output.h"
 
 static results_writer *choose_writer(const char *format, const char *output, GError **error)

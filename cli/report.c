@@ -97,11 +97,10 @@ static bool report(char **traces, struct report_options *options, GError **error
     if (format->needs_timed_details)
         profile_add_timed_details(profile);
     profile->has_timeline = format->needs_timeline || wants_timeline;
-    format_writer *writer = !options->shared.key_lists && !wants_timeline && format->write_default
-                                ? format->write_default
-                                : format->write;
+    bool is_default = !options->shared.key_lists && !wants_timeline && format->write_default;
+    format_writer *writer = is_default ? format->write_default : format->write;
     /* A default report shows only the heaviest stacks. */
-    profile->is_bounded = writer == format->write_default || format->is_bounded;
+    profile->is_bounded = is_default || format->is_bounded;
     /* The file is created as late as can be, so that an interrupted read leaves none behind. */
     FILE *out = NULL;
     if (format->new_wait_writer) {

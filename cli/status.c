@@ -7,6 +7,7 @@
 #include "common/output/output.h"
 #include "common/units.h"
 #include "tracer/server/control.h"
+#include "tracer/snapshot/totals.h"
 #include "tracer/server/integrity.h"
 
 #define LABEL_WIDTH 11

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "analyzer/symbols/debug_files.h"
 #include "cli/cli.h"
 #include "cli/top/screen.h"
 #include "cli/top/views.h"
@@ -9,6 +10,7 @@
 
 #define SHORTEST_INTERVAL_NS (100 * NS_PER_MS)
 #define LONGEST_INTERVAL_NS (600 * NS_PER_S)
+#define NAMES_PATIENCE_NS (300 * NS_PER_MS)
 
 static bool parse_interval(const char *text, uint64_t *ns, GError **error)
 {
@@ -25,7 +27,7 @@ static bool print_once(struct watch *watch, uint64_t interval_ns, bool as_json, 
         if (!watch_check_server(watch, error))
             return false;
     }
-    g_autoptr(Snapshot) snapshot = watch_snapshot(watch);
+    g_autoptr(Snapshot) snapshot = watch_snapshot(watch, NAMES_PATIENCE_NS);
     if (!watch_check_segment(watch, error))
         return false;
     (as_json ? view_print_json : view_print_text)(stdout, snapshot);
@@ -36,6 +38,7 @@ int verb_top(int argc, char **argv, GError **error)
 {
     struct server_choice choice = {0};
     char *format_text = NULL, *interval_text = NULL;
+    g_auto(GStrv) debug_directories = NULL;
     const struct usage usage = {
         .summary = "Ranks a running server's locks by the time lost to them, and lists the waits\n"
                    "in progress with their holders. When piped, prints one interval and ends.",
@@ -45,6 +48,8 @@ int verb_top(int argc, char **argv, GError **error)
                                      "Between refreshes, or to sample for (default: 1s)", "TIME"},
                                     {"format", 0, 0, G_OPTION_ARG_FILENAME, &format_text,
                                      "Print once, as one of text, json", "FORMAT"},
+                                    {"debug-dir", 0, 0, G_OPTION_ARG_FILENAME_ARRAY,
+                                     &debug_directories, "Look for debug files here too", "DIR"},
                                     {0}},
         .server = &choice,
     };
@@ -54,7 +59,7 @@ int verb_top(int argc, char **argv, GError **error)
     if (!cli_parse(&usage, argc, argv, error) ||
         (as_json = output_choose_format(text_or_json, format_text, NULL, error)) < 0 ||
         (interval_text && !parse_interval(interval_text, &interval_ns, error)) ||
-        !cli_connect(&choice, &live, error))
+        !debug_files_search(debug_directories, error) || !cli_connect(&choice, &live, error))
         return EXIT_FAILURE;
 
     struct watch *watch = watch_new(&live);

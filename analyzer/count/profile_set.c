@@ -177,7 +177,9 @@ void profile_set_note(struct profile_set *set, const struct context *waiter,
     uint64_t length_ns = amount->wait_ns + amount->uncounted_ns;
     if (amount->unfinished || (amount->count == 1 && length_ns > profile->longest_wait.wait_ns)) {
         struct release release = amount->unfinished ? stretches->last : stretches->longest;
-        struct single_wait wait = {behind_release(set, waiter, release), length_ns};
+        struct single_wait wait = {behind_release(set, waiter, release), length_ns,
+                                   waits->woken_at_ns,
+                                   release.pid && release.time_ns >= waits->woken_at_ns};
         profile_note_wait(profile, &wait, amount->unfinished);
     }
     if (!profile->wait_writer)

@@ -45,29 +45,17 @@ static void lock_summary_free(void *data)
     g_free(lock);
 }
 
-static guint lock_hash(const void *key)
-{
-    return g_direct_hash(((const struct lock_summary *)key)->all.context.lock);
-}
-
-static gboolean lock_equal(const void *left_key, const void *right_key)
-{
-    const struct lock_summary *left = left_key, *right = right_key;
-    return left->all.context.lock == right->all.context.lock &&
-           left->all.context.kind == right->all.context.kind;
-}
-
 static struct lock_summary *lock_named(struct summary *summary, GHashTable *index, const char *name,
                                        const char *kind)
 {
     struct lock_summary wanted = {.all.context = {.lock = name, .kind = kind}};
-    struct lock_summary *lock = g_hash_table_lookup(index, &wanted);
+    struct lock_summary *lock = g_hash_table_lookup(index, &wanted.all.context);
     if (!lock) {
         lock = g_memdup2(&wanted, sizeof wanted);
         for (size_t i = 0; i < ASPECTS; i++)
             lock->rows[i] = g_ptr_array_new();
         g_ptr_array_add(summary->locks, lock);
-        g_hash_table_add(index, lock);
+        g_hash_table_insert(index, &lock->all.context, lock);
     }
     return lock;
 }
@@ -79,27 +67,27 @@ static GPtrArray *rank_by(struct summary *summary, const struct profile *detail,
     return profile_ranking(regrouped);
 }
 
-static void add_aspect(struct summary *summary, GHashTable *index, const struct profile *profile,
-                       enum aspect aspect)
+static void add_aspect(struct summary *summary, const struct profile *profile, enum aspect aspect)
 {
     const struct aspect_layout *layout = &aspect_layouts[aspect];
-    g_autofree char *keys = g_strconcat(LOCK_KEYS ",", layout->keys, NULL);
-    g_autoptr(GPtrArray) rows = rank_by(summary, profile->details[layout->detail], keys);
-    for (guint i = 0; i < rows->len; i++) {
-        struct row *row = rows->pdata[i];
-        if (!has_aspect(&row->context, aspect))
-            continue;
-        struct lock_summary *lock =
-            lock_named(summary, index, row->context.lock, row->context.kind);
-        g_ptr_array_add(lock->rows[aspect], row);
-        if (aspect == ASPECT_HOLDERS) {
-            lock->held_ns += row->wait_ns;
-            summary->total.held_ns += row->wait_ns;
+    summary->breakdowns[aspect] = breakdown_new(profile->details[layout->detail], layout->keys);
+    for (guint i = 0; i < summary->locks->len; i++) {
+        struct lock_summary *lock = summary->locks->pdata[i];
+        const GPtrArray *rows = breakdown_rows(summary->breakdowns[aspect], &lock->all.context);
+        for (guint place = 0; place < rows->len; place++) {
+            struct row *row = rows->pdata[place];
+            if (!has_aspect(&row->context, aspect))
+                continue;
+            g_ptr_array_add(lock->rows[aspect], row);
+            if (aspect == ASPECT_HOLDERS) {
+                lock->held_ns += row->wait_ns;
+                summary->total.held_ns += row->wait_ns;
+            }
         }
     }
 }
 
-/* Such a waiter only wants the holder to be done, and goes on without the lock. */
+/* LWLockWaitForVar and LWLockAcquireOrWait wait for the holder to finish, and take no lock. */
 static bool ends_without_lock(const struct context *context)
 {
     return context->mode == mode_name(KIND_LWLOCK, MODE_UNTIL_FREE) ||
@@ -161,7 +149,8 @@ static void judge_spread(struct lock_summary *lock, const struct filter *filter)
         lock->spread = SPREAD_EVEN;
 }
 
-/* A spinlock has a name for each place that takes it, and goes by the heaviest. */
+/* A spinlock has a name for each place that takes it. A cache line lists it once, by the heaviest.
+ */
 static bool line_has(const GPtrArray *line, uint64_t address)
 {
     for (guint i = 0; i < line->len; i++)
@@ -203,7 +192,7 @@ struct summary *summary_new(const struct profile *profile)
     summary->profiles = g_ptr_array_new_with_free_func((GDestroyNotify)profile_free);
     summary->cache_lines = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
 
-    g_autoptr(GHashTable) index = g_hash_table_new(lock_hash, lock_equal);
+    g_autoptr(GHashTable) index = g_hash_table_new(lock_hash, same_lock);
     g_autoptr(GPtrArray) locks = rank_by(summary, profile->details[DETAIL_QUERIES], LOCK_KEYS);
     for (guint i = 0; i < locks->len; i++) {
         const struct row *row = locks->pdata[i];
@@ -212,7 +201,7 @@ struct summary *summary_new(const struct profile *profile)
     }
     add_exact(summary, index, profile);
     for (enum aspect aspect = 0; aspect < ASPECTS; aspect++)
-        add_aspect(summary, index, profile, aspect);
+        add_aspect(summary, profile, aspect);
     for (guint i = 0; i < summary->locks->len; i++)
         judge_spread(summary->locks->pdata[i], profile->overview.filter);
     find_cache_lines(summary, profile);
@@ -224,6 +213,8 @@ void summary_free(struct summary *summary)
     g_ptr_array_unref(summary->locks);
     g_ptr_array_unref(summary->cache_lines);
     g_ptr_array_unref(summary->profiles);
+    for (enum aspect aspect = 0; aspect < ASPECTS; aspect++)
+        breakdown_free(summary->breakdowns[aspect]);
     g_free(summary);
 }
 

@@ -1,9 +1,7 @@
 /* What a profile's details say about each lock, for the text and JSON reports. */
 #pragma once
 
-#include "analyzer/model/profile.h"
-
-#define LOCK_KEYS "lock,kind"
+#include "analyzer/model/breakdown.h"
 
 enum aspect {
     ASPECT_INSTANCES,
@@ -53,7 +51,8 @@ struct summary {
     struct lock_summary total; /* has only `all` and held_ns */
     /* Each is an array of rows, one for each of two or more addresses, by falling time. */
     GPtrArray *cache_lines; /* by the falling time of their second row */
-    GPtrArray *profiles;    /* these own the rows */
+    GPtrArray *profiles;    /* these and the breakdowns own the rows */
+    struct breakdown *breakdowns[ASPECTS];
 };
 
 struct summary *summary_new(const struct profile *with_details);

@@ -6,12 +6,14 @@
 #include <string.h>
 
 #include "analyzer/filter/filter.h"
+#include "analyzer/findings/alerts.h"
 #include "analyzer/findings/summary.h"
 #include "analyzer/formats/format.h"
 #include "analyzer/formats/json.h"
 #include "analyzer/formats/page.h"
 #include "common/units.h"
 
+#define MOST_ALERTS 5
 #define PAGE_KEYS LOCK_KEYS ",stack"
 #define MOST_LOCKS 100
 #define MOST_STACKS 4000 /* in each flame graph */
@@ -294,6 +296,11 @@ static void write_html(FILE *out, const struct profile *profile)
         .name_numbers = json_object(),
         .notes = caveats_json(overview_caveats(&profile->overview)),
     };
+    g_autoptr(GArray) alerts = profile_alerts(profile);
+    for (guint i = 0; i < MIN(alerts->len, MOST_ALERTS); i++) {
+        const struct alert *alert = &g_array_index(alerts, struct alert, i);
+        json_array_insert_new(page.notes, i, json_sprintf("%s: %s", alert->label, alert->text));
+    }
     json_t *data = overview_json(profile);
     json_object_set_new(data, "locks", locks_json(&page, profile));
     json_object_set_new(

@@ -1,5 +1,6 @@
 #include "analyzer/formats/json.h"
 #include "analyzer/filter/filter.h"
+#include "analyzer/findings/alerts.h"
 #include "analyzer/findings/findings.h"
 #include "analyzer/findings/summary.h"
 #include "analyzer/formats/format.h"
@@ -118,6 +119,20 @@ static json_t *single_wait_json(const struct single_wait *wait)
                       wait->wait_ns);
 }
 
+json_t *alerts_json(const GArray *alerts)
+{
+    json_t *list = json_array();
+    for (guint i = 0; i < alerts->len; i++) {
+        const struct alert *alert = &g_array_index(alerts, struct alert, i);
+        json_t *pids = json_array();
+        for (guint place = 0; place < alert->pids->len; place++)
+            json_array_append_new(pids, number(g_array_index(alert->pids, uint64_t, place)));
+        json_array_append_new(list, json_pack("{ss so si ss}", "type", alert->name, "pids", pids,
+                                              "others", alert->others, "text", alert->text));
+    }
+    return list;
+}
+
 static json_t *details_json(const struct profile *profile)
 {
     g_autoptr(Summary) summary = summary_new(profile);
@@ -140,6 +155,9 @@ static json_t *details_json(const struct profile *profile)
                   profile->longest_wait.wait_ns ? single_wait_json(&profile->longest_wait)
                                                 : json_null(),
                   "unfinished_waits", unfinished, "locks", locks, "shared_cache_lines", lines));
+    g_autoptr(GArray) alerts = profile_alerts(profile);
+    if (alerts->len)
+        json_object_set_new(details, "alerts", alerts_json(alerts));
     return details;
 }
 

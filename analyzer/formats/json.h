@@ -15,6 +15,7 @@ json_t *strings_json(const void *strings, size_t count);
 json_t *keys_json(const struct grouping *grouping, const struct context *context);
 
 json_t *activity_json(const struct overview *overview);
+json_t *alerts_json(const GArray *alerts);
 json_t *findings_json(const struct profile *profile);
 
 /* The first `count`, with no end later than latest_ns. */

@@ -41,6 +41,11 @@ struct context {
 void context_keep(const struct context *context);
 void context_release(const struct context *context);
 
+static inline const char *or_unknown(const char *name)
+{
+    return name ? name : UNKNOWN_NAME;
+}
+
 const char *kind_name(enum wait_kind kind);
 
 /* Its row in the table of kinds, or an empty one if the kind is unknown. */

@@ -35,7 +35,8 @@ static const struct {
      "This build has inlined perform_spin_delay, so spins on buffer headers and on LWLocks' wait "
      "lists are missing."},
     {BLIND_SPINLOCKS, "spinlock_waits",
-     "This build has inlined s_lock, so spinlock waits may be missing, and pass strategies by."},
+     "This build has inlined s_lock, so spinlock waits may be missing, and strategies may not "
+     "apply to them."},
     {BLIND_LWLOCK_WAITS, "lwlock_waits",
      "This build has inlined the taking of LWLocks, so some waits for them are missing, and pass "
      "strategies by."},

@@ -61,6 +61,8 @@ enum detail {
 struct single_wait {
     struct context context;
     uint64_t wait_ns;
+    uint64_t end_ns;        /* of an unfinished wait, on the trace's clock */
+    bool has_holder_at_end; /* that holder still had the lock then */
 };
 
 struct profile {

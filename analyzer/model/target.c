@@ -49,6 +49,15 @@ static bool add_names(struct catalog *catalog, json_t *names)
     return ok;
 }
 
+struct catalog *catalog_new(json_t *names)
+{
+    struct catalog *catalog = g_new(struct catalog, 1);
+    *catalog = (struct catalog){g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)};
+    if (!names || !add_names(catalog, names))
+        g_clear_pointer(&catalog, catalog_free);
+    return catalog;
+}
+
 struct catalog *catalog_read(const char *trace_directory, bool *is_damaged)
 {
     g_autofree char *path = g_build_filename(trace_directory, SCHEMA_NAMES_FILE, NULL);
@@ -57,15 +66,11 @@ struct catalog *catalog_read(const char *trace_directory, bool *is_damaged)
         *is_damaged = errno != ENOENT;
         return NULL;
     }
-    json_t *names = S_ISREG(file.st_mode) && file.st_size <= LARGEST_NAMES_FILE_BYTES
-                        ? json_load_file(path, 0, NULL)
-                        : NULL;
-    struct catalog *catalog = g_new(struct catalog, 1);
-    *catalog = (struct catalog){g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)};
-    *is_damaged = !names || !add_names(catalog, names);
-    json_decref(names);
-    if (*is_damaged)
-        g_clear_pointer(&catalog, catalog_free);
+    json_auto_t *names = S_ISREG(file.st_mode) && file.st_size <= LARGEST_NAMES_FILE_BYTES
+                             ? json_load_file(path, 0, NULL)
+                             : NULL;
+    struct catalog *catalog = catalog_new(names);
+    *is_damaged = !catalog;
     return catalog;
 }
 
@@ -90,7 +95,7 @@ static const char *number_name(uint32_t number)
     return name_intern(words_printf("%" PRIu32, number).text);
 }
 
-const char *catalog_database(const struct catalog *catalog, uint32_t oid)
+static const char *database_name(const struct catalog *catalog, uint32_t oid)
 {
     return oid ? find_name(catalog, oid, 0, false) ?: number_name(oid) : NULL;
 }
@@ -101,6 +106,24 @@ static const char *fork_name(uint64_t fork)
     return fork < G_N_ELEMENTS(names) ? name_intern(names[fork]) : number_name(fork);
 }
 
+void target_name(struct target *target, const struct catalog *catalog)
+{
+    target->database =
+        database_name(catalog, target->relation_database ?: target->session_database);
+    if (!target->relation_number)
+        return;
+    const char *name =
+        find_name(catalog, target->relation_database, target->relation_number, target->fork);
+    target->relation =
+        name ?: name_intern_transient(words_printf("%" PRIu32, target->relation_number).text);
+    if (target->fork) {
+        g_autofree char *file =
+            g_strconcat(name ? "" : "file ", target->relation,
+                        target->fork != fork_name(0) ? " " : NULL, target->fork, NULL);
+        target->instance = (struct instance){g_quark_from_string(file), target->block_plus_one};
+    }
+}
+
 struct target target_named(const struct target_event *raw, const struct catalog *catalog)
 {
     struct target target = {
@@ -109,20 +132,39 @@ struct target target_named(const struct target_event *raw, const struct catalog 
         .object = name_intern_transient(raw->object),
         .partitions = raw->partitions,
     };
-    if (!raw->relation)
-        return target;
-    const char *name = find_name(catalog, raw->database, raw->relation, raw->is_file);
-    target.relation =
-        name ?: name_intern_transient(words_printf("%" PRIu32, (uint32_t)raw->relation).text);
-    target.database = catalog_database(catalog, raw->database);
-    target.block_plus_one = raw->block + 1; /* SCHEMA_NO_BLOCK wraps to 0 */
-    if (raw->is_file) {
-        target.fork = fork_name(raw->fork);
-        g_autofree char *file = g_strconcat(name ? "" : "file ", target.relation,
-                                            raw->fork ? " " : NULL, target.fork, NULL);
-        target.instance = (struct instance){g_quark_from_string(file), target.block_plus_one};
+    if (raw->relation) {
+        target.relation_database = raw->database;
+        target.relation_number = raw->relation;
+        target.block_plus_one = raw->block + 1; /* SCHEMA_NO_BLOCK wraps to 0 */
+        target.fork = raw->is_file ? fork_name(raw->fork) : NULL;
+        target_name(&target, catalog);
     }
     return target;
+}
+
+void target_set_session(struct target *target, uint32_t database, const struct catalog *catalog)
+{
+    target->session_database = database;
+    if (!target->database)
+        target->database = database_name(catalog, database);
+}
+
+bool is_only_number(const char *name)
+{
+    return name[strspn(name, "0123456789")] == '\0';
+}
+
+char *target_text(const struct target *target)
+{
+    g_autofree char *instance = instance_text(target->instance);
+    GString *text = g_string_new(instance);
+    if (target->object)
+        g_string_append_printf(text, "%s%s", text->len ? ", " : "", target->object);
+    if (target->object && target->relation)
+        g_string_append_printf(text, "%s %s",
+                               strcmp(target->object, "relation") == 0 ? "" : " of relation",
+                               target->relation);
+    return g_string_free(text, FALSE);
 }
 
 char *instance_text(struct instance instance)

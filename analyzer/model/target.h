@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <jansson.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -12,10 +13,9 @@ struct catalog;
 
 /* NULL if the trace has no names. If that is because they are unreadable, sets *is_damaged. */
 struct catalog *catalog_read(const char *trace_directory, bool *is_damaged);
+/* From the contents of that file. NULL if they are not valid. */
+struct catalog *catalog_new(json_t *names);
 void catalog_free(struct catalog *catalog);
-
-/* Interned; NULL for database 0. */
-const char *catalog_database(const struct catalog *catalog, uint32_t oid);
 
 /* A buffer's instance is its relation and fork, then its block: blocks are too many to intern. */
 struct instance {
@@ -32,9 +32,23 @@ struct target {
     const char *database; /* the relation's; in a context, failing that, the session's */
     uint32_t block_plus_one;
     uint32_t partitions; /* the length of the array that the lock is in */
+    /* The numbers behind the names. The first is 0 for a relation that all databases share. */
+    uint32_t relation_database, relation_number, session_database;
 };
 
 struct target target_named(const struct target_event *raw, const struct catalog *catalog);
+
+/* The session's database stands in where the relation has none, or there is no relation. */
+void target_set_session(struct target *target, uint32_t database, const struct catalog *catalog);
+
+/* Sets the database, and for a relation its name and instance, from their numbers. */
+void target_name(struct target *target, const struct catalog *catalog);
+
+/* Whether a relation or database stands by its number, for want of a name. */
+bool is_only_number(const char *name);
+
+/* "partition 3, relation click"; empty for a lock that is the only one of its name. */
+char *target_text(const struct target *target);
 
 /* "partition 3", "click_at block 57" */
 char *instance_text(struct instance instance);

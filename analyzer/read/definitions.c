@@ -334,8 +334,7 @@ static bool on_context(struct definitions *all, const struct event *event)
     }
     if (target)
         context.target = *(const struct target *)target;
-    if (!context.target.database)
-        context.target.database = catalog_database(all->catalog, event->context.database);
+    target_set_session(&context.target, event->context.database, all->catalog);
     context_ref_release(*place);
     *place = context_ref_new(&context);
     return true;

@@ -66,9 +66,6 @@ struct comparison {
     GRand *random;
 };
 
-/* `live` is not used if the plan has a recipe. What was measured before a failure is kept. */
-bool comparison_run(struct comparison *comparison, const struct live *live, GError **error);
-
 struct scenario *comparison_scenario(const struct comparison *comparison, size_t variant,
                                      size_t clients);
 

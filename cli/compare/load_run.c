@@ -15,6 +15,7 @@
 #include "common/fail.h"
 #include "common/process.h"
 #include "tracer/server/connection.h"
+#include "tracer/snapshot/totals.h"
 
 #define LEASE_NS (2 * NS_PER_S)
 #define RENEWAL_NS (200 * NS_PER_MS)

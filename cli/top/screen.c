@@ -48,8 +48,8 @@ static const char *const help[][2] = {
     {"HELD BY", "The holder's pid, how many more share the lock, and the function that took it."},
     {"Activity", "What the processes that were not idle were doing. CPU includes "
                  "waiting for one; heavyweight locks are those of pg_locks."},
-    {"Relations", "Look a number up with `SELECT 16390::regclass`, and a file with `SELECT "
-                  "pg_filenode_relation(0, 16390)`."},
+    {"Relations", "A number stands where the server could not be asked for the name. Look it up "
+                  "with `SELECT 16390::regclass`, or a file with `SELECT pg_filenode_relation(0, 16390)`."},
     {"Keys", "Arrows, j, k, Page Up, Page Down, Home and End move. Tab goes to the other table. "
              "Enter opens a lock or a wait, and Esc closes it. Space pauses. q quits."},
 };
@@ -83,7 +83,7 @@ static int put_lines(const struct screen *screen, int row, int rows, const struc
 
 static int table_length(const struct screen *screen, enum table table)
 {
-    return (int)(table == TABLE_LOCKS ? screen->shown->locks : screen->shown->present->waits)->len;
+    return (int)(table == TABLE_LOCKS ? screen->shown->locks : screen->shown->waits)->len;
 }
 
 static void put_table(struct screen *screen, enum table table, int row, int rows)
@@ -160,7 +160,7 @@ static int put_header(const struct screen *screen, int rows)
 static void put_footer(const struct screen *screen, bool has_more)
 {
     const char *pause = screen->is_paused ? "Space resume" : "Space pause";
-    struct words waits = count_of(screen->shown->present->waits->len, "wait", "waits");
+    struct words waits = count_of(screen->shown->waits->len, "wait", "waits");
     g_autofree char *text =
         screen->view == VIEW_TABLES
             ? g_strdup_printf("q quit  ? help  Enter open  Tab %s  %s  Up/Down move",
@@ -205,7 +205,7 @@ static void open_chosen(struct screen *screen)
     if (screen->view == VIEW_LOCK)
         screen->lock = chosen_lock(screen)->context;
     else
-        open_wait(screen, wait_at(screen->shown->present, screen->cursors[TABLE_WAITS].row));
+        open_wait(screen, wait_at(screen->shown->waits, screen->cursors[TABLE_WAITS].row));
 }
 
 static void move_to(struct screen *screen, enum table table, int row)
@@ -230,13 +230,12 @@ static void show(struct screen *screen, struct snapshot *snapshot)
     const struct lock_row *lock =
         lock_row ? snapshot_lock(snapshot, &chosen_lock(screen)->context) : NULL;
     const struct open_wait *wait =
-        wait_row ? present_find(snapshot->present, wait_at(screen->shown->present, wait_row))
-                 : NULL;
+        wait_row ? open_waits_find(snapshot->waits, wait_at(screen->shown->waits, wait_row)) : NULL;
     snapshot_release(screen->shown);
     screen->shown = g_rc_box_acquire(snapshot);
     move_to(screen, TABLE_LOCKS, lock ? lock - (struct lock_row *)snapshot->locks->data : lock_row);
-    move_to(screen, TABLE_WAITS, wait ? wait - wait_at(snapshot->present, 0) : wait_row);
-    if (screen->view == VIEW_WAIT && (wait = present_find(snapshot->present, screen->wait)))
+    move_to(screen, TABLE_WAITS, wait ? wait - wait_at(snapshot->waits, 0) : wait_row);
+    if (screen->view == VIEW_WAIT && (wait = open_waits_find(snapshot->waits, screen->wait)))
         open_wait(screen, wait);
 }
 
@@ -334,7 +333,7 @@ static bool run(struct screen *screen, struct watch *watch, uint64_t interval_ns
             continue;
         due_ns = now_ns() + interval_ns;
         screen->has_stopped = !watch_check_server(watch, NULL);
-        g_autoptr(Snapshot) snapshot = watch_snapshot(watch);
+        g_autoptr(Snapshot) snapshot = watch_snapshot(watch, 0);
         if (!watch_check_segment(watch, error))
             return false;
         if (!screen->shown || !(screen->is_paused || screen->has_stopped))

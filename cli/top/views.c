@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "cli/top/phrases.h"
 #include "common/units.h"
 
 #define LEAST_ROW_PERCENT 1
@@ -67,10 +66,8 @@ void view_alerts(struct page *page, const struct snapshot *snapshot)
 {
     for (guint i = 0; i < snapshot->alerts->len; i++) {
         const struct alert *alert = &g_array_index(snapshot->alerts, struct alert, i);
-        g_autofree char *label = g_ascii_strup(alert_name(alert->type), -1);
-        g_autofree char *text = phrase_alert(alert);
         page_add(page, alert->type <= ALERT_SPINLOCK ? STYLE_ALARM : STYLE_WARNING, LABEL_COLUMNS,
-                 label, "%s", text);
+                 alert->label, "%s", alert->text);
     }
 }
 
@@ -125,6 +122,17 @@ void view_locks(struct page *page, const struct snapshot *snapshot)
                    snapshot->locks->len);
 }
 
+static char *holders_text(const struct open_wait *wait)
+{
+    const struct context *holder = open_wait_main_holder(wait);
+    if (!holder)
+        return g_strdup(wait->may_have_unseen_holder ? "unknown" : "-");
+    guint more = wait->holders->len - 1;
+    return g_strdup_printf("%" PRIu64 "%s %s", holder->pid,
+                           more ? words_printf(" +%u", more).text : "",
+                           or_unknown(stack_site(holder->stack)));
+}
+
 void view_waits(struct page *page, const struct snapshot *snapshot)
 {
     static const struct column columns[] = {
@@ -138,16 +146,16 @@ void view_waits(struct page *page, const struct snapshot *snapshot)
         {"QUERY", false, 3},
     };
     g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
-    for (guint i = 0; i < snapshot->present->waits->len; i++) {
-        const struct open_wait *wait = wait_at(snapshot->present, i);
-        g_autofree char *target = phrase_target(&wait->context.target);
-        add_cell(cells, words_printf("%u", wait->raw.pid).text);
+    for (guint i = 0; i < snapshot->waits->len; i++) {
+        const struct open_wait *wait = wait_at(snapshot->waits, i);
+        g_autofree char *target = target_text(&wait->context.target);
+        add_cell(cells, words_printf("%" PRIu64, wait->context.pid).text);
         add_cell(cells, duration_format(wait->age_ns).text);
         add_cell(cells, or_unknown(wait->context.lock));
         add_cell(cells, wait->context.mode);
         add_cell(cells, target);
         add_cell(cells, stack_site(wait->context.stack));
-        g_ptr_array_add(cells, phrase_holders(wait));
+        g_ptr_array_add(cells, holders_text(wait));
         add_cell(cells, wait->context.query);
     }
     page_add_table(page, columns, G_N_ELEMENTS(columns), cells);
@@ -156,17 +164,18 @@ void view_waits(struct page *page, const struct snapshot *snapshot)
 static void add_holders(struct page *page, int indent, const char *label,
                         const struct open_wait *wait)
 {
-    for (guint i = 0; i < MIN(wait->holds->len, MOST_HOLDERS); i++) {
-        const struct context *holder = &g_array_index(wait->holds, struct hold, i).context;
-        g_autofree char *process = phrase_process(holder);
+    for (guint i = 0; i < MIN(wait->holders->len, MOST_HOLDERS); i++) {
+        const struct context *holder = holder_at(wait, i);
+        g_autofree char *process = process_text(holder);
         page_add(page, STYLE_PLAIN, indent, i ? "" : label, "%s, %s, taken in %s", process,
                  holder->mode, or_unknown(stack_site(holder->stack)));
     }
-    if (wait->holds->len > MOST_HOLDERS)
-        page_add(page, STYLE_PLAIN, indent, "", "and %u more", wait->holds->len - MOST_HOLDERS);
-    if (!wait->holds->len)
+    if (wait->holders->len > MOST_HOLDERS)
+        page_add(page, STYLE_PLAIN, indent, "", "and %u more", wait->holders->len - MOST_HOLDERS);
+    if (!wait->holders->len)
         page_add(page, STYLE_PLAIN, indent, label, "%s",
-                 wait->is_spin ? "unknown: a spinlock does not tell"
+                 !context_kind(&wait->context)->has_holders
+                     ? "unknown: a spinlock does not record its holder"
                  : wait->may_have_unseen_holder
                      ? "unknown: not every holder can be seen on this server"
                      : "nobody seen: it is free, or changing hands");
@@ -182,17 +191,16 @@ static char *stack_text(const struct context *context)
 void view_wait(struct page *page, const struct open_wait *wait)
 {
     const struct context *context = &wait->context;
-    g_autofree char *process = phrase_process(context), *stack = stack_text(context);
-    g_autofree char *target = phrase_target(&context->target);
+    g_autofree char *process = process_text(context), *stack = stack_text(context);
+    g_autofree char *target = target_text(&context->target);
     TITLE(page, "%s has waited %s", process, duration_format(wait->age_ns).text);
     FACT(page, "For", "%s, %s", or_unknown(context->lock), context->mode ?: context->kind);
     FACT(page, "Instance", "%s", target);
-    FACT(page, "Database", "%s%s", context->target.database ? "OID " : "",
-         context->target.database ?: "");
+    const char *database = context->target.database ?: "";
+    FACT(page, "Database", "%s%s", *database && is_only_number(database) ? "OID " : "", database);
     add_holders(page, LABEL_COLUMNS, "Held by", wait);
     if (wait->next) {
-        g_autoptr(GPtrArray) chain = chain_from(wait->next);
-        g_autofree char *text = phrase_chain(chain);
+        g_autofree char *text = chain_text(wait->next);
         FACT(page, "Chain", "%s", text);
     }
     FACT(page, "Query", "%s", context->query ?: "");
@@ -200,13 +208,13 @@ void view_wait(struct page *page, const struct open_wait *wait)
 }
 
 /* The oldest wait for each instance of the lock stands for its queue. */
-static void add_queues(struct page *page, const struct present *present, const struct context *lock)
+static void add_queues(struct page *page, const GArray *waits, const struct context *lock)
 {
     g_autoptr(GHashTable) lengths = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) oldest = g_ptr_array_new();
-    for (guint i = 0; i < present->waits->len; i++) {
-        struct open_wait *wait = wait_at(present, i);
-        void *address = GSIZE_TO_POINTER(wait->raw.target.address);
+    for (guint i = 0; i < waits->len; i++) {
+        struct open_wait *wait = wait_at(waits, i);
+        void *address = GSIZE_TO_POINTER(wait->context.target.address);
         size_t length = GPOINTER_TO_SIZE(g_hash_table_lookup(lengths, address));
         if (same_lock(&wait->context, lock) &&
             g_hash_table_insert(lengths, address, GSIZE_TO_POINTER(length + 1)))
@@ -216,10 +224,11 @@ static void add_queues(struct page *page, const struct present *present, const s
     for (guint i = 0; i < MIN(oldest->len, MOST_QUEUES); i++) {
         const struct open_wait *wait = oldest->pdata[i];
         g_autofree char *target =
-            phrase_target(&(struct target){.instance = wait->context.target.instance});
-        void *length = g_hash_table_lookup(lengths, GSIZE_TO_POINTER(wait->raw.target.address));
-        NOTE(page, "%s%s%zu waiting, pid %u the longest, for %s", target, *target ? ": " : "",
-             GPOINTER_TO_SIZE(length), wait->raw.pid, duration_format(wait->age_ns).text);
+            target_text(&(struct target){.instance = wait->context.target.instance});
+        void *length = g_hash_table_lookup(lengths, GSIZE_TO_POINTER(wait->context.target.address));
+        NOTE(page, "%s%s%zu waiting, pid %" PRIu64 " the longest, for %s", target,
+             *target ? ": " : "", GPOINTER_TO_SIZE(length), wait->context.pid,
+             duration_format(wait->age_ns).text);
         add_holders(page, 12, "    held by", wait);
     }
     if (oldest->len > MOST_QUEUES)
@@ -229,14 +238,21 @@ static void add_queues(struct page *page, const struct present *present, const s
         NOTE(page, "Nobody is waiting for it.");
 }
 
-/* NULL if the row does not say. */
-static char *sample_text(const struct row *row)
+static char *relation_text(const struct target *target)
 {
-    const struct key *key = row->grouping->keys[0];
+    const char *prefix = !is_only_number(target->relation) ? "" : target->fork ? "file " : "OID ";
+    return g_strconcat(prefix, target->relation, target->database ? " in database " : NULL,
+                       target->database, NULL);
+}
+
+/* NULL if the row does not say. */
+static char *sample_text(const struct row *row, enum sample_aspect aspect)
+{
+    const struct key *key = row->grouping->keys[2]; /* the first after LOCK_KEYS */
     if (!key->of(&row->context).bits)
         return NULL;
-    return grouping_has(row->grouping, "relation") ? phrase_relation(&row->context.target)
-                                                   : key_text(key, &row->context);
+    return aspect == SAMPLE_RELATIONS ? relation_text(&row->context.target)
+                                      : key_text(key, &row->context);
 }
 
 static void add_share(struct page *page, const char *title, uint64_t part, uint64_t whole,
@@ -247,18 +263,18 @@ static void add_share(struct page *page, const char *title, uint64_t part, uint6
     page_add(page, STYLE_PLAIN, LABEL_COLUMNS + SHARE_COLUMNS, label.text, "%s", text);
 }
 
-static void add_breakdown(struct page *page, const struct profile *profile,
-                          const struct breakdown *breakdown, const char *unknown)
+static void add_breakdown(struct page *page, const GPtrArray *rows, enum sample_aspect aspect,
+                          const char *unknown)
 {
-    g_autoptr(GPtrArray) rows = profile_ranking(profile);
-    uint64_t all_ns = profile->wait_ns, rest_ns = all_ns;
+    const struct sample_layout *layout = &sample_layouts[aspect];
+    uint64_t all_ns = rows_sum(rows).wait_ns, rest_ns = all_ns;
     guint shown = 0;
-    for (; shown < MIN(rows->len, breakdown->most_rows); shown++) {
+    for (; shown < MIN(rows->len, layout->most_rows); shown++) {
         const struct row *row = rows->pdata[shown];
-        g_autofree char *text = sample_text(row);
+        g_autofree char *text = sample_text(row, aspect);
         if ((!text && rows->len == 1) || (shown && row->wait_ns < all_ns / 100 * LEAST_ROW_PERCENT))
             break;
-        add_share(page, shown ? "" : breakdown->title, row->wait_ns, all_ns, text ?: unknown);
+        add_share(page, shown ? "" : layout->title, row->wait_ns, all_ns, text ?: unknown);
         rest_ns -= row->wait_ns;
     }
     if (shown && shown < rows->len)
@@ -268,20 +284,16 @@ static void add_breakdown(struct page *page, const struct profile *profile,
 static void add_samples(struct page *page, const struct snapshot *snapshot,
                         const struct context *lock)
 {
-    struct words span = duration_format(snapshot->samples->overview.duration_ns);
-    for (size_t i = 0; i < BREAKDOWNS; i++) {
-        g_autoptr(Profile) profile = snapshot_break_down(snapshot, lock, &breakdowns[i]);
-        if (i == 0)
-            TITLE(page, "%s: %s of its waits in the last %s", or_unknown(lock->lock),
-                  count_of(profile->waits, "sample", "samples").text, span.text);
-        if (!profile->waits) {
-            NOTE(page, "They are too brief or too rare to meet. `pg_lockscope record` sees them.");
-            return;
-        }
-        bool is_in_doubt = strcmp(breakdowns[i].keys, "holder_site") == 0 &&
-                           overview_misses_holders(&snapshot->overview);
-        add_breakdown(page, profile, &breakdowns[i],
-                      is_in_doubt ? UNKNOWN_NAME : breakdowns[i].unknown);
+    uint64_t count = rows_sum(breakdown_rows(snapshot->samples[0], lock)).count;
+    TITLE(page, "%s: %s of its waits in the last %s", or_unknown(lock->lock),
+          count_of(count, "sample", "samples").text, duration_format(snapshot->sampled_ns).text);
+    if (!count)
+        NOTE(page,
+             "Its waits are too brief or too rare to sample. `pg_lockscope record` sees them.");
+    for (enum sample_aspect aspect = 0; count && aspect < SAMPLE_ASPECTS; aspect++) {
+        bool is_in_doubt = aspect == SAMPLE_HOLDERS && overview_misses_holders(&snapshot->overview);
+        add_breakdown(page, breakdown_rows(snapshot->samples[aspect], lock), aspect,
+                      is_in_doubt ? UNKNOWN_NAME : sample_layouts[aspect].unknown);
     }
 }
 
@@ -290,14 +302,15 @@ void view_lock(struct page *page, const struct snapshot *snapshot, const struct 
     page_add_blank(page);
     add_lock_table(page, snapshot,
                    snapshot_lock(snapshot, lock) ?: &(struct lock_row){.context = *lock}, 1);
-    add_queues(page, snapshot->present, lock);
+    add_queues(page, snapshot->waits, lock);
     add_samples(page, snapshot, lock);
 }
 
 static bool are_alike(const struct open_wait *left, const struct open_wait *right)
 {
-    return left->raw.target.address == right->raw.target.address &&
-           left->raw.stack == right->raw.stack && left->raw.query == right->raw.query;
+    return left->context.target.address == right->context.target.address &&
+           left->context.stack == right->context.stack &&
+           left->context.query == right->context.query;
 }
 
 /* Takes a list's first wait and those like it off the list. */
@@ -314,7 +327,8 @@ static void add_alike_waits(struct page *page, GPtrArray *waits)
             continue;
         }
         if (++alike <= MOST_PIDS)
-            g_string_append_printf(pids, "%s%u", pids->len ? ", " : "pid ", wait->raw.pid);
+            g_string_append_printf(pids, "%s%" PRIu64, pids->len ? ", " : "pid ",
+                                   wait->context.pid);
         g_ptr_array_remove_index(waits, i);
     }
     if (alike > MOST_PIDS)
@@ -324,10 +338,9 @@ static void add_alike_waits(struct page *page, GPtrArray *waits)
 
 static void add_printed_waits(struct page *page, const struct snapshot *snapshot)
 {
-    const struct present *present = snapshot->present;
     g_autoptr(GPtrArray) waits = g_ptr_array_new();
-    for (guint i = 0; i < present->waits->len; i++)
-        g_ptr_array_add(waits, wait_at(present, i));
+    for (guint i = 0; i < snapshot->waits->len; i++)
+        g_ptr_array_add(waits, wait_at(snapshot->waits, i));
     TITLE(page, "%s in progress%s%s", count_of(waits->len, "wait", "waits").text,
           overview_misses_waits(&snapshot->overview) ? " that can be seen" : "",
           waits->len > 1 ? ", oldest first" : "");

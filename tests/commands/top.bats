@@ -50,6 +50,12 @@ assert_screen_ends() {
     assert_json "$TOP" "([.alerts[] | [.type, (.pids | sort), .others]] | sort)
         == ([[\"deadlock\", ([$ONE, $TWO] | sort), 1], [\"deadlock\", [$ALONE], 0]] | sort)"
     assert_match "$(pg_lockscope top --interval 100ms)" "DEADLOCK +pid $ALONE has waited"
+
+    pg_lockscope record -o trace --duration 200ms &>record.log
+    assert_equal "$(pg_lockscope report trace --format json | jq -c '[.alerts[] | [.type, (.pids | sort), .others]] | sort')" \
+        "$(jq -c '[.alerts[] | [.type, (.pids | sort), .others]] | sort' <<<"$TOP")"
+    assert_match "$(pg_lockscope report trace)" "DEADLOCK +pid $ALONE has waited"
+    assert_match "$(pg_lockscope report trace --format html)" "DEADLOCK: pid $ALONE has waited"
 }
 
 # bats test_tags=slow
@@ -161,6 +167,20 @@ assert_screen_ends() {
     await_screen 'The server has stopped'
     terminal send-keys C-c
     assert_screen_ends '^before.status 0.restored'
+}
+
+@test "a server that answers no connection delays it only briefly" {
+    probe_cluster
+    hang
+    local postmaster status=0
+    postmaster=$(pg_lockscope status --format json | jq .pid)
+    kill -STOP "$postmaster"
+    timeout 5 pg_lockscope top --format json --interval 100ms >top.json || status=$?
+    kill -CONT "$postmaster"
+    assert_equal "$status" 0
+    assert_json "$(<top.json)" ".in_progress[0] | .pid == $WAITER and (.database | test(\"^[0-9]+$\"))"
+    top_json 1s
+    assert_json "$TOP" '.in_progress[0].database == "postgres"'
 }
 
 @test "bad input, a terminal without a screen, and a server that stops" {

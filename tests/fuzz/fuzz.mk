@@ -38,10 +38,10 @@ FUZZ_LIBRARY := $(call fuzz_objects,tests/fuzz/segment_server.c \
 # The analyzer has a function of this name too.
 $(FUZZ_LIBRARY): FUZZ_OWN := -Dname_intern=library_name_intern
 $(FUZZ)/segment: FUZZ_WRAPPED := clock_gettime g_usleep getpid live_open server_find
-$(FUZZ)/segment: $(FUZZ_LIBRARY) $(FUZZ_PROFILES) $(call objects,cli/cli.c tracer/lttng/wanted_names.c) \
+$(FUZZ)/segment: $(FUZZ_LIBRARY) $(FUZZ_PROFILES) $(call objects,cli/cli.c) \
 	$(call fuzz_objects,tests/fuzz/segment.c common/scrub.c cli/status.c $(filter-out %/screen.c,$(wildcard cli/top/*.c)) \
 		analyzer/findings/alerts.c analyzer/read/events.c tracer/snapshot/*.c $(addprefix tracer/server/,control.c live.c) \
-		$(addprefix tracer/lttng/,drain.c unfinished.c section.c strategy_marks.c))
+		$(addprefix tracer/lttng/,drain.c unfinished.c section.c))
 
 $(foreach cpu,$(FUZZ_CPUS),$(eval $(FUZZ)/patch_$(cpu): $(FUZZ)/obj/patch_$(cpu).o \
 	$(call fuzz_objects,arch/$(cpu)/patch.c $(if $(filter x86_64,$(cpu)),,arch/words.c))))

@@ -104,7 +104,7 @@ static void scribble(void)
 
 static void show_top(struct watch *watch)
 {
-    g_autoptr(Snapshot) snapshot = watch_snapshot(watch);
+    g_autoptr(Snapshot) snapshot = watch_snapshot(watch, 0);
     output_begin();
     view_print_json(stdout, snapshot);
     output_check_as("json");
@@ -116,8 +116,8 @@ static void show_top(struct watch *watch)
     view_waits(&page, snapshot);
     if (snapshot->locks->len)
         view_lock(&page, snapshot, &g_array_index(snapshot->locks, struct lock_row, 0).context);
-    if (snapshot->present->waits->len)
-        view_wait(&page, wait_at(snapshot->present, 0));
+    if (snapshot->waits->len)
+        view_wait(&page, wait_at(snapshot->waits, 0));
     page_print(stdout, &page);
     output_check_as("text");
 }
@@ -141,7 +141,7 @@ static void take_step(struct watch *watch)
         break;
     case 11:
         server_clock_ns += 10 * NS_PER_S;
-        snapshot_release(watch_snapshot(watch));
+        snapshot_release(watch_snapshot(watch, 0));
         break;
     default:
         server_take_step();
@@ -155,7 +155,7 @@ void fuzz_one(void)
         sections_start(&live, false);
     }
     server_restart();
-    drain_start(&live);
+    drain_start(&live, false);
     live_switch_recording(&live, 1, take_byte() % 2);
     section_begin();
     struct watch *watch = watch_new(&live);
@@ -163,7 +163,7 @@ void fuzz_one(void)
     for (int step = 0; step < STEPS && input_left(); step++)
         take_step(watch);
 
-    snapshot_release(watch_snapshot(watch));
+    snapshot_release(watch_snapshot(watch, 0));
     show_top(watch);
     watch_free(watch);
     check_verb(verb_status, take_byte() % 2 ? "json" : "text", (const char *[]){"status", NULL});

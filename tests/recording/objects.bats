@@ -28,6 +28,16 @@ top_row() {
         "$(sql "SELECT oid, pg_relation_filenode('click_at') FROM pg_database WHERE datname = 'postgres'")"
 }
 
+@test "top names the hot index too" {
+    start_workload btree_right_leaf
+    background "${LOAD[@]}" -T 30 &>load.log
+    local top
+    top=$(pg_lockscope top --format json --interval 3s)
+    assert_json "$top" 'first(.locks[] | select(.lock == "BufferContent")) |
+        any(.relations[]; .relation == "click_at" and .database == "postgres") and
+        any(.instances[]; .instance // "" | test("^click_at block [0-9]+$"))'
+}
+
 # names_have TRACE NAME
 names_have() {
     grep -qsF "\"$2\"" "$1/names.json"

@@ -3,6 +3,7 @@
 
 load ../lib/test
 load ../lib/synthetic
+load ../lib/top
 
 # split_library LIBRARY NAME: into NAME.so and debug/NAME.debug.
 split_library() {
@@ -75,6 +76,13 @@ UNNAMED='^LWLockAcquire small.full\+0x[0-9a-f]+ LockRelationOid$'
          .site_source == \"probe_timed.c:$line\""
     assert_match "$(pg_lockscope report trace --debug-dir .)" \
         "behind hold_exclusive.*Site: wait_exclusive, probe_timed.c:$line"
+
+    session HOLDER 'SELECT probe_grip(2, held => 0)'
+    session WAITER 'SELECT probe_grip(2, wanted => 0)'
+    await_top '.in_progress[0].holders | length == 1'
+    assert_json "$TOP" '.in_progress[0].site | startswith("stripped.so+0x")'
+    assert_json "$(pg_lockscope top --debug-dir debug --interval 100ms --format json)" \
+        '.in_progress[0] | .site == "reach_for" and .holders[0].site == "grip_exclusive"'
 }
 
 @test "inlined functions become frames, with or without link-time optimization" {

@@ -4,7 +4,7 @@
 #include "analyzer/findings/alerts.h"
 #include "cli/top/page.h"
 #include "tests/unit/unit.h"
-#include "tracer/snapshot/ledger.h"
+#include "tracer/snapshot/totals.h"
 
 #define SEED 4
 #define PROCESSES 6
@@ -53,70 +53,66 @@ TEST(each_interval_has_exactly_the_time_waited_in_it)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(SEED);
     struct live live = live_in_memory();
-    struct ledger *ledger = ledger_new();
+    struct time_lost *time_lost = time_lost_new();
     uint64_t waited_ns[NAME_LIMIT] = {0}, lost_ns[NAME_LIMIT];
     for (uint64_t now = 1; now < 20000; now++) {
         for (int i = 0; i < PROCESSES; i++)
             if (act(random, live.segment, i, now))
                 waited_ns[live.segment->spaces[i].slot.wait.context.lock]++;
         if (below(random, 10) == 0) {
-            ledger_settle(ledger, &live, now + 1, lost_ns);
+            time_lost_read(time_lost, &live, now + 1, lost_ns);
             assert_memory_equal(lost_ns, waited_ns, sizeof lost_ns);
             memset(waited_ns, 0, sizeof waited_ns);
         }
     }
-    ledger_free(ledger);
+    time_lost_free(time_lost);
     live_close(&live);
 }
 
 TEST(a_wait_counts_once_while_it_ends_and_a_killed_one_takes_nothing_away)
 {
     struct live live = live_in_memory();
-    struct ledger *ledger = ledger_new();
+    struct time_lost *time_lost = time_lost_new();
     struct slot *ending = &live.segment->spaces[0].slot, *killed = &live.segment->spaces[1].slot;
     ending->wait = (struct current_wait){
         .state = WAIT_OPEN, .context = {.pid = 1, .lock = 1}, .times.start_ns = 100};
     killed->wait = (struct current_wait){
         .state = WAIT_OPEN, .context = {.pid = 2, .lock = 2}, .times.start_ns = 100};
     uint64_t lost_ns[NAME_LIMIT];
-    ledger_settle(ledger, &live, 1000, lost_ns);
+    time_lost_read(time_lost, &live, 1000, lost_ns);
 
     ending->locks[1].wait_ns = 950;
     live.segment->owners[1] = 0;
-    ledger_settle(ledger, &live, 1100, lost_ns);
+    time_lost_read(time_lost, &live, 1100, lost_ns);
     assert_int_equal(lost_ns[1], 50);
     assert_int_equal(lost_ns[2], 0);
 
     killed->locks[2].wait_ns = 30;
-    ledger_settle(ledger, &live, 1200, lost_ns);
+    time_lost_read(time_lost, &live, 1200, lost_ns);
     assert_int_equal(lost_ns[1], 0);
     assert_int_equal(lost_ns[2], 30);
-    ledger_free(ledger);
+    time_lost_free(time_lost);
     live_close(&live);
 }
 
 /* Process i has pid i + 1 and waits for a lock of its own. blocks[i][j]: j holds that lock. */
-static struct present *present_of(bool blocks[PROCESSES][PROCESSES])
+static GArray *waits_of(bool blocks[PROCESSES][PROCESSES])
 {
-    struct present *present = g_new(struct present, 1);
-    *present =
-        (struct present){g_array_new(FALSE, FALSE, sizeof(struct open_wait)),
-                         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref)};
+    GArray *waits = open_waits_new();
     for (int i = 0; i < PROCESSES; i++) {
-        struct open_wait wait = {.raw = {.pid = i + 1, .target.address = 1000 + i},
-                                 .age_ns = STUCK_NS,
-                                 .holds = g_array_new(FALSE, FALSE, sizeof(struct hold)),
-                                 .is_steady = true,
-                                 .is_lasting = true};
-        for (int j = 0; j < PROCESSES; j++) {
-            struct hold hold = {.raw = {.address = 1000 + i, .mode = MODE_SHARED, .pid = j + 1}};
+        g_autoptr(GArray) holders = holder_list_new();
+        for (int j = 0; j < PROCESSES; j++)
             if (blocks[i][j])
-                g_array_append_val(wait.holds, hold);
-        }
-        g_hash_table_insert(present->holds_by_address, wait.holds, wait.holds);
-        g_array_append_val(present->waits, wait);
+                holder_list_add(
+                    holders,
+                    (struct context){.pid = j + 1, .mode = mode_name(KIND_LWLOCK, MODE_SHARED)});
+        struct context context = {.pid = i + 1,
+                                  .target.address = 1000 + i,
+                                  .mode = mode_name(KIND_LWLOCK, MODE_EXCLUSIVE)};
+        open_waits_add(waits, (struct open_wait){context, holders, .age_ns = STUCK_NS,
+                                                 .is_steady = true, .is_lasting = true});
     }
-    return present;
+    return waits;
 }
 
 static bool has_cycle(bool blocks[PROCESSES][PROCESSES])
@@ -132,20 +128,20 @@ static bool has_cycle(bool blocks[PROCESSES][PROCESSES])
     return is_found;
 }
 
-/* Also checks every link of every alert. Frees the present. */
-static bool finds_deadlock(struct present *present, bool blocks[PROCESSES][PROCESSES])
+/* Also checks every link of every alert. Frees the waits. */
+static bool finds_deadlock(GArray *waits, bool blocks[PROCESSES][PROCESSES])
 {
-    g_autoptr(GArray) alerts = alerts_find(present);
+    g_autoptr(GArray) alerts = alerts_find(waits);
     bool is_found = false;
     for (guint i = 0; i < alerts->len; i++) {
         const struct alert *alert = &g_array_index(alerts, struct alert, i);
-        const struct open_wait **waits = (const struct open_wait **)alert->waits->pdata;
-        guint count = alert->waits->len, links = count - (alert->type != ALERT_DEADLOCK);
+        const uint64_t *pids = (const uint64_t *)alert->pids->data;
+        guint count = alert->pids->len, links = count - (alert->type != ALERT_DEADLOCK);
         for (guint link = 0; link < links; link++)
-            assert_true(blocks[waits[link]->raw.pid - 1][waits[(link + 1) % count]->raw.pid - 1]);
+            assert_true(blocks[pids[link] - 1][pids[(link + 1) % count] - 1]);
         is_found |= alert->type == ALERT_DEADLOCK;
     }
-    present_free(present);
+    g_array_unref(waits);
     return is_found;
 }
 
@@ -156,7 +152,7 @@ TEST(a_deadlock_is_found_if_and_only_if_there_is_a_cycle)
         bool blocks[PROCESSES][PROCESSES];
         for (int i = 0; i < PROCESSES * PROCESSES; i++)
             blocks[i / PROCESSES][i % PROCESSES] = below(random, 9) == 0;
-        assert_int_equal(finds_deadlock(present_of(blocks), blocks), has_cycle(blocks));
+        assert_int_equal(finds_deadlock(waits_of(blocks), blocks), has_cycle(blocks));
     }
 }
 
@@ -164,12 +160,12 @@ TEST(a_cycle_with_a_young_stirring_or_compatible_member_is_no_deadlock)
 {
     bool blocks[PROCESSES][PROCESSES] = {[0][1] = true, [1][2] = true, [2][0] = true};
     for (int doubt = 0; doubt <= 3; doubt++) {
-        struct present *present = present_of(blocks);
-        struct open_wait *wait = wait_at(present, 1);
+        GArray *waits = waits_of(blocks);
+        struct open_wait *wait = wait_at(waits, 1);
         wait->age_ns -= doubt == 1;
         wait->is_lasting = doubt != 2;
-        wait->raw.mode = doubt == 3 ? MODE_SHARED : MODE_EXCLUSIVE;
-        assert_int_equal(finds_deadlock(present, blocks), doubt == 0);
+        wait->context.mode = mode_name(KIND_LWLOCK, doubt == 3 ? MODE_SHARED : MODE_EXCLUSIVE);
+        assert_int_equal(finds_deadlock(waits, blocks), doubt == 0);
     }
 }
 

@@ -372,7 +372,7 @@ bool attach_server(struct live *live, const char *library, uint64_t limit_ns,
     if (!live->segment && !attach_postmaster(&state, deadline_ns, allows_unknown_version, error))
         return false;
     attach_set_inert(live, false);
-    if (!live_require_active(live, error))
+    if (!live_require_active(live, error) || !live->segment)
         return false;
 
     /* Processes that start from now on inherit the library from the postmaster. */

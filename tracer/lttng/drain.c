@@ -1,10 +1,12 @@
 #include "tracer/lttng/drain.h"
 
 #include "tracer/lttng/provider.h"
-#include "tracer/server/integrity.h"
-#include "tracer/snapshot/dictionary.h"
+#include "tracer/record/recorder.h"
+
+#define DICTIONARY_SIZE (1 << 14)
 
 struct drained drained;
+struct dictionary *dictionary;
 
 static const struct live *live;
 static uint64_t start_ns;
@@ -15,9 +17,18 @@ static struct reader {
     struct wait_context *contexts;
 } readers[SLOT_LIMIT];
 
-void drain_start(const struct live *server)
+static void trace_definition(const struct event *event, G_GNUC_UNUSED void *data)
+{
+    trace_event(event);
+}
+
+void drain_start(const struct live *server, bool raw_queries)
 {
     live = server;
+    g_clear_pointer(&dictionary, dictionary_free);
+    dictionary = dictionary_new(
+        live, (struct dictionary_options){trace_definition, .size = DICTIONARY_SIZE,
+                                          .reads_rings = true, .keeps_raw_queries = raw_queries});
     /* A recorder that was killed has left its recording on, and its rings full. */
     if (live_switch_recording(live, 0, false))
         g_usleep(LAST_RECORDS_US);
@@ -27,7 +38,7 @@ void drain_start(const struct live *server)
         readers[index].tail = atomic_load(&space->slot.ring.head);
         atomic_store(&space->slot.ring.tail, readers[index].tail);
     }
-    /* What processes have sent so far may have gone with that. */
+    /* That may have dropped stacks and queries, so each process must send its own again. */
     atomic_fetch_add(&live->segment->controls.generation, 1);
     start_ns = now_ns();
 }
@@ -38,7 +49,7 @@ void trace_wait(const struct wait_context *context, const struct wait_record *re
     /* A parked wait may be written down long after its end. */
     if (times->start_ns + times->wait_ns < start_ns)
         return;
-    uint32_t id = dictionary_context(context);
+    uint32_t id = dictionary_context(dictionary, context);
     if (times->was_queued)
         TRACE(queued_wait, id, times->start_ns, times->wait_ns, times->sleep_ns, times->woken_ns,
               times->last_woken_ns, MAX(times->wakeups, 1) - 1);
@@ -71,19 +82,20 @@ static bool trace_record(struct wait_context *contexts, const union record *reco
         trace_wait(&contexts[record->wait.context % RING_CONTEXTS], &record->wait);
     else if (type == RECORD_RELEASE && bytes == sizeof record->release &&
              record->release.time_ns <= now)
-        trace_release(dictionary_context(&contexts[record->release.context % RING_CONTEXTS]),
-                      record->release.address, record->release.time_ns);
+        trace_release(
+            dictionary_context(dictionary, &contexts[record->release.context % RING_CONTEXTS]),
+            record->release.address, record->release.time_ns);
     else if (type == RECORD_CONTEXT && bytes == sizeof record->context &&
              is_possible(&record->context.context))
         contexts[record->context.place % RING_CONTEXTS] = record->context.context;
     else if (type == RECORD_STACK && bytes >= stack_record_bytes(0) &&
              record->stack.stack.depth <= STACK_DEPTH_LIMIT &&
              bytes == stack_record_bytes(record->stack.stack.depth))
-        dictionary_add_stack(&record->stack.stack);
+        dictionary_add_stack(dictionary, &record->stack.stack);
     else if (type == RECORD_QUERY && bytes >= query_record_bytes(0) &&
              memchr(record->query.query.text, '\0',
                     bytes - offsetof(struct query_record, query.text)))
-        dictionary_add_query(&record->query.query);
+        dictionary_add_query(dictionary, &record->query.query);
     else
         return false;
     return true;
@@ -134,4 +146,19 @@ void drain_watch(uint32_t index, uint64_t wait_start_ns)
 bool drain_has_delivered(uint32_t index)
 {
     return readers[index].watched_start_ns == 0;
+}
+
+void drain_send_relations(bool may_block)
+{
+    static size_t sent;
+    const GArray *keys = dictionary_relations(dictionary);
+    while (sent < keys->len) {
+        struct recorder_message message = {.type = MESSAGE_NAMES};
+        message.key_count = MIN(keys->len - sent, G_N_ELEMENTS(message.keys));
+        memcpy(message.keys, &g_array_index(keys, struct relation_key, sent),
+               message.key_count * sizeof *message.keys);
+        if (!recorder_send(&message, may_block))
+            return;
+        sent += message.key_count;
+    }
 }

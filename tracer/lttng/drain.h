@@ -1,8 +1,7 @@
 /* Emptying a server's rings into LTTng. */
 #pragma once
 
-#include "preload/abi/ring.h"
-#include "tracer/server/live.h"
+#include "tracer/snapshot/dictionary.h"
 
 /* For a process that saw the recording on just before it went off. */
 #define LAST_RECORDS_US 5000
@@ -12,8 +11,11 @@ extern struct drained {
     bool is_corrupted; /* the segment; from then on, nothing is taken from it */
 } drained;
 
+/* Defines the ids that the trace uses. */
+extern struct dictionary *dictionary;
+
 /* Throws away what the rings hold. Waits that ended before now will be left out. */
-void drain_start(const struct live *live);
+void drain_start(const struct live *live, bool raw_queries);
 
 /* Empties every ring once. Returns how many bytes the fullest one held. */
 size_t drain_rings(void);
@@ -24,3 +26,6 @@ bool drain_has_delivered(uint32_t index);
 
 void trace_wait(const struct wait_context *context, const struct wait_record *record);
 void trace_release(uint32_t context, uint64_t address, uint64_t time_ns);
+
+/* Tells `record` of the relations that have appeared, so that it can look up their names. */
+void drain_send_relations(bool may_block);

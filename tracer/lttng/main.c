@@ -9,7 +9,6 @@
 #include "tracer/lttng/drain.h"
 #include "tracer/lttng/retention.h"
 #include "tracer/lttng/session.h"
-#include "tracer/lttng/wanted_names.h"
 #include "tracer/lttng/workarounds.h"
 #include "tracer/record/recorder.h"
 #include "tracer/record/trace_directory.h"
@@ -30,7 +29,7 @@ static void send_progress(struct recorder_message *message, struct progress prog
     message->lost_waits = progress.lost_waits;
     message->elapsed_ns = progress.time_ns - MIN(progress.time_ns, start_ns);
     /* A caller that is suspended must not hold the tracer up. */
-    wanted_names_send(message->type == MESSAGE_FINISHED);
+    drain_send_relations(message->type == MESSAGE_FINISHED);
     recorder_send(message, message->type == MESSAGE_FINISHED);
 }
 

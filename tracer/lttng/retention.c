@@ -12,7 +12,6 @@
 #include "tracer/lttng/drain.h"
 #include "tracer/lttng/provider.h"
 #include "tracer/lttng/session.h"
-#include "tracer/lttng/wanted_names.h"
 #include "tracer/lttng/workarounds.h"
 #include "tracer/record/trace_directory.h"
 
@@ -98,7 +97,7 @@ static bool save_snapshot(const char *reason, GError **error)
     trace_directory_trim(TRACER_TRACE_FD, request->max_bytes);
     struct recorder_message message = {.type = MESSAGE_SNAPSHOT};
     g_snprintf(message.text, sizeof message.text, "%s, after %s", directory, reason);
-    wanted_names_send(false);
+    drain_send_relations(false);
     recorder_send(&message, false);
     return true;
 }

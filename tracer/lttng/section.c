@@ -5,11 +5,11 @@
 #include "common/units.h"
 #include "tracer/lttng/drain.h"
 #include "tracer/lttng/provider.h"
-#include "tracer/lttng/strategy_marks.h"
 #include "tracer/lttng/unfinished.h"
+#include "tracer/server/control.h"
 #include "tracer/server/integrity.h"
 #include "tracer/snapshot/activity.h"
-#include "tracer/snapshot/dictionary.h"
+#include "tracer/snapshot/totals.h"
 
 /* How long the reader is kept waiting for a releaser that is not running. */
 #define LONGEST_RELEASE_NS (2 * NS_PER_S)
@@ -69,6 +69,52 @@ static void mark_checkpoint(bool is_new_section)
     marked_end_ns = end_ns;
 }
 
+/* The strategies that the trace has so far. Lock 0 is the default, and NO_STRATEGY follows it. */
+static enum strategy marked[FAMILY_COUNT][NAME_LIMIT];
+static uint32_t marked_version;
+static uint64_t next_deadline_ns;
+
+static void mark_strategy(uint64_t now, enum strategy_family family, uint32_t lock,
+                          enum strategy strategy)
+{
+    uint32_t id = dictionary_lock(dictionary, lock);
+    TRACE(strategy, now, family, id, strategies[strategy].name);
+}
+
+static void mark_changed_strategies(uint64_t now)
+{
+    const struct settings *settings = &live->segment->settings;
+    uint32_t version = atomic_load(&settings->version);
+    if (version == marked_version && now < next_deadline_ns)
+        return;
+    marked_version = version;
+    next_deadline_ns = UINT64_MAX;
+
+    for (enum strategy_family family = 0; family < FAMILY_COUNT; family++) {
+        enum strategy usual = settings_strategy(settings, family, 0, now, &next_deadline_ns);
+        if (usual != marked[family][0])
+            mark_strategy(now, family, 0, marked[family][0] = usual);
+    }
+    for (uint32_t lock = 1, count = live_lock_count(live); lock < count; lock++) {
+        enum strategy_family family = lock_family_of(live->segment, lock);
+        if (family == NO_FAMILY)
+            continue;
+        enum strategy strategy = settings_strategy(settings, family, lock, now, &next_deadline_ns);
+        enum strategy own = strategy == marked[family][0] ? NO_STRATEGY : strategy;
+        if (own != marked[family][lock])
+            mark_strategy(now, family, lock, strategy);
+        marked[family][lock] = own;
+    }
+}
+
+static void mark_all_strategies(uint64_t now)
+{
+    for (uint32_t lock = 0; lock < NAME_LIMIT; lock++)
+        marked[FAMILY_LWLOCK][lock] = marked[FAMILY_SPINLOCK][lock] = NO_STRATEGY;
+    next_deadline_ns = 0;
+    mark_changed_strategies(now);
+}
+
 static void mark_blind_spots(void)
 {
     uint32_t bits = live_blind_spots(live);
@@ -80,13 +126,14 @@ void section_begin(void)
 {
     if (drained.is_corrupted)
         return;
-    dictionary_forget();
+    dictionary_forget(dictionary);
+    traced_bytes = 0;
     begin.unix_time_ns = g_get_real_time() * NS_PER_US - (now_ns() - begin.time_ns);
     trace_event(&(struct event){EVENT_BEGIN, .begin = begin});
     mark_blind_spots();
     struct wait_totals baseline = wait_totals_sum(earlier_totals);
     TRACE(baseline, baseline.waits, baseline.wait_ns);
-    strategy_marks_begin(live, begin.time_ns);
+    mark_all_strategies(begin.time_ns);
     mark_checkpoint(true);
 }
 
@@ -95,8 +142,7 @@ void sections_start(const struct live *server, bool raw_queries)
     live = server;
     uncovered = live_unseen_processes(live);
     sampler = activity_sampler_new(live);
-    dictionary_start(live, raw_queries);
-    drain_start(live);
+    drain_start(live, raw_queries);
     recording = g_random_int() | 1;
     begin = (struct begin_event){
         .format_version = SCHEMA_VERSION,
@@ -124,7 +170,7 @@ uint64_t section_age_ns(void)
 void section_sample_activity(void)
 {
     uint64_t now = now_ns();
-    strategy_marks_update(live, now);
+    mark_changed_strategies(now);
     mark_checkpoint(false);
     if (now - sampled_ns >= ACTIVITY_INTERVAL_NS) {
         activity_sample(sampler, now - sampled_ns, activity_ns);
@@ -132,6 +178,7 @@ void section_sample_activity(void)
     }
 }
 
+/* Up to when the trace is complete; see the `progress` event in tracer/event_table.h. */
 struct horizon {
     uint64_t time_ns, settled_ns, open_since_ns, oldest_open_ns;
 };
@@ -156,7 +203,7 @@ static struct horizon drain_to_horizon(void)
     return horizon;
 }
 
-static struct progress mark(struct horizon horizon, bool is_final)
+static struct progress mark_progress(struct horizon horizon, bool is_final)
 {
     struct losses losses = count_losses();
     uint64_t untracked = MAX(PEEK(live->segment->untracked_processes), uncovered);
@@ -185,8 +232,8 @@ struct progress section_mark_progress(void)
 {
     if (begin.raw_queries)
         live_renew_raw_queries(live);
-    present_watch_for_crash(live);
-    return mark(drain_to_horizon(), false);
+    trace_crashed_waits(live);
+    return mark_progress(drain_to_horizon(), false);
 }
 
 static void trace_totals(const struct wait_totals totals[NAME_LIMIT])
@@ -198,7 +245,7 @@ static void trace_totals(const struct wait_totals totals[NAME_LIMIT])
         if (!own.waits && !own.acquisitions)
             continue;
         earlier_totals[lock] = totals[lock];
-        uint32_t id = dictionary_lock(lock);
+        uint32_t id = dictionary_lock(dictionary, lock);
         TRACE(totals, id, own.waits, own.wait_ns, own.acquisitions, wait_totals_mean_hold_ns(own));
     }
 }
@@ -209,29 +256,29 @@ void section_end(bool with_unfinished_waits)
     live_totals(live, totals);
     struct horizon horizon = drain_to_horizon();
     if (with_unfinished_waits) {
-        struct present present = present_copy(live, 0);
-        present_trace(&present, false);
-        horizon.time_ns = present.time_ns;
+        struct unfinished unfinished = unfinished_read(live, 0);
+        unfinished_trace(&unfinished, false);
+        horizon.time_ns = unfinished.time_ns;
     }
     trace_totals(totals);
-    mark(horizon, true);
+    mark_progress(horizon, true);
 }
 
 struct progress sections_finish(void)
 {
-    present_watch_for_crash(live);
-    /* The present first, and quickly: the server does not wait for us. */
+    trace_crashed_waits(live);
+    /* The counters and the slots first, and quickly, since the server goes on changing them. */
     struct wait_totals totals[NAME_LIMIT];
     live_switch_recording(live, 0, false);
     live_totals(live, totals);
-    struct present present = present_copy(live, 0);
-    uint64_t end_ns = present.time_ns;
+    struct unfinished unfinished = unfinished_read(live, 0);
+    uint64_t end_ns = unfinished.time_ns;
 
     g_usleep(LAST_RECORDS_US);
     drain_rings();
-    present_trace(&present, true);
+    unfinished_trace(&unfinished, true);
     if (!is_corrupted())
-        present_trace_unsampled(live, recording, end_ns);
+        trace_unsampled(live, recording, end_ns);
     trace_totals(totals);
-    return mark((struct horizon){end_ns, end_ns, end_ns, 0}, true);
+    return mark_progress((struct horizon){end_ns, end_ns, end_ns, 0}, true);
 }

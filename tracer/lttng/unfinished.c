@@ -3,17 +3,15 @@
 #include "common/units.h"
 #include "tracer/lttng/drain.h"
 #include "tracer/lttng/provider.h"
-#include "tracer/snapshot/dictionary.h"
 
 #define WATCHED_AGE_NS (100 * NS_PER_MS)
 
-struct seen_wait {
-    uint32_t index; /* of its slot */
-    struct current_wait wait;
-    struct wait_context holder; /* with pid 0, none */
-};
+static struct waiter *waiter_at(const struct unfinished *all, guint index)
+{
+    return &g_array_index(all->waiters, struct waiter, index);
+}
 
-void present_trace_unsampled(const struct live *live, uint32_t recording, uint64_t time_ns)
+void trace_unsampled(const struct live *live, uint32_t recording, uint64_t time_ns)
 {
     for (uint32_t index = 0, slots = live_slots(live); index < slots; index++) {
         const struct slot *slot = &live->segment->spaces[index].slot;
@@ -27,46 +25,42 @@ void present_trace_unsampled(const struct live *live, uint32_t recording, uint64
     }
 }
 
-/* Now, while the holders live to be asked. Each is given to one waiter, however many it blocks. */
-static void add_holders(const struct live *live, GArray *waits)
+struct unfinished unfinished_read(const struct live *live, uint64_t least_age_ns)
 {
-    g_autoptr(GArray) holders = holders_now(live);
-    for (guint i = 0; i < waits->len; i++) {
-        struct seen_wait *seen = &g_array_index(waits, struct seen_wait, i);
-        for (guint j = 0; seen->wait.state == WAIT_OPEN && j < holders->len; j++) {
-            struct holder *holder = &g_array_index(holders, struct holder, j);
-            if (!seen->wait.times.was_queued || !holder_blocks(holder, &seen->wait.context))
-                continue;
-            if (holder->pid)
-                seen->holder = dictionary_holder(holder);
-            holder->pid = 0;
-            break;
+    struct unfinished all;
+    all.waiters = waiters_read(live, least_age_ns, &all.time_ns);
+    all.holders = g_new0(struct wait_context, all.waiters->len);
+    /* A lock's holders are traced as its last releases, so each needs only one of its waiters. */
+    g_autoptr(GHashTable) given = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < all.waiters->len; i++) {
+        const struct waiter *waiter = waiter_at(&all, i);
+        guint next = GPOINTER_TO_UINT(g_hash_table_lookup(given, waiter->holders));
+        if (!waiter->is_steady || !waiter->wait.times.was_queued || next >= waiter->holders->len)
+            continue;
+        const struct holder *holder = &g_array_index(waiter->holders, struct holder, next);
+        if (holder->mode == MODE_EXCLUSIVE || waiter->wait.context.mode == MODE_EXCLUSIVE) {
+            all.holders[i] = dictionary_holder(dictionary, holder);
+            g_hash_table_insert(given, waiter->holders, GUINT_TO_POINTER(next + 1));
         }
     }
+    return all;
 }
 
-struct present present_copy(const struct live *live, uint64_t least_age_ns)
+static void unfinished_clear(struct unfinished *all)
 {
-    struct present present = {g_array_new(FALSE, FALSE, sizeof(struct seen_wait)), now_ns()};
-    struct seen_wait seen = {0};
-    for (uint32_t slots = live_slots(live); seen.index < slots; seen.index++)
-        if (live_current_wait(live, seen.index, &seen.wait) &&
-            seen.wait.times.start_ns + least_age_ns < present.time_ns)
-            g_array_append_val(present.waits, seen);
-    present.time_ns = now_ns();
-    if (present.waits->len)
-        add_holders(live, present.waits);
-    return present;
+    g_clear_pointer(&all->waiters, g_array_unref);
+    g_free(all->holders);
 }
 
-static void trace_seen(struct seen_wait *seen, uint64_t time_ns, bool may_go_on)
+static void trace_waiter(const struct unfinished *all, guint index, bool may_go_on)
 {
-    struct current_wait *wait = &seen->wait;
+    uint64_t time_ns = all->time_ns;
+    struct current_wait *wait = &waiter_at(all, index)->wait;
     struct wait_times *times = &wait->times;
     if (times->wait_ns > time_ns - times->start_ns)
         return;
-    dictionary_add_stack(&wait->stack);
-    dictionary_add_query(&wait->query);
+    dictionary_add_stack(dictionary, &wait->stack);
+    dictionary_add_query(dictionary, &wait->query);
     if (wait->state == WAIT_PARKED) {
         if (!may_go_on)
             trace_wait(&wait->context, &(struct wait_record){.times = *times});
@@ -75,39 +69,36 @@ static void trace_seen(struct seen_wait *seen, uint64_t time_ns, bool may_go_on)
     if (times->was_queued || times->sleep_ns)
         times->sleep_ns += time_ns - (times->start_ns + times->wait_ns);
     times->wait_ns = time_ns - times->start_ns;
-    uint32_t id = dictionary_context(&wait->context);
+    uint32_t id = dictionary_context(dictionary, &wait->context);
     TRACE(unfinished_wait, id, times->start_ns, times->wait_ns, times->sleep_ns, times->was_queued,
           may_go_on);
     drained.waits += !may_go_on;
-    if (seen->holder.pid)
-        trace_release(dictionary_context(&seen->holder), wait->context.target.address, time_ns);
+    if (all->holders[index].pid)
+        trace_release(dictionary_context(dictionary, &all->holders[index]),
+                      wait->context.target.address, time_ns);
 }
 
-void present_trace(struct present *present, bool is_the_end)
+void unfinished_trace(struct unfinished *all, bool is_the_end)
 {
-    for (guint i = 0; i < present->waits->len; i++)
-        trace_seen(&g_array_index(present->waits, struct seen_wait, i), present->time_ns,
-                   !is_the_end);
-    g_array_unref(present->waits);
+    for (guint i = 0; i < all->waiters->len; i++)
+        trace_waiter(all, i, !is_the_end);
+    unfinished_clear(all);
 }
 
-void present_watch_for_crash(const struct live *live)
+void trace_crashed_waits(const struct live *live)
 {
-    static struct present watched;
-    for (guint i = 0; watched.waits && i < watched.waits->len; i++) {
-        struct seen_wait *seen = &g_array_index(watched.waits, struct seen_wait, i);
-        if (PEEK(live->segment->owners[seen->index]) == (int32_t)seen->wait.context.pid)
+    static struct unfinished watched;
+    for (guint i = 0; watched.waiters && i < watched.waiters->len; i++) {
+        const struct waiter *waiter = waiter_at(&watched, i);
+        if (PEEK(live->segment->owners[waiter->slot]) == (int32_t)waiter->wait.context.pid)
             continue;
-        /* A process that left in the ordinary way has written its wait down first. */
+        /* A process that left in the ordinary way has put its wait in its ring first. */
         drain_rings();
-        if (!drain_has_delivered(seen->index))
-            trace_seen(seen, watched.time_ns, false);
+        if (!drain_has_delivered(waiter->slot))
+            trace_waiter(&watched, i, false);
     }
-    if (watched.waits)
-        g_array_unref(watched.waits);
-    watched = present_copy(live, WATCHED_AGE_NS);
-    for (guint i = 0; i < watched.waits->len; i++) {
-        const struct seen_wait *seen = &g_array_index(watched.waits, struct seen_wait, i);
-        drain_watch(seen->index, seen->wait.times.start_ns);
-    }
+    unfinished_clear(&watched);
+    watched = unfinished_read(live, WATCHED_AGE_NS);
+    for (guint i = 0; i < watched.waiters->len; i++)
+        drain_watch(waiter_at(&watched, i)->slot, waiter_at(&watched, i)->wait.times.start_ns);
 }

@@ -1,20 +1,22 @@
-/* The waits that are in the slots and not yet in the rings. */
+/* Traces the waits that are in the slots and not yet in the rings. */
 #pragma once
 
 #include "tracer/server/live.h"
 
-struct present {
-    GArray *waits;
+struct unfinished {
+    GArray *waiters;
+    struct wait_context *holders; /* one for each waiter; with pid 0, none */
     uint64_t time_ns;
 };
 
-struct present present_copy(const struct live *live, uint64_t least_age_ns);
+struct unfinished unfinished_read(const struct live *live, uint64_t least_age_ns);
 
-/* Frees it. Parked waits are left out unless this is the end, since they will still come. */
-void present_trace(struct present *present, bool is_the_end);
+/* Frees them. Parked waits are left out unless this is the end, since they will still come. */
+void unfinished_trace(struct unfinished *all, bool is_the_end);
 
-/* A hang often ends in a crash. Traces the long waits that have gone so since the last call. */
-void present_watch_for_crash(const struct live *live);
+/* A hang often ends in a crash. Traces the long waits whose process has died since the last call.
+ */
+void trace_crashed_waits(const struct live *live);
 
-/* The short waits of this recording that no sample stands for. */
-void present_trace_unsampled(const struct live *live, uint32_t recording, uint64_t time_ns);
+/* The short waits of this recording that have been counted, but are in no record yet. */
+void trace_unsampled(const struct live *live, uint32_t recording, uint64_t time_ns);

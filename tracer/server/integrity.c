@@ -63,9 +63,3 @@ bool integrity_check(const struct live *live, GError **error)
         is_intact = slot_is_intact(&live->segment->spaces[index].slot, lock_count, now);
     return is_intact || fail_corrupted(error);
 }
-
-bool times_are_possible(const struct wait_times *times, uint64_t now)
-{
-    return times->start_ns <= now && times->wait_ns <= now && times->sleep_ns <= now &&
-           times->woken_ns <= now && times->last_woken_ns <= now && times->was_queued <= 1;
-}

@@ -12,6 +12,3 @@ bool fail_corrupted(GError **error);
 
 /* Looks at the header, the names and every slot's counters, if the server has a segment. */
 bool integrity_check(const struct live *live, GError **error);
-
-/* For the times of a wait, which cannot reach past the present. */
-bool times_are_possible(const struct wait_times *times, uint64_t now);

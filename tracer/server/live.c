@@ -10,7 +10,6 @@
 
 #include "common/fail.h"
 #include "common/units.h"
-#include "tracer/server/integrity.h"
 #include "tracer/server/proc.h"
 
 #define READ_TRIES 100
@@ -253,58 +252,8 @@ bool live_current_wait(const struct live *live, uint32_t index, struct current_w
     return false;
 }
 
-void live_totals(const struct live *live, struct wait_totals totals[NAME_LIMIT])
+bool times_are_possible(const struct wait_times *times, uint64_t now)
 {
-    memset(totals, 0, NAME_LIMIT * sizeof *totals);
-    uint32_t lock_count = live_lock_count(live);
-    bool sees_holds = !(PEEK(live->segment->blind_spots) & BLIND_LWLOCK_HOLDS);
-    for (uint32_t index = 0, slots = live_slots(live); index < slots; index++) {
-        const struct slot *slot = &live->segment->spaces[index].slot;
-        const struct lock_totals *own = slot->locks;
-        for (uint32_t lock = 0; lock < lock_count; lock++) {
-            totals[lock].waits += PEEK(own[lock].waits);
-            totals[lock].wait_ns += PEEK(own[lock].wait_ns);
-            if (!sees_holds)
-                continue;
-            totals[lock].acquisitions += PEEK(slot->held.acquisitions[lock]) & ACQUISITION;
-            totals[lock].weighted_hold_ns += PEEK(own[lock].holds.weighted_ns);
-            totals[lock].hold_weight += PEEK(own[lock].holds.weight);
-        }
-        struct current_wait wait;
-        if (live_current_wait(live, index, &wait) && wait.state == WAIT_PARKED) {
-            totals[wait.context.lock].waits++;
-            totals[wait.context.lock].wait_ns += wait.times.wait_ns;
-        }
-    }
-}
-
-static uint64_t growth(uint64_t now, uint64_t earlier)
-{
-    return now - MIN(now, earlier);
-}
-
-/* Totals can step back: a parked wait that goes on drops out until it ends, and holds drop out for
- * good once some are found to be unseen. */
-struct wait_totals wait_totals_since(struct wait_totals now, struct wait_totals earlier)
-{
-    return (struct wait_totals){growth(now.waits, earlier.waits),
-                                growth(now.wait_ns, earlier.wait_ns),
-                                growth(now.acquisitions, earlier.acquisitions),
-                                growth(now.weighted_hold_ns, earlier.weighted_hold_ns),
-                                growth(now.hold_weight, earlier.hold_weight)};
-}
-
-struct wait_totals wait_totals_sum(const struct wait_totals totals[NAME_LIMIT])
-{
-    struct wait_totals sum = {0};
-    for (uint32_t lock = 0; lock < NAME_LIMIT; lock++) {
-        sum.waits += totals[lock].waits;
-        sum.wait_ns += totals[lock].wait_ns;
-    }
-    return sum;
-}
-
-uint64_t wait_totals_mean_hold_ns(struct wait_totals totals)
-{
-    return totals.hold_weight ? totals.weighted_hold_ns / totals.hold_weight : 0;
+    return times->start_ns <= now && times->wait_ns <= now && times->sleep_ns <= now &&
+           times->woken_ns <= now && times->last_woken_ns <= now && times->was_queued <= 1;
 }

@@ -58,18 +58,5 @@ char *live_lock_name(const struct live *live, uint32_t id);
 /* A consistent copy of the wait that a slot's owner is in. False if there is none. */
 bool live_current_wait(const struct live *live, uint32_t index, struct current_wait *wait);
 
-struct wait_totals {
-    uint64_t waits, wait_ns, acquisitions;
-    uint64_t weighted_hold_ns, hold_weight;
-};
-
-struct wait_totals wait_totals_since(struct wait_totals now, struct wait_totals earlier);
-
-/* 0 if no hold was sampled. */
-uint64_t wait_totals_mean_hold_ns(struct wait_totals totals);
-
-/* The exact counters of every lock, since the library was loaded. */
-void live_totals(const struct live *live, struct wait_totals totals[NAME_LIMIT]);
-
-/* The waits and their time, over all locks. */
-struct wait_totals wait_totals_sum(const struct wait_totals totals[NAME_LIMIT]);
+/* Whether a process can have written these: no time of a wait reaches past the present. */
+bool times_are_possible(const struct wait_times *times, uint64_t now);

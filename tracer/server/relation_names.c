@@ -293,10 +293,9 @@ static bool take_answer(struct relation_names *names, int wait_flags)
     return true;
 }
 
-/* Replaces the file in one step, since the trace may be read while it is recorded. */
-static bool write_file(const struct relation_names *names)
+json_t *relation_names_json(const struct relation_names *names)
 {
-    json_auto_t *lists = json_object();
+    json_t *lists = json_object();
     const char *list_name, *key;
     json_t *entries, *entry;
     json_object_foreach (names->known, list_name, entries) {
@@ -305,6 +304,15 @@ static bool write_file(const struct relation_names *names)
             json_array_append(list, entry);
         json_object_set_new(lists, list_name, list);
     }
+    return lists;
+}
+
+/* Replaces the file in one step, since the trace may be read while it is recorded. */
+static bool write_file(const struct relation_names *names)
+{
+    if (names->trace_directory < 0)
+        return true;
+    json_auto_t *lists = relation_names_json(names);
     int directory = names->trace_directory;
     int file = openat(directory, DRAFT_FILE, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (file < 0)
@@ -349,12 +357,31 @@ bool relation_names_advance(struct relation_names *names)
     return false;
 }
 
-bool relation_names_finish(struct relation_names *names, GError **error)
+bool relation_names_are_coming(const struct relation_names *names, uint64_t by_ns)
+{
+    return names->child || (names->answered < names->keys->len && names->due_ns < by_ns);
+}
+
+static void abandon_look_up(struct relation_names *names)
 {
     if (names->child) {
         kill(names->child, SIGKILL);
         take_answer(names, 0);
     }
+}
+
+void relation_names_free(struct relation_names *names)
+{
+    abandon_look_up(names);
+    g_array_unref(names->keys);
+    json_decref(names->known);
+    g_free(names->cause);
+    g_free(names);
+}
+
+bool relation_names_finish(struct relation_names *names, GError **error)
+{
+    abandon_look_up(names);
     /* A relation may have been renamed since, or been invisible until its transaction committed. */
     if (names->keys->len > 0)
         start_look_up(names, 0);
@@ -363,9 +390,6 @@ bool relation_names_finish(struct relation_names *names, GError **error)
     bool is_whole = (!knows_any(names) || write_file(names) ||
                      fail(error, "cannot write " SCHEMA_NAMES_FILE)) &&
                     (names->answered == names->keys->len || fail(error, "%s", names->cause));
-    g_array_unref(names->keys);
-    json_decref(names->known);
-    g_free(names->cause);
-    g_free(names);
+    relation_names_free(names);
     return is_whole;
 }

@@ -9,8 +9,12 @@
 #include "preload/abi/hash.h"
 #include "tracer/server/proc.h"
 
+#define MOST_CACHED_FRAMES (1u << 15)
+
 struct modules {
     const struct live *live;
+    uint32_t postmaster; /* its pid, as the server knows it */
+    GHashTable *frames;  /* by a hash of the pid and the address, held in the pointer */
     struct module {
         char *path;
         struct symbol_table *symbols;
@@ -53,7 +57,11 @@ static const struct module *load(struct modules *modules, uint32_t id)
 struct modules *modules_open(const struct live *live)
 {
     struct modules *modules = g_new0(struct modules, 1);
+    struct process_status status = {0};
+    proc_status(live->server.pid, &status);
     modules->live = live;
+    modules->postmaster = status.inner_pid;
+    modules->frames = g_hash_table_new(NULL, NULL);
     /* A download would stall the reader while the rings fill. */
     g_unsetenv("DEBUGINFOD_URLS");
     for (uint32_t id = 1; id < NAME_LIMIT; id++)
@@ -67,6 +75,7 @@ void modules_free(struct modules *modules)
         g_free(modules->by_id[id].path);
         symbol_table_free(modules->by_id[id].symbols);
     }
+    g_hash_table_unref(modules->frames);
     g_free(modules);
 }
 
@@ -113,7 +122,8 @@ static uint32_t id_of_mapped(struct modules *modules, const struct mapping *mapp
     return id;
 }
 
-uint64_t modules_frame_at(struct modules *modules, uint32_t pid, uint64_t address)
+/* 0 if the process has no file at the address. */
+static uint64_t find_frame(struct modules *modules, uint32_t pid, uint64_t address)
 {
     struct server process = modules->live->server;
     process.pid = server_outer_pid(&process, (pid_t)pid);
@@ -124,4 +134,22 @@ uint64_t modules_frame_at(struct modules *modules, uint32_t pid, uint64_t addres
     const struct symbol_table *symbols = modules->by_id[id].symbols;
     uint64_t offset = address - mapping.file_start + (symbols ? symbol_table_start(symbols) : 0);
     return id ? id << FRAME_MODULE_SHIFT | offset : 0;
+}
+
+static uint64_t cached_frame(struct modules *modules, uint32_t pid, uint64_t address)
+{
+    void *key = GSIZE_TO_POINTER(hash_word(hash_word(0, address), pid)), *frame;
+    if (!g_hash_table_lookup_extended(modules->frames, key, NULL, &frame)) {
+        if (g_hash_table_size(modules->frames) >= MOST_CACHED_FRAMES)
+            g_hash_table_remove_all(modules->frames);
+        frame = GSIZE_TO_POINTER(find_frame(modules, pid, address));
+        g_hash_table_insert(modules->frames, key, frame);
+    }
+    return GPOINTER_TO_SIZE(frame);
+}
+
+uint64_t modules_frame_at(struct modules *modules, uint32_t pid, uint64_t address)
+{
+    /* What the postmaster has loaded lies at the same address in all of its children. */
+    return cached_frame(modules, modules->postmaster, address) ?: cached_frame(modules, pid, address);
 }

@@ -1,164 +1,161 @@
 #include "tracer/snapshot/naming.h"
 
+#include "analyzer/findings/alerts.h"
+#include "analyzer/read/definitions.h"
 #include "common/scrub.h"
-#include "preload/abi/hash.h"
-#include "tracer/server/proc.h"
-#include "tracer/snapshot/describe_target.h"
-#include "tracer/snapshot/modules.h"
+#include "tracer/snapshot/dictionary.h"
 
-#define MOST_CACHED (1u << 15)
+/* Each wait in a slot has its stack and query with it, so little has to be remembered. */
+#define DICTIONARY_SIZE 256
+#define DEFINITIONS_PER_RESTART 4096
+#define LOOK_UP_POLL_US 2000
 
 struct naming {
-    const struct live *live;
-    struct modules *modules;
-    uint32_t postmaster; /* its pid, as the server knows it */
-    const char *locks[NAME_LIMIT], *labels[NAME_LIMIT];
-    GHashTable *stacks, *queries, *sites; /* 64-bit keys, held in the pointer */
-    uint64_t sweeps;                      /* as of the stacks and queries, which are not kept */
+    struct dictionary *dictionary;
+    struct definitions *definitions;
+    unsigned defined; /* since both last started over */
+    struct relation_names *relation_names;
+    guint relations_asked_for;
+    struct catalog *catalog; /* NULL until a look-up has succeeded */
 };
+
+static void define(const struct event *event, void *data)
+{
+    struct naming *naming = data;
+    naming->defined++;
+    definitions_add(naming->definitions, event, NULL);
+}
 
 struct naming *naming_new(const struct live *live)
 {
-    struct process_status status = {0};
-    proc_status(live->server.pid, &status);
-    struct naming *naming = g_new(struct naming, 1);
-    *naming = (struct naming){live,
-                              modules_open(live),
-                              status.inner_pid,
-                              .stacks = g_hash_table_new(NULL, NULL),
-                              .queries = g_hash_table_new(NULL, NULL),
-                              .sites = g_hash_table_new(NULL, NULL)};
+    struct naming *naming = g_new0(struct naming, 1);
+    naming->dictionary =
+        dictionary_new(live, (struct dictionary_options){define, naming, .size = DICTIONARY_SIZE});
+    naming->definitions = definitions_new(&(struct grouping){0});
+    naming->relation_names = relation_names_new(&live->server, -1);
     return naming;
 }
 
 void naming_free(struct naming *naming)
 {
-    modules_free(naming->modules);
-    g_hash_table_unref(naming->stacks);
-    g_hash_table_unref(naming->queries);
-    g_hash_table_unref(naming->sites);
+    dictionary_free(naming->dictionary);
+    definitions_free(naming->definitions);
+    relation_names_free(naming->relation_names);
+    g_clear_pointer(&naming->catalog, catalog_free);
     g_free(naming);
 }
 
-void naming_sweep(struct naming *naming)
+struct context naming_lock(struct naming *naming, uint32_t id)
 {
-    context_sweep();
-    if (naming->sweeps != context_sweeps()) {
-        g_hash_table_remove_all(naming->stacks);
-        g_hash_table_remove_all(naming->queries);
+    const struct defined_lock *lock =
+        definitions_lock(naming->definitions, dictionary_lock(naming->dictionary, id), NULL);
+    return (struct context){.lock = lock->name, .kind = lock->name ? kind_name(lock->kind) : NULL};
+}
+
+static struct context name_context(struct naming *naming, const struct wait_context *raw)
+{
+    if (naming->defined >= DEFINITIONS_PER_RESTART) {
+        naming->defined = 0;
+        dictionary_forget(naming->dictionary);
+        definitions_restart(naming->definitions, NULL, NULL);
     }
-    naming->sweeps = context_sweeps();
+    uint32_t id = dictionary_context(naming->dictionary, raw);
+    return definitions_context_ref(naming->definitions, id, NULL)->context;
 }
 
-static const void *recall(GHashTable *cache, uint64_t key)
+static void add_query(struct naming *naming, struct query *query)
 {
-    return g_hash_table_lookup(cache, GSIZE_TO_POINTER(key));
-}
-
-static const void *remember(GHashTable *cache, uint64_t key, const void *value)
-{
-    if (g_hash_table_size(cache) >= MOST_CACHED)
-        g_hash_table_remove_all(cache);
-    g_hash_table_insert(cache, GSIZE_TO_POINTER(key), (void *)value);
-    return value;
-}
-
-static const char *name_in(const struct name_table *table, const char *cache[NAME_LIMIT],
-                           uint32_t id)
-{
-    if (id >= NAME_LIMIT)
-        return NULL;
-    g_autofree char *name = cache[id] ? NULL : live_name(table, id, NULL);
-    return name ? cache[id] = name_intern(name) : cache[id];
-}
-
-static const char *label(struct naming *naming, uint32_t id)
-{
-    return name_in(&naming->live->segment->labels, naming->labels, id);
-}
-
-static const struct call_stack *name_stack(struct naming *naming, const struct raw_stack *stack)
-{
-    const char *names[STACK_DEPTH_LIMIT + 1];
-    for (size_t i = 0; i < stack->depth; i++) {
-        struct frame_place place = modules_locate(naming->modules, stack->frames[i]);
-        names[i] = frame_name(place.function, place.module ? place.path : NULL, place.offset);
+    if (query->is_raw) {
+        g_autofree char *text = g_strndup(query->text, sizeof query->text);
+        scrub_statement(text, query->text, sizeof query->text);
+        query->is_raw = false;
     }
-    names[stack->depth] = name_intern(TRUNCATED_FRAME);
-    return stack_intern(names, stack->depth + !!stack->truncated);
+    dictionary_add_query(naming->dictionary, query);
 }
 
-static const char *name_query(const struct query *query)
+static GArray *name_holders(struct naming *naming, const struct waiter *waiter)
 {
-    g_autofree char *text = g_strndup(query->text, sizeof query->text);
-    if (!query->is_raw)
-        return name_intern_transient(text);
-    char scrubbed[QUERY_BYTES];
-    scrub_statement(text, scrubbed, sizeof scrubbed);
-    return name_intern_transient(scrubbed);
+    GArray *holders = holder_list_new();
+    for (guint i = 0; i < waiter->holders->len; i++) {
+        struct wait_context raw = dictionary_holder(
+            naming->dictionary, &g_array_index(waiter->holders, struct holder, i));
+        raw.lock = waiter->wait.context.lock; /* which gives the mode its name */
+        holder_list_add(holders, name_context(naming, &raw));
+    }
+    return holders;
 }
 
-static struct target name_target(const struct live *live, const struct wait_context *context)
+GArray *naming_waits(struct naming *naming, GArray *waiters, uint64_t time_ns)
 {
-    struct target_description is = target_describe(live, &context->target);
-    struct target target = target_named(
-        &(struct target_event){0, context->target.address, context->target.partitions, is.instance,
-                               is.object, is.database, is.relation, is.is_file, is.fork, is.block},
-        NULL);
-    target.database = target.database ?: catalog_database(NULL, context->database);
-    return target;
+    GArray *waits = open_waits_new();
+    g_autoptr(GHashTable) named_holders =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    for (guint i = 0; i < waiters->len; i++) {
+        struct waiter *waiter = &g_array_index(waiters, struct waiter, i);
+        struct current_wait *raw = &waiter->wait;
+        if (raw->state != WAIT_OPEN)
+            continue;
+        if (!g_hash_table_contains(named_holders, waiter->holders))
+            g_hash_table_insert(named_holders, waiter->holders, name_holders(naming, waiter));
+        dictionary_add_stack(naming->dictionary, &raw->stack);
+        add_query(naming, &raw->query);
+        open_waits_add(waits, (struct open_wait){
+                                  .context = name_context(naming, &raw->context),
+                                  .holders = g_hash_table_lookup(named_holders, waiter->holders),
+                                  .start_ns = raw->times.start_ns,
+                                  .age_ns = time_ns - MIN(time_ns, raw->times.start_ns),
+                                  .sequence = PEEK(raw->sequence),
+                                  .is_steady = waiter->is_steady,
+                              });
+    }
+    g_array_sort(waits, open_wait_compare);
+    return waits;
 }
 
-static enum wait_kind kind_of(const struct naming *naming, uint32_t lock)
+/* Whether a session hangs in its start-up or in a look-up. Ours would hang too, and take a slot. */
+static bool look_up_would_hang(const GArray *waits)
 {
-    return lock_kind_of(naming->live->segment, lock);
+    for (guint i = 0; i < waits->len && wait_at(waits, i)->age_ns >= STUCK_NS; i++) {
+        const struct context *context = &wait_at(waits, i)->context;
+        const char *query = context->query ?: "";
+        if (strstr(query, "pg_relation_filenode") || strstr(query, "pg_database") ||
+            strstr(query, "search_path"))
+            return true;
+        for (size_t frame = 0; context->stack && frame < context->stack->depth; frame++)
+            if (strcmp(context->stack->frames[frame], "InitPostgres") == 0)
+                return true;
+    }
+    return false;
 }
 
-struct context naming_lock(struct naming *naming, uint32_t lock)
+void naming_look_up(struct naming *naming, const GArray *open_waits, uint64_t patience_ns)
 {
-    return (struct context){.lock = name_in(&naming->live->segment->locks, naming->locks, lock),
-                            .kind = kind_name(kind_of(naming, lock))};
+    const GArray *keys = dictionary_relations(naming->dictionary);
+    if (!look_up_would_hang(open_waits) && naming->relations_asked_for < keys->len) {
+        relation_names_want(naming->relation_names,
+                            &g_array_index(keys, struct relation_key, naming->relations_asked_for),
+                            keys->len - naming->relations_asked_for);
+        naming->relations_asked_for = keys->len;
+    }
+    for (uint64_t end_ns = now_ns() + patience_ns;; g_usleep(LOOK_UP_POLL_US)) {
+        if (relation_names_advance(naming->relation_names)) {
+            json_auto_t *names = relation_names_json(naming->relation_names);
+            g_clear_pointer(&naming->catalog, catalog_free);
+            naming->catalog = catalog_new(names);
+        }
+        if (now_ns() >= end_ns || !relation_names_are_coming(naming->relation_names, end_ns))
+            return;
+    }
 }
 
-struct context naming_wait(struct naming *naming, const struct current_wait *wait)
+struct context naming_with_relation(const struct naming *naming, struct context context)
 {
-    const struct wait_context *raw = &wait->context;
-    struct context context = naming_lock(naming, raw->lock);
-    context.mode = mode_name(kind_of(naming, raw->lock), mode_checked(raw->mode));
-    context.pid = raw->pid;
-    context.backend_type = label(naming, raw->backend_type);
-    context.target = name_target(naming->live, raw);
-    context.query_id = (int64_t)raw->query_id;
-    context.stack = recall(naming->stacks, raw->stack)
-                        ?: remember(naming->stacks, raw->stack, name_stack(naming, &wait->stack));
-    if (raw->query && raw->query == wait->query.hash)
-        context.query = recall(naming->queries, raw->query)
-                            ?: remember(naming->queries, raw->query, name_query(&wait->query));
+    /* A row that stands for many has given up its relation or its block for good. */
+    if (g_strcmp0(context.target.relation, OTHERS_NAME) != 0) {
+        struct instance instance = context.target.instance;
+        target_name(&context.target, naming->catalog);
+        if (instance.name == g_quark_from_static_string(OTHERS_NAME))
+            context.target.instance = instance;
+    }
     return context;
-}
-
-/* 0 if the process has no file at the address. */
-static uint64_t frame_at(struct naming *naming, uint32_t pid, uint64_t address)
-{
-    void *key = GSIZE_TO_POINTER(hash_word(hash_word(0, address), pid)), *frame;
-    if (g_hash_table_lookup_extended(naming->sites, key, NULL, &frame))
-        return GPOINTER_TO_SIZE(frame);
-    frame = GSIZE_TO_POINTER(modules_frame_at(naming->modules, pid, address));
-    return GPOINTER_TO_SIZE(remember(naming->sites, GPOINTER_TO_SIZE(key), frame));
-}
-
-struct context naming_holder(struct naming *naming, const struct holder *holder)
-{
-    /* What the postmaster has loaded lies at the same address in all of its children. */
-    uint64_t site = frame_at(naming, naming->postmaster, holder->site)
-                        ?: frame_at(naming, holder->pid, holder->site);
-    struct raw_stack stack = {
-        .depth = 2, .truncated = true, .frames = {naming->live->segment->acquire_frame, site}};
-    return (struct context){
-        .pid = holder->pid,
-        .backend_type = label(naming, holder->backend_type),
-        .mode = mode_name(KIND_LWLOCK, mode_checked(holder->mode)),
-        .stack = recall(naming->stacks, site)
-                     ?: remember(naming->stacks, site, name_stack(naming, &stack)),
-    };
 }

@@ -8,7 +8,7 @@
 #include "tracer/server/integrity.h"
 #include "tracer/server/proc.h"
 #include "tracer/snapshot/activity.h"
-#include "tracer/snapshot/ledger.h"
+#include "tracer/snapshot/naming.h"
 
 #define SAMPLE_GAP_NS (20 * NS_PER_MS)
 /* With many processes the gap grows, so that sampling takes about this small a part of a CPU. */
@@ -18,7 +18,7 @@
 #define SAMPLES_STAGGER_NS (5 * NS_PER_S)
 #define SAMPLE_KEYS "lock,kind,stack,instance,database,relation,query,holder_site"
 
-const struct breakdown breakdowns[BREAKDOWNS] = {
+const struct sample_layout sample_layouts[SAMPLE_ASPECTS] = {
     {"holders", "Holder", "holder_site", 4, "nobody seen: free, with the waiters yet to run"},
     {"instances", "Instance", "instance", 3, UNKNOWN_NAME},
     {"relations", "Relation", "relation,database", 3, "none, or not known"},
@@ -29,7 +29,7 @@ const struct breakdown breakdowns[BREAKDOWNS] = {
 struct watch {
     const struct live *live;
     struct naming *naming;
-    struct ledger *ledger;
+    struct time_lost *time_lost;
     struct activity_sampler *sampler;
     uint64_t began_ns, sampled_ns, due_ns, cost_ns;
     uint64_t activity_ns[ACTIVITY_CLASSES];
@@ -47,16 +47,15 @@ static struct profile *samples_new(void)
     return profile;
 }
 
-static void add_sample(struct profile *profile, const struct present *present, uint64_t weight_ns)
+static void add_sample(struct profile *profile, const GArray *waits, uint64_t weight_ns)
 {
     profile->overview.duration_ns += weight_ns;
-    for (guint i = 0; i < present->waits->len; i++) {
-        const struct open_wait *wait = wait_at(present, i);
+    for (guint i = 0; i < waits->len; i++) {
+        const struct open_wait *wait = wait_at(waits, i);
         struct context context = wait->context;
-        if (wait->holds->len) {
-            int any = g_random_int_range(0, (int)wait->holds->len);
-            context.holder_stack = g_array_index(wait->holds, struct hold, any).context.stack;
-        }
+        if (wait->holders->len)
+            context.holder_stack =
+                holder_at(wait, g_random_int_range(0, (int)wait->holders->len))->stack;
         profile_add(profile, profile_row(profile, &context), 1, weight_ns, 0);
     }
     profile_thin(profile);
@@ -69,14 +68,16 @@ static uint64_t cpu_ns(void)
     return used.tv_sec * NS_PER_S + used.tv_nsec;
 }
 
-static struct present *take_sample(struct watch *watch)
+/* Returns the waits in progress. */
+static GArray *take_sample(struct watch *watch)
 {
     uint64_t now = now_ns(), weight_ns = now - watch->sampled_ns, cpu_before_ns = cpu_ns();
     activity_sample(watch->sampler, weight_ns, watch->activity_ns);
-    naming_sweep(watch->naming);
-    struct present *present = present_read(watch->live, watch->naming);
-    add_sample(watch->older, present, weight_ns);
-    add_sample(watch->newer, present, weight_ns);
+    uint64_t read_ns;
+    g_autoptr(GArray) waiters = waiters_read(watch->live, 0, &read_ns);
+    GArray *waits = naming_waits(watch->naming, waiters, read_ns);
+    add_sample(watch->older, waits, weight_ns);
+    add_sample(watch->newer, waits, weight_ns);
 
     /* One costly sample, which met new stacks, says little about the next. */
     uint64_t cost_ns = cpu_ns() - cpu_before_ns;
@@ -85,13 +86,14 @@ static struct present *take_sample(struct watch *watch)
     watch->sampled_ns = now;
     /* Uneven, so as not to fall in step with anything in the server. */
     watch->due_ns = now + (uint64_t)((double)gap_ns * g_random_double_range(0.5, 1.5));
-    return present;
+    naming_look_up(watch->naming, waits, 0);
+    return waits;
 }
 
 uint64_t watch_sample(struct watch *watch, uint64_t until_ns)
 {
     if (now_ns() >= watch->due_ns)
-        present_free(take_sample(watch));
+        g_array_unref(take_sample(watch));
     return MIN(watch->due_ns, until_ns);
 }
 
@@ -108,19 +110,24 @@ static void rank_locks(struct watch *watch, struct snapshot *snapshot, uint64_t 
 {
     uint64_t lost_ns[NAME_LIMIT];
     struct wait_totals totals[NAME_LIMIT];
-    guint waiting[NAME_LIMIT] = {0};
-    ledger_settle(watch->ledger, watch->live, now, lost_ns);
+    time_lost_read(watch->time_lost, watch->live, now, lost_ns);
     live_totals(watch->live, totals);
-    for (guint i = 0; i < snapshot->present->waits->len; i++)
-        waiting[wait_at(snapshot->present, i)->raw.lock]++;
+    g_autoptr(GHashTable) waiting = g_hash_table_new(lock_hash, same_lock);
+    for (guint i = 0; i < snapshot->waits->len; i++) {
+        struct context *lock = &wait_at(snapshot->waits, i)->context;
+        g_hash_table_insert(
+            waiting, lock,
+            GUINT_TO_POINTER(GPOINTER_TO_UINT(g_hash_table_lookup(waiting, lock)) + 1));
+    }
 
     snapshot->locks = g_array_new(FALSE, FALSE, sizeof(struct lock_row));
     for (uint32_t lock = 0; lock < NAME_LIMIT; lock++) {
         struct wait_totals own = wait_totals_since(totals[lock], watch->totals[lock]);
         own.wait_ns = lost_ns[lock];
-        if (!own.wait_ns && !own.acquisitions && !waiting[lock])
+        struct lock_row row = {naming_lock(watch->naming, lock), own, 0};
+        row.waiting = GPOINTER_TO_UINT(g_hash_table_lookup(waiting, &row.context));
+        if (!own.wait_ns && !own.acquisitions && !(row.waiting && row.context.lock))
             continue;
-        struct lock_row row = {naming_lock(watch->naming, lock), own, waiting[lock]};
         g_array_append_val(snapshot->locks, row);
         snapshot->wait_ns += own.wait_ns;
     }
@@ -147,22 +154,45 @@ static void describe_server(struct snapshot *snapshot, const struct live *live)
     }
 }
 
-static void visit_contexts(const struct present *present, void (*visit)(const struct context *))
+/* Adds the names of relations, and what only the snapshot before and the blind spots can tell. */
+static void complete_waits(const struct watch *watch, struct snapshot *snapshot)
 {
-    for (guint i = 0; i < present->waits->len; i++)
-        visit(&wait_at(present, i)->context);
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, present->holds_by_address);
-    for (void *holds; g_hash_table_iter_next(&each, NULL, &holds);)
-        for (guint i = 0; i < ((GArray *)holds)->len; i++)
-            visit(&g_array_index((GArray *)holds, struct hold, i).context);
+    for (guint i = 0; i < snapshot->waits->len; i++) {
+        struct open_wait *wait = wait_at(snapshot->waits, i);
+        struct context named = naming_with_relation(watch->naming, wait->context);
+        context_keep(&named);
+        context_release(&wait->context);
+        wait->context = named;
+
+        /* A spinning process changes its sequence at every step. */
+        const struct wait_kind_info *kind = context_kind(&wait->context);
+        const struct open_wait *before =
+            watch->last ? open_waits_find(watch->last->waits, wait) : NULL;
+        wait->is_lasting =
+            wait->is_steady && before && (kind->spins || before->sequence == wait->sequence);
+        wait->may_have_unseen_holder = kind->has_holders && !wait->holders->len &&
+                                       overview_misses_holders(&snapshot->overview);
+    }
 }
 
-static struct snapshot *end_interval(struct watch *watch)
+static void break_down_samples(const struct watch *watch, struct snapshot *snapshot)
+{
+    g_autoptr(Profile) named = samples_new();
+    g_autoptr(GPtrArray) rows = profile_ranking(watch->older);
+    for (guint i = 0; i < rows->len; i++) {
+        const struct row *row = rows->pdata[i];
+        struct context context = naming_with_relation(watch->naming, row->context);
+        profile_add(named, profile_row(named, &context), row->lengths.count, row->wait_ns, 0);
+    }
+    for (enum sample_aspect aspect = 0; aspect < SAMPLE_ASPECTS; aspect++)
+        snapshot->samples[aspect] = breakdown_new(named, sample_layouts[aspect].keys);
+    snapshot->sampled_ns = watch->older->overview.duration_ns;
+}
+
+static struct snapshot *end_interval(struct watch *watch, uint64_t patience_ns)
 {
     struct snapshot *snapshot = g_rc_box_new0(struct snapshot);
-    snapshot->present = take_sample(watch);
-    visit_contexts(snapshot->present, context_keep);
+    snapshot->waits = take_sample(watch);
     uint64_t now = watch->sampled_ns;
     rank_locks(watch, snapshot, now);
     describe_server(snapshot, watch->live);
@@ -171,13 +201,10 @@ static struct snapshot *end_interval(struct watch *watch)
     memset(watch->activity_ns, 0, sizeof watch->activity_ns);
     watch->began_ns = now;
 
-    if (watch->last)
-        present_compare(snapshot->present, watch->last->present);
-    if (overview_misses_holders(&snapshot->overview))
-        present_doubt_holders(snapshot->present);
-    snapshot->alerts = alerts_find(snapshot->present);
-
-    snapshot->samples = profile_regroup(watch->older, &watch->older->grouping);
+    naming_look_up(watch->naming, snapshot->waits, patience_ns);
+    complete_waits(watch, snapshot);
+    snapshot->alerts = alerts_find(snapshot->waits);
+    break_down_samples(watch, snapshot);
     if (watch->newer->overview.duration_ns >= SAMPLES_STAGGER_NS) {
         profile_free(watch->older);
         watch->older = watch->newer;
@@ -186,9 +213,9 @@ static struct snapshot *end_interval(struct watch *watch)
     return snapshot;
 }
 
-struct snapshot *watch_snapshot(struct watch *watch)
+struct snapshot *watch_snapshot(struct watch *watch, uint64_t patience_ns)
 {
-    struct snapshot *snapshot = end_interval(watch);
+    struct snapshot *snapshot = end_interval(watch, patience_ns);
     snapshot_release(watch->last);
     watch->last = snapshot;
     return g_rc_box_acquire(snapshot);
@@ -210,12 +237,12 @@ struct watch *watch_new(const struct live *live)
     struct watch *watch = g_new(struct watch, 1);
     *watch = (struct watch){live,
                             naming_new(live),
-                            ledger_new(),
+                            time_lost_new(),
                             activity_sampler_new(live),
                             .older = samples_new(),
                             .newer = samples_new()};
     watch->sampled_ns = now_ns();
-    watch->last = end_interval(watch);
+    watch->last = end_interval(watch, 0);
     return watch;
 }
 
@@ -224,7 +251,7 @@ void watch_free(struct watch *watch)
     snapshot_release(watch->last);
     profile_free(watch->older);
     profile_free(watch->newer);
-    ledger_free(watch->ledger);
+    time_lost_free(watch->time_lost);
     activity_sampler_free(watch->sampler);
     naming_free(watch->naming);
     g_free(watch);
@@ -235,19 +262,14 @@ static void snapshot_clear(void *box)
     struct snapshot *snapshot = box;
     g_array_unref(snapshot->locks);
     g_array_unref(snapshot->alerts);
-    visit_contexts(snapshot->present, context_release);
-    present_free(snapshot->present);
-    profile_free(snapshot->samples);
+    g_array_unref(snapshot->waits);
+    for (enum sample_aspect aspect = 0; aspect < SAMPLE_ASPECTS; aspect++)
+        breakdown_free(snapshot->samples[aspect]);
 }
 
 void snapshot_release(struct snapshot *snapshot)
 {
     g_rc_box_release_full(snapshot, snapshot_clear);
-}
-
-bool same_lock(const struct context *left, const struct context *right)
-{
-    return left->lock == right->lock && left->kind == right->kind;
 }
 
 const struct lock_row *snapshot_lock(const struct snapshot *snapshot, const struct context *lock)
@@ -258,21 +280,4 @@ const struct lock_row *snapshot_lock(const struct snapshot *snapshot, const stru
             return row;
     }
     return NULL;
-}
-
-struct profile *snapshot_break_down(const struct snapshot *snapshot, const struct context *lock,
-                                    const struct breakdown *breakdown)
-{
-    struct grouping grouping = {0};
-    grouping_add(&grouping, breakdown->keys, NULL);
-    struct profile *profile = profile_new(&grouping);
-    GHashTableIter rows;
-    g_hash_table_iter_init(&rows, snapshot->samples->rows);
-    for (void *next; g_hash_table_iter_next(&rows, &next, NULL);) {
-        const struct row *row = next;
-        if (same_lock(&row->context, lock))
-            profile_add(profile, profile_row(profile, &row->context), row->lengths.count,
-                        row->wait_ns, 0);
-    }
-    return profile;
 }

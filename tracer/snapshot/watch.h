@@ -2,7 +2,8 @@
 #pragma once
 
 #include "analyzer/findings/alerts.h"
-#include "analyzer/model/profile.h"
+#include "analyzer/model/breakdown.h"
+#include "tracer/snapshot/totals.h"
 
 /* One lock over one interval. The time includes that of the waits which are still open. */
 struct lock_row {
@@ -10,6 +11,21 @@ struct lock_row {
     struct wait_totals totals;
     guint waiting;
 };
+
+/* The ways in which a lock's samples are broken down. */
+enum sample_aspect {
+    SAMPLE_HOLDERS,
+    SAMPLE_INSTANCES,
+    SAMPLE_RELATIONS,
+    SAMPLE_QUERIES,
+    SAMPLE_STACKS,
+    SAMPLE_ASPECTS
+};
+extern const struct sample_layout {
+    const char *name, *title, *keys;
+    guint most_rows;
+    const char *unknown; /* what it means that the first key has no value */
+} sample_layouts[SAMPLE_ASPECTS];
 
 /* Counted by reference, and never changed. */
 struct snapshot {
@@ -21,11 +37,12 @@ struct snapshot {
 
     uint64_t wait_ns;
     GArray *locks; /* by falling time lost */
-    struct present *present;
+    GArray *waits; /* each `struct open_wait`, oldest first */
     GArray *alerts;
 
     /* The waits that the samples have met in the last seconds, each with one of its holders. */
-    struct profile *samples;
+    struct breakdown *samples[SAMPLE_ASPECTS];
+    uint64_t sampled_ns; /* how many seconds those are */
 };
 
 void snapshot_release(struct snapshot *snapshot);
@@ -34,20 +51,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_release)
 
 /* NULL if the lock was not used in the interval. */
 const struct lock_row *snapshot_lock(const struct snapshot *snapshot, const struct context *lock);
-
-bool same_lock(const struct context *left, const struct context *right);
-
-/* The ways in which a lock's samples are broken down. */
-#define BREAKDOWNS 5
-extern const struct breakdown {
-    const char *name, *title, *keys;
-    guint most_rows;
-    const char *unknown; /* what it means that the first key has no value */
-} breakdowns[BREAKDOWNS];
-
-/* Its wait_ns is that of all the lock's samples. */
-struct profile *snapshot_break_down(const struct snapshot *snapshot, const struct context *lock,
-                                    const struct breakdown *breakdown);
 
 struct watch;
 
@@ -58,8 +61,8 @@ void watch_free(struct watch *watch);
 /* Takes a sample if one is due. Returns when to call again, which is no later than `until_ns`. */
 uint64_t watch_sample(struct watch *watch, uint64_t until_ns);
 
-/* Ends the interval and begins the next. */
-struct snapshot *watch_snapshot(struct watch *watch);
+/* Ends the interval and begins the next. Waits at most so long for the names of new relations. */
+struct snapshot *watch_snapshot(struct watch *watch, uint64_t patience_ns);
 
 /* Fails if it has stopped. Its slots can still be read then, but mean nothing. */
 bool watch_check_server(const struct watch *watch, GError **error);

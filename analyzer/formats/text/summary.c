@@ -1,6 +1,7 @@
 /* The parts of a text report that come from its summary. */
 #include <inttypes.h>
 
+#include "analyzer/findings/alerts.h"
 #include "analyzer/formats/text/text.h"
 
 #define LOCK_INDENT 2
@@ -112,6 +113,13 @@ void text_write_unfinished(struct layout *layout, const struct profile *profile)
     const GArray *waits = profile->unfinished_waits;
     if (!waits->len)
         return;
+    /* The list of waits below says all that ALERT_BLOCKED would. */
+    g_autoptr(GArray) alerts = profile_alerts(profile);
+    for (guint i = 0; i < MIN(alerts->len, MOST_UNFINISHED); i++) {
+        const struct alert *alert = &g_array_index(alerts, struct alert, i);
+        if (alert->type != ALERT_BLOCKED)
+            layout_field(layout, 0, alert->label, "%s", alert->text);
+    }
     const struct single_wait *oldest = (const struct single_wait *)waits->data;
     layout_field(layout, 0, "Unfinished", "%s still open when the recording ended, for up to %s",
                  count_of(waits->len, "wait was", "waits were").text,
