@@ -5,7 +5,6 @@
 
 #define PADDED_LWLOCK_BYTES 128
 #define LONGEST_ARRAY 1024
-#define NO_WAITER (-1)
 #define PROCESS_LIMIT (1 << 18) /* PostgreSQL's MAX_BACKENDS */
 
 static uint16_t lock_manager_id;
@@ -13,6 +12,12 @@ static uint16_t lock_manager_id;
 void lock_objects_start(void)
 {
     lock_manager_id = name_intern(&self.segment->locks, KIND_LWLOCK, "LockManager");
+}
+
+/* An empty queue has INT32_MAX at its ends up to PostgreSQL 16, and -1 from 17 on. */
+static bool is_nobody(int waiter)
+{
+    return waiter == -1 || waiter == INT32_MAX;
 }
 
 /*
@@ -25,8 +30,8 @@ static bool is_lock_of(const struct lwlock *candidate, uint16_t tranche)
     if (!postgres.is_shared_memory(candidate) || candidate->tranche != tranche)
         return false;
     int first = PEEK(candidate->first_waiter), last = PEEK(candidate->last_waiter);
-    return first >= NO_WAITER && first < PROCESS_LIMIT && last >= NO_WAITER &&
-           last < PROCESS_LIMIT && (first == NO_WAITER || PEEK(candidate->state));
+    return (is_nobody(first) || ((unsigned)first < PROCESS_LIMIT && PEEK(candidate->state))) &&
+           (is_nobody(last) || (unsigned)last < PROCESS_LIMIT);
 }
 
 /* How many locks of the same tranche follow at this stride. */
