@@ -9,14 +9,12 @@
 #include <fcntl.h>
 #include <jansson.h>
 #include <libpq-fe.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/fail.h"
-#include "common/units.h"
+#include "common/process.h"
 #include "tracer/schema.h"
 #include "tracer/server/connection.h"
 #include "tracer/server/live.h"
@@ -24,7 +22,6 @@
 #define CONNECT_TIMEOUT "2"
 #define TIME_LIMIT_S 5
 #define DRAFT_FILE SCHEMA_NAMES_FILE ".new"
-#define ANSWER_FD 3
 
 /* The pause between look-ups doubles, since most names appear early. */
 #define FIRST_PAUSE_NS (125 * NS_PER_MS)
@@ -42,13 +39,13 @@ struct relation_names {
     struct server server;
     int trace_directory;
     GArray *keys;
-    guint answered,
-        asked;     /* how many of the keys, by all look-ups that succeeded and by the last */
-    json_t *known; /* "databases" and "relations", each an object of entries by their key */
-    char *cause;   /* why the last look-up failed, or NULL */
+    guint answered; /* how many of the keys have been looked up */
+    guint asked;    /* the same, if the last look-up succeeds */
+    json_t *known;  /* "databases" and "relations", each an object of entries by their key */
+    char *cause;    /* why the last look-up failed, or NULL */
 
-    pid_t child; /* 0 unless a look-up is under way */
-    int answer;  /* the file in memory where the child leaves its part of `known`, and "error" */
+    struct child child; /* runs while a look-up is under way */
+    int answer; /* the file in memory where the child leaves its part of `known`, and "error" */
     uint64_t started_ns, due_ns, pause_ns, retry_ns;
 };
 
@@ -108,7 +105,7 @@ static PGconn *open_first(const struct server *server, GError **error)
     PGconn *connection = NULL;
     if (!may_switch || has_identity)
         connection = open_prepared(server, error);
-    if (!connection && may_switch && server_become_user(server))
+    if (!connection && may_switch && process_become_user(server->uid, server->gid))
         connection = open_prepared(server, *error ? NULL : error);
     if (connection)
         g_clear_error(error);
@@ -199,35 +196,17 @@ static json_t *no_names(void)
     return json_pack("{s{} s{}}", "databases", "relations");
 }
 
-/* Always with status 0, for the reason that recording.h gives for the supervisor. */
-static void give_up(int signal)
-{
-    (void)signal;
-    _exit(EXIT_SUCCESS);
-}
-
 static G_NORETURN void run_child(struct relation_names *names, guint first_key)
 {
-    sigset_t endings;
-    sigemptyset(&endings);
-    for (const int *ending = (int[]){SIGALRM, SIGINT, SIGTERM, SIGHUP, 0}; *ending; ending++) {
-        signal(*ending, give_up);
-        sigaddset(&endings, *ending);
-    }
-    sigprocmask(SIG_UNBLOCK, &endings, NULL);
-    alarm(TIME_LIMIT_S);
-    /* Ctrl-Z must not leave a connection open. */
-    signal(SIGTSTP, SIG_IGN);
+    process_exit_within(TIME_LIMIT_S);
     /* The supervisor watches for the end of our parent's socket, and libpq prints notices. */
-    dup2(names->answer, ANSWER_FD);
-    closefrom(ANSWER_FD + 1);
-    dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
+    process_keep_descriptors(&names->answer, 1);
 
     g_autoptr(GError) error = NULL;
     json_t *answer = no_names();
     if (!look_up(&names->server, g_array_remove_range(names->keys, 0, first_key), answer, &error))
         set_error(answer, error ? error->message : "cannot connect");
-    dprintf(ANSWER_FD, "%s", json_dumps(answer, 0));
+    dprintf(FIRST_KEPT_FD, "%s", json_dumps(answer, 0));
     _exit(EXIT_SUCCESS);
 }
 
@@ -253,10 +232,9 @@ static void start_look_up(struct relation_names *names, guint first_key)
     names->started_ns = now_ns();
     names->asked = names->keys->len;
     names->answer = memfd_create("names", MFD_CLOEXEC);
-    pid_t child = names->answer < 0 ? -1 : fork();
+    pid_t child = names->answer < 0 ? -1 : child_fork(&names->child, NULL, NULL);
     if (child == 0)
         run_child(names, first_key);
-    names->child = MAX(child, 0);
     if (child < 0) {
         set_cause(names, g_strerror(errno));
         close(names->answer);
@@ -265,17 +243,10 @@ static void start_look_up(struct relation_names *names, guint first_key)
 }
 
 /* Returns whether the look-up has ended. A later name replaces an earlier one. */
-static bool take_answer(struct relation_names *names, int wait_flags)
+static bool take_answer(struct relation_names *names, uint64_t limit_ns)
 {
-    int status;
-    pid_t changed;
-    /* The server's user can stop the child, and its alarm with it. */
-    while ((changed = waitpid(names->child, &status, WUNTRACED | wait_flags)) > 0 &&
-           WIFSTOPPED(status))
-        kill(names->child, SIGCONT);
-    if (changed == 0)
+    if (!child_await(&names->child, limit_ns))
         return false;
-    names->child = 0;
     g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(names->answer, FALSE, NULL);
     close(names->answer);
     json_auto_t *answer =
@@ -350,8 +321,8 @@ void relation_names_want(struct relation_names *names, const struct relation_key
 
 bool relation_names_advance(struct relation_names *names)
 {
-    if (names->child)
-        return take_answer(names, WNOHANG) && knows_any(names) && write_file(names);
+    if (names->child.pid)
+        return take_answer(names, 0) && knows_any(names) && write_file(names);
     if (names->answered < names->keys->len && now_ns() >= names->due_ns)
         start_look_up(names, names->answered);
     return false;
@@ -359,14 +330,14 @@ bool relation_names_advance(struct relation_names *names)
 
 bool relation_names_are_coming(const struct relation_names *names, uint64_t by_ns)
 {
-    return names->child || (names->answered < names->keys->len && names->due_ns < by_ns);
+    return names->child.pid || (names->answered < names->keys->len && names->due_ns < by_ns);
 }
 
 static void abandon_look_up(struct relation_names *names)
 {
-    if (names->child) {
-        kill(names->child, SIGKILL);
-        take_answer(names, 0);
+    if (names->child.pid) {
+        child_kill(&names->child);
+        take_answer(names, NO_TIME_LIMIT);
     }
 }
 
@@ -385,8 +356,8 @@ bool relation_names_finish(struct relation_names *names, GError **error)
     /* A relation may have been renamed since, or been invisible until its transaction committed. */
     if (names->keys->len > 0)
         start_look_up(names, 0);
-    if (names->child)
-        take_answer(names, 0);
+    if (names->child.pid)
+        take_answer(names, NO_TIME_LIMIT);
     bool is_whole = (!knows_any(names) || write_file(names) ||
                      fail(error, "cannot write " SCHEMA_NAMES_FILE)) &&
                     (names->answered == names->keys->len || fail(error, "%s", names->cause));

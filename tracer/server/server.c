@@ -111,11 +111,6 @@ pid_t server_outer_pid(const struct server *server, pid_t inner_pid)
     return 0;
 }
 
-bool server_become_user(const struct server *server)
-{
-    return setgroups(0, NULL) == 0 && setgid(server->gid) == 0 && setuid(server->uid) == 0;
-}
-
 /* /proc/PID/stat counts in clock ticks, which are too coarse for a slice of `compare`. */
 static uint64_t own_cpu_ns(pid_t pid)
 {

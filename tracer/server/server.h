@@ -40,8 +40,5 @@ bool server_has_process(const struct server *server, pid_t pid);
 /* Translates a pid from the server's container, if any, to ours. 0 if the process is gone. */
 pid_t server_outer_pid(const struct server *server, pid_t inner_pid);
 
-/* For good. Only root can. */
-bool server_become_user(const struct server *server);
-
 /* Of the postmaster and all of its children, past and present. False if the server is gone. */
 bool server_cpu_ns(const struct server *server, uint64_t *ns);
