@@ -1,21 +1,7 @@
 /*
  * What happens when the library is loaded: it creates the segment (process.c), looks up what it
  * needs of the server (postgres.c), and installs the hooks (patch/install.c).
- *
- * From then on, a wait crosses these files, in this order:
- *
- *   arch/gate.h               notes an LWLock request; on x86-64 most go no further
- *   hooks/lwlock.c            sees an LWLock's sleep, or hooks/spinlock.c a busy spinlock
- *   strategies/               does the waiting, unless the strategy is stock
- *   waits/names.c             gives the lock its id
- *   waits/wait.c              times the wait. If it is long or sampled, adds to it from:
- *     hooks/statement.c         the statement
- *     waits/lock_object.c       the page, partition or heavyweight lock
- *     waits/stack.c             the stack
- *   abi/slot.h                shows the wait while it lasts, and has the totals
- *   waits/ring_writer.c       sends the finished wait to the recorder, through abi/ring.h
- *
- * In the process that releases the LWLock, hooks/wakeups.c records who held it.
+ * docs/internals.md gives the files that a wait crosses from then on.
  */
 #include <errno.h>
 #include <fcntl.h>

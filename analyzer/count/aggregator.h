@@ -1,16 +1,4 @@
-/*
- * Adds a trace's waits to a profile. A wait crosses the analyzer's files in this order:
- *
- *   read/trace.c, stream.c   choose the parts of a stored trace, or the live sessions
- *   read/babeltrace/         decodes CTF into plain events, in a child process
- *   read/sections.c          drops repeated sections, and moves all times to one clock
- *   read/replay.c            checks the numbers, and gets the wait's context from definitions.c
- *   count/aggregator.c       cuts it to --since and --until, and applies --where (filter/)
- *   count/divider.c          divides a queued wait among its holders (releases.c, holders.c)
- *   count/profile_set.c      finds its row in the profile and in each detail
- *   model/profile.c          adds it to the row's totals, histogram and timeline
- *   findings/, formats/      read the finished profile
- */
+/* Adds a trace's waits to a profile. docs/internals.md gives the files that a wait crosses. */
 #pragma once
 
 #include "analyzer/count/divider.h"

@@ -12,7 +12,7 @@
 #define ESCAPE 27
 #define ESCAPE_DELAY_MS 50
 
-/* What the tables keep, if the terminal has as many, however much the header has to say. */
+/* The rows that a long header must leave to the tables, if the terminal is high enough. */
 #define LEAST_BODY_ROWS 8
 
 enum view { VIEW_TABLES, VIEW_LOCK, VIEW_WAIT, VIEW_HELP };
@@ -48,8 +48,9 @@ static const char *const help[][2] = {
     {"HELD BY", "The holder's pid, how many more share the lock, and the function that took it."},
     {"Activity", "What the processes that were not idle were doing. CPU includes "
                  "waiting for one; heavyweight locks are those of pg_locks."},
-    {"Relations", "A number stands where the server could not be asked for the name. Look it up "
-                  "with `SELECT 16390::regclass`, or a file with `SELECT pg_filenode_relation(0, 16390)`."},
+    {"Relations",
+     "A number stands where the server could not be asked for the name. Look it up "
+     "with `SELECT 16390::regclass`, or a file with `SELECT pg_filenode_relation(0, 16390)`."},
     {"Keys", "Arrows, j, k, Page Up, Page Down, Home and End move. Tab goes to the other table. "
              "Enter opens a lock or a wait, and Esc closes it. Space pauses. q quits."},
 };
@@ -63,21 +64,21 @@ static void put(int row, attr_t look, bool fills_row, const char *text)
     attrset(A_NORMAL);
 }
 
-static void put_line(const struct screen *screen, int row, const struct page *page, int index,
+static void put_line(const struct screen *screen, int row, const struct layout *layout, int index,
                      bool is_chosen)
 {
-    const struct line *line = &g_array_index(page->lines, struct line, index);
+    const struct line *line = &g_array_index(layout->lines, struct line, index);
     put(row, is_chosen ? A_REVERSE : screen->looks[line->style],
         is_chosen || line->style == STYLE_HEADINGS, line->text);
 }
 
 /* Returns how many rows that took. */
-static int put_lines(const struct screen *screen, int row, int rows, const struct page *page,
+static int put_lines(const struct screen *screen, int row, int rows, const struct layout *layout,
                      int first)
 {
-    int count = CLAMP((int)page->lines->len - first, 0, MAX(rows, 0));
+    int count = CLAMP((int)layout->lines->len - first, 0, MAX(rows, 0));
     for (int i = 0; i < count; i++)
-        put_line(screen, row + i, page, first + i, false);
+        put_line(screen, row + i, layout, first + i, false);
     return count;
 }
 
@@ -90,9 +91,9 @@ static void put_table(struct screen *screen, enum table table, int row, int rows
 {
     if (rows < 1)
         return;
-    g_auto(Page) page = page_new(COLS, true);
-    (table == TABLE_LOCKS ? view_locks : view_waits)(&page, screen->shown);
-    put_line(screen, row++, &page, 0, false);
+    g_auto(ScreenLayout) layout = layout_for_screen(COLS, LABEL_WIDTH);
+    (table == TABLE_LOCKS ? view_locks : view_waits)(&layout, screen->shown);
+    put_line(screen, row++, &layout, 0, false);
     rows--;
 
     struct cursor *cursor = &screen->cursors[table];
@@ -101,7 +102,7 @@ static void put_table(struct screen *screen, enum table table, int row, int rows
     cursor->first_shown = MAX(cursor->first_shown, cursor->row - rows + 1);
     cursor->first_shown = MAX(MIN(cursor->first_shown, MIN(cursor->row, length - rows)), 0);
     for (int i = cursor->first_shown; i < MIN(length, cursor->first_shown + rows); i++)
-        put_line(screen, row++, &page, i + 1, table == screen->table && i == cursor->row);
+        put_line(screen, row++, &layout, i + 1, table == screen->table && i == cursor->row);
     if (!length && rows)
         put(row, A_NORMAL, false,
             view_calm(screen->shown,
@@ -123,33 +124,35 @@ static void put_tables(struct screen *screen, int row, int rows)
 /* Returns whether there is more below. */
 static bool put_opened(struct screen *screen, int row, int rows)
 {
-    g_auto(Page) page = page_new(COLS, true);
+    g_auto(ScreenLayout) layout = layout_for_screen(COLS, LABEL_WIDTH);
     if (screen->view == VIEW_LOCK) {
-        view_lock(&page, screen->shown, &screen->lock);
+        view_lock(&layout, screen->shown, &screen->lock);
     } else if (screen->view == VIEW_WAIT) {
         if (screen->wait_snapshot != screen->shown)
-            page_add(&page, STYLE_WARNING, LABEL_COLUMNS, "Ended",
-                     "This wait is over, and shown as it was last seen.");
-        view_wait(&page, screen->wait);
+            layout_wrap(&layout, STYLE_WARNING, LABEL_WIDTH, "Ended",
+                        "This wait is over, and shown as it was last seen.");
+        view_wait(&layout, screen->wait);
     } else {
-        page_add_blank(&page);
+        layout_line(&layout, STYLE_PLAIN, "");
         for (size_t i = 0; i < G_N_ELEMENTS(help); i++)
-            page_add(&page, STYLE_PLAIN, LABEL_COLUMNS + 1, help[i][0], "%s", help[i][1]);
+            layout_wrap(&layout, STYLE_PLAIN, LABEL_WIDTH + 1, help[i][0], "%s", help[i][1]);
     }
-    int hidden = MAX((int)page.lines->len - rows, 0);
+    int hidden = MAX((int)layout.lines->len - rows, 0);
     screen->scroll = CLAMP(screen->scroll, 0, hidden);
-    put_lines(screen, row, rows, &page, screen->scroll);
+    put_lines(screen, row, rows, &layout, screen->scroll);
     return screen->scroll < hidden;
 }
 
-/* When room is short, bad news goes first. Returns how many rows it took. */
+/* When room is short, alerts are kept before the lines on the server. Returns how many rows it
+ * took. */
 static int put_header(const struct screen *screen, int rows)
 {
-    g_auto(Page) server = page_new(COLS, true), news = page_new(COLS, true);
+    g_auto(ScreenLayout) server = layout_for_screen(COLS, LABEL_WIDTH),
+                         news = layout_for_screen(COLS, LABEL_WIDTH);
     view_server(&server, screen->shown);
     if (screen->has_stopped)
-        page_add(&news, STYLE_ALARM, LABEL_COLUMNS, "STOPPED",
-                 "The server has stopped. This is the last that was seen of it.");
+        layout_wrap(&news, STYLE_ALARM, LABEL_WIDTH, "STOPPED",
+                    "The server has stopped. This is the last that was seen of it.");
     if (screen->view == VIEW_TABLES)
         view_alerts(&news, screen->shown);
     int room = MAX(rows - LEAST_BODY_ROWS, rows / 2);

@@ -3,42 +3,44 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "common/output/table.h"
 #include "common/units.h"
 
 #define LEAST_ROW_PERCENT 1
 #define MOST_HOLDERS 10
 #define MOST_QUEUES 3
 #define MOST_PIDS 20
-#define SHARE_COLUMNS 6
+#define SHARE_WIDTH 6
 
-/* What a printed view goes into detail about. */
+/* How many waits and locks the printed view shows in detail. */
 #define MOST_PRINTED_WAITS 5
 #define MOST_PRINTED_LOCKS 3
 #define LEAST_PRINTED_PERCENT 10
 
-#define FACT(page, label, ...) page_add(page, STYLE_PLAIN, LABEL_COLUMNS, label, __VA_ARGS__)
-#define NOTE(page, ...) page_add(page, STYLE_PLAIN, 2, "", __VA_ARGS__)
-#define TITLE(page, ...) (page_add_blank(page), page_add(page, STYLE_TITLE, 0, "", __VA_ARGS__))
+#define FACT(layout, label, ...) layout_field(layout, 0, label, __VA_ARGS__)
+#define NOTE(layout, ...) layout_wrap(layout, STYLE_PLAIN, 2, "", __VA_ARGS__)
+#define TITLE(layout, ...)                                                                         \
+    (layout_line(layout, STYLE_PLAIN, ""), layout_wrap(layout, STYLE_TITLE, 0, "", __VA_ARGS__))
 
-static void view_activity(struct page *page, const struct overview *overview)
+static void view_activity(struct layout *layout, const struct overview *overview)
 {
     uint64_t active_ns = overview_active_ns(overview);
     g_autoptr(GString) shares = g_string_new(NULL);
     for (size_t i = 0; i < ACTIVITY_CLASSES; i++)
         g_string_append_printf(shares, "%s%s %s", i ? ", " : "", activity_classes[i].label,
                                share_format(overview->activity_ns[i], active_ns, 0).text);
-    FACT(page, "Activity", "%s", active_ns ? shares->str : "none");
+    FACT(layout, "Activity", "%s", active_ns ? shares->str : "none");
 }
 
-void view_server(struct page *page, const struct snapshot *snapshot)
+void view_server(struct layout *layout, const struct snapshot *snapshot)
 {
     const struct overview *overview = &snapshot->overview;
     g_autoptr(GDateTime) time =
         g_date_time_new_from_unix_local((gint64)(overview->unix_time_ns / NS_PER_S));
-    g_autofree char *when = g_date_time_format(time, page->is_screen ? "%T" : "%F %T %Z");
+    g_autofree char *when = g_date_time_format(time, layout->out ? "%F %T %Z" : "%T");
     struct words own = words_printf(
         ", %s another strategy", count_of(snapshot->own_strategies, "lock has", "locks have").text);
-    FACT(page, "Server", "PostgreSQL %s, pid %d; LWLocks %s, spinlocks %s%s",
+    FACT(layout, "Server", "PostgreSQL %s, pid %d; LWLocks %s, spinlocks %s%s",
          or_unknown(name_first_word(overview->server_version)), snapshot->pid,
          snapshot->strategies[FAMILY_LWLOCK], snapshot->strategies[FAMILY_SPINLOCK],
          snapshot->own_strategies ? own.text : "");
@@ -46,13 +48,13 @@ void view_server(struct page *page, const struct snapshot *snapshot)
     struct words active =
         words_printf(", with %.1f processes active",
                      (double)overview_active_ns(overview) / (double)overview->duration_ns);
-    FACT(page, "Interval", "%s to %s%s%s", duration_format(overview->duration_ns).text, when,
+    FACT(layout, "Interval", "%s to %s%s%s", duration_format(overview->duration_ns).text, when,
          has_activity ? active.text : "", snapshot->is_recording ? "; being recorded" : "");
     if (has_activity)
-        view_activity(page, overview);
+        view_activity(layout, overview);
     g_auto(GStrv) caveats = overview_caveats(overview);
     for (char **caveat = caveats; *caveat; caveat++)
-        page_add(page, STYLE_WARNING, LABEL_COLUMNS, "Note", "%s", *caveat);
+        layout_wrap(layout, STYLE_WARNING, LABEL_WIDTH, "Note", "%s", *caveat);
 }
 
 const char *view_calm(const struct snapshot *snapshot, const char *calm)
@@ -62,18 +64,18 @@ const char *view_calm(const struct snapshot *snapshot, const char *calm)
                : calm;
 }
 
-void view_alerts(struct page *page, const struct snapshot *snapshot)
+void view_alerts(struct layout *layout, const struct snapshot *snapshot)
 {
     for (guint i = 0; i < snapshot->alerts->len; i++) {
         const struct alert *alert = &g_array_index(snapshot->alerts, struct alert, i);
-        page_add(page, alert->type <= ALERT_SPINLOCK ? STYLE_ALARM : STYLE_WARNING, LABEL_COLUMNS,
-                 alert->label, "%s", alert->text);
+        layout_wrap(layout, alert->type <= ALERT_SPINLOCK ? STYLE_ALARM : STYLE_WARNING,
+                    LABEL_WIDTH, alert->label, "%s", alert->text);
     }
 }
 
-static void add_cell(GPtrArray *cells, const char *text)
+static void add_cell(struct table *table, const char *text)
 {
-    g_ptr_array_add(cells, g_strdup(text && *text ? text : "-"));
+    table_add(table, text && *text ? text : "-");
 }
 
 static uint64_t per_second(const struct snapshot *snapshot, uint64_t amount)
@@ -82,43 +84,38 @@ static uint64_t per_second(const struct snapshot *snapshot, uint64_t amount)
     return (uint64_t)MIN(rate + 0.5, 0x1p63);
 }
 
-/* Here and below, spaces in a heading keep a column from changing its width at each refresh. */
-static void add_lock_table(struct page *page, const struct snapshot *snapshot,
+/* Here and below, least widths keep the columns from moving at each refresh. */
+static void add_lock_table(struct layout *layout, const struct snapshot *snapshot,
                            const struct lock_row *rows, guint count)
 {
     static const struct column columns[] = {
-        {"LOCK              ", false, 0},
-        {"KIND", false, 7},
-        {" LOST/S", true, 0},
-        {" SHARE", true, 6},
-        {"NOW", true, 2},
-        {"WAITS/S", true, 1},
-        {"  TAKEN/S", true, 5},
-        {"CONTENDED", true, 3},
-        {"MEAN HOLD", true, 4},
+        {"LOCK", false, 18, 0},  {"KIND", false, 0, 7},     {"LOST/S", true, 7, 0},
+        {"SHARE", true, 6, 6},   {"NOW", true, 0, 2},       {"WAITS/S", true, 0, 1},
+        {"TAKEN/S", true, 9, 5}, {"CONTENDED", true, 0, 3}, {"MEAN HOLD", true, 0, 4},
     };
-    g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
+    struct table table = {.layout = layout};
+    table_add_columns(&table, columns, G_N_ELEMENTS(columns));
     for (const struct lock_row *row = rows; row < rows + count; row++) {
         struct wait_totals totals = row->totals;
         uint64_t taken = totals.acquisitions, hold_ns = wait_totals_mean_hold_ns(totals);
-        add_cell(cells, or_unknown(row->context.lock));
-        add_cell(cells, row->context.kind);
-        add_cell(cells,
+        add_cell(&table, or_unknown(row->context.lock));
+        add_cell(&table, row->context.kind);
+        add_cell(&table,
                  totals.wait_ns ? duration_format(per_second(snapshot, totals.wait_ns)).text : "");
-        add_cell(cells,
+        add_cell(&table,
                  totals.wait_ns ? share_format(totals.wait_ns, snapshot->wait_ns, 1).text : "");
-        add_cell(cells, count_format(row->waiting).text);
-        add_cell(cells, count_format(per_second(snapshot, totals.waits)).text);
-        add_cell(cells, taken ? count_format(per_second(snapshot, taken)).text : "");
-        add_cell(cells, taken ? contention_format(totals.waits + row->waiting, taken).text : "");
-        add_cell(cells, hold_ns ? duration_format(hold_ns).text : "");
+        add_cell(&table, count_format(row->waiting).text);
+        add_cell(&table, count_format(per_second(snapshot, totals.waits)).text);
+        add_cell(&table, taken ? count_format(per_second(snapshot, taken)).text : "");
+        add_cell(&table, taken ? contention_format(totals.waits + row->waiting, taken).text : "");
+        add_cell(&table, hold_ns ? duration_format(hold_ns).text : "");
     }
-    page_add_table(page, columns, G_N_ELEMENTS(columns), cells);
+    table_write(&table);
 }
 
-void view_locks(struct page *page, const struct snapshot *snapshot)
+void view_locks(struct layout *layout, const struct snapshot *snapshot)
 {
-    add_lock_table(page, snapshot, (const struct lock_row *)snapshot->locks->data,
+    add_lock_table(layout, snapshot, (const struct lock_row *)snapshot->locks->data,
                    snapshot->locks->len);
 }
 
@@ -133,52 +130,50 @@ static char *holders_text(const struct open_wait *wait)
                            or_unknown(stack_site(holder->stack)));
 }
 
-void view_waits(struct page *page, const struct snapshot *snapshot)
+void view_waits(struct layout *layout, const struct snapshot *snapshot)
 {
     static const struct column columns[] = {
-        {"    PID", true, 0},
-        {"    AGE", true, 0},
-        {"WAITS FOR", false, 0},
-        {"MODE", false, 4},
-        {"INSTANCE", false, 1},
-        {"IN", false, 2},
-        {"HELD BY           ", false, 0},
-        {"QUERY", false, 3},
+        {"PID", true, 7, 0},       {"AGE", true, 7, 0},       {"WAITS FOR", false, 0, 0},
+        {"MODE", false, 0, 4},     {"INSTANCE", false, 0, 1}, {"IN", false, 0, 2},
+        {"HELD BY", false, 18, 0}, {"QUERY", false, 0, 3},
     };
-    g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
+    struct table table = {.layout = layout};
+    table_add_columns(&table, columns, G_N_ELEMENTS(columns));
     for (guint i = 0; i < snapshot->waits->len; i++) {
         const struct open_wait *wait = wait_at(snapshot->waits, i);
         g_autofree char *target = target_text(&wait->context.target);
-        add_cell(cells, words_printf("%" PRIu64, wait->context.pid).text);
-        add_cell(cells, duration_format(wait->age_ns).text);
-        add_cell(cells, or_unknown(wait->context.lock));
-        add_cell(cells, wait->context.mode);
-        add_cell(cells, target);
-        add_cell(cells, stack_site(wait->context.stack));
-        g_ptr_array_add(cells, holders_text(wait));
-        add_cell(cells, wait->context.query);
+        add_cell(&table, words_printf("%" PRIu64, wait->context.pid).text);
+        add_cell(&table, duration_format(wait->age_ns).text);
+        add_cell(&table, or_unknown(wait->context.lock));
+        add_cell(&table, wait->context.mode);
+        add_cell(&table, target);
+        add_cell(&table, stack_site(wait->context.stack));
+        g_autofree char *holders = holders_text(wait);
+        add_cell(&table, holders);
+        add_cell(&table, wait->context.query);
     }
-    page_add_table(page, columns, G_N_ELEMENTS(columns), cells);
+    table_write(&table);
 }
 
-static void add_holders(struct page *page, int indent, const char *label,
+static void add_holders(struct layout *layout, int indent, const char *label,
                         const struct open_wait *wait)
 {
     for (guint i = 0; i < MIN(wait->holders->len, MOST_HOLDERS); i++) {
         const struct context *holder = holder_at(wait, i);
         g_autofree char *process = process_text(holder);
-        page_add(page, STYLE_PLAIN, indent, i ? "" : label, "%s, %s, taken in %s", process,
-                 holder->mode, or_unknown(stack_site(holder->stack)));
+        layout_wrap(layout, STYLE_PLAIN, indent, i ? "" : label, "%s, %s, taken in %s", process,
+                    holder->mode, or_unknown(stack_site(holder->stack)));
     }
     if (wait->holders->len > MOST_HOLDERS)
-        page_add(page, STYLE_PLAIN, indent, "", "and %u more", wait->holders->len - MOST_HOLDERS);
+        layout_wrap(layout, STYLE_PLAIN, indent, "", "and %u more",
+                    wait->holders->len - MOST_HOLDERS);
     if (!wait->holders->len)
-        page_add(page, STYLE_PLAIN, indent, label, "%s",
-                 !context_kind(&wait->context)->has_holders
-                     ? "unknown: a spinlock does not record its holder"
-                 : wait->may_have_unseen_holder
-                     ? "unknown: not every holder can be seen on this server"
-                     : "nobody seen: it is free, or changing hands");
+        layout_wrap(layout, STYLE_PLAIN, indent, label, "%s",
+                    !context_kind(&wait->context)->has_holders
+                        ? "unknown: a spinlock does not record its holder"
+                    : wait->may_have_unseen_holder
+                        ? "unknown: not every holder can be seen on this server"
+                        : "nobody seen: it is free, or passing to the next holder");
 }
 
 static char *stack_text(const struct context *context)
@@ -188,27 +183,27 @@ static char *stack_text(const struct context *context)
     return key_text(grouping.keys[0], context);
 }
 
-void view_wait(struct page *page, const struct open_wait *wait)
+void view_wait(struct layout *layout, const struct open_wait *wait)
 {
     const struct context *context = &wait->context;
     g_autofree char *process = process_text(context), *stack = stack_text(context);
     g_autofree char *target = target_text(&context->target);
-    TITLE(page, "%s has waited %s", process, duration_format(wait->age_ns).text);
-    FACT(page, "For", "%s, %s", or_unknown(context->lock), context->mode ?: context->kind);
-    FACT(page, "Instance", "%s", target);
+    TITLE(layout, "%s has waited %s", process, duration_format(wait->age_ns).text);
+    FACT(layout, "For", "%s, %s", or_unknown(context->lock), context->mode ?: context->kind);
+    FACT(layout, "Instance", "%s", target);
     const char *database = context->target.database ?: "";
-    FACT(page, "Database", "%s%s", *database && is_only_number(database) ? "OID " : "", database);
-    add_holders(page, LABEL_COLUMNS, "Held by", wait);
+    FACT(layout, "Database", "%s%s", *database && is_only_number(database) ? "OID " : "", database);
+    add_holders(layout, LABEL_WIDTH, "Held by", wait);
     if (wait->next) {
         g_autofree char *text = chain_text(wait->next);
-        FACT(page, "Chain", "%s", text);
+        FACT(layout, "Chain", "%s", text);
     }
-    FACT(page, "Query", "%s", context->query ?: "");
-    FACT(page, "Stack", "%s", stack);
+    FACT(layout, "Query", "%s", context->query ?: "");
+    FACT(layout, "Stack", "%s", stack);
 }
 
 /* The oldest wait for each instance of the lock stands for its queue. */
-static void add_queues(struct page *page, const GArray *waits, const struct context *lock)
+static void add_queues(struct layout *layout, const GArray *waits, const struct context *lock)
 {
     g_autoptr(GHashTable) lengths = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) oldest = g_ptr_array_new();
@@ -220,22 +215,22 @@ static void add_queues(struct page *page, const GArray *waits, const struct cont
             g_hash_table_insert(lengths, address, GSIZE_TO_POINTER(length + 1)))
             g_ptr_array_add(oldest, wait);
     }
-    TITLE(page, "Now");
+    TITLE(layout, "Now");
     for (guint i = 0; i < MIN(oldest->len, MOST_QUEUES); i++) {
         const struct open_wait *wait = oldest->pdata[i];
         g_autofree char *target =
             target_text(&(struct target){.instance = wait->context.target.instance});
         void *length = g_hash_table_lookup(lengths, GSIZE_TO_POINTER(wait->context.target.address));
-        NOTE(page, "%s%s%zu waiting, pid %" PRIu64 " the longest, for %s", target,
+        NOTE(layout, "%s%s%zu waiting, pid %" PRIu64 " the longest, for %s", target,
              *target ? ": " : "", GPOINTER_TO_SIZE(length), wait->context.pid,
              duration_format(wait->age_ns).text);
-        add_holders(page, 12, "    held by", wait);
+        add_holders(layout, 12, "    held by", wait);
     }
     if (oldest->len > MOST_QUEUES)
-        NOTE(page, "and %s",
+        NOTE(layout, "and %s",
              count_of(oldest->len - MOST_QUEUES, "more instance", "more instances").text);
     if (!oldest->len)
-        NOTE(page, "Nobody is waiting for it.");
+        NOTE(layout, "Nobody is waiting for it.");
 }
 
 static char *relation_text(const struct target *target)
@@ -245,7 +240,7 @@ static char *relation_text(const struct target *target)
                        target->database, NULL);
 }
 
-/* NULL if the row does not say. */
+/* NULL if the row has no value for its key. */
 static char *sample_text(const struct row *row, enum sample_aspect aspect)
 {
     const struct key *key = row->grouping->keys[2]; /* the first after LOCK_KEYS */
@@ -255,55 +250,55 @@ static char *sample_text(const struct row *row, enum sample_aspect aspect)
                                       : key_text(key, &row->context);
 }
 
-static void add_share(struct page *page, const char *title, uint64_t part, uint64_t whole,
+static void add_share(struct layout *layout, const char *title, uint64_t part, uint64_t whole,
                       const char *text)
 {
     struct words label =
-        words_printf("%-*s%4s", LABEL_COLUMNS, title, share_format(part, whole, 0).text);
-    page_add(page, STYLE_PLAIN, LABEL_COLUMNS + SHARE_COLUMNS, label.text, "%s", text);
+        words_printf("%-*s%4s", LABEL_WIDTH, title, share_format(part, whole, 0).text);
+    layout_wrap(layout, STYLE_PLAIN, LABEL_WIDTH + SHARE_WIDTH, label.text, "%s", text);
 }
 
-static void add_breakdown(struct page *page, const GPtrArray *rows, enum sample_aspect aspect,
+static void add_breakdown(struct layout *layout, const GPtrArray *rows, enum sample_aspect aspect,
                           const char *unknown)
 {
-    const struct sample_layout *layout = &sample_layouts[aspect];
+    const struct sample_layout *section = &sample_layouts[aspect];
     uint64_t all_ns = rows_sum(rows).wait_ns, rest_ns = all_ns;
     guint shown = 0;
-    for (; shown < MIN(rows->len, layout->most_rows); shown++) {
+    for (; shown < MIN(rows->len, section->most_rows); shown++) {
         const struct row *row = rows->pdata[shown];
         g_autofree char *text = sample_text(row, aspect);
         if ((!text && rows->len == 1) || (shown && row->wait_ns < all_ns / 100 * LEAST_ROW_PERCENT))
             break;
-        add_share(page, shown ? "" : layout->title, row->wait_ns, all_ns, text ?: unknown);
+        add_share(layout, shown ? "" : section->title, row->wait_ns, all_ns, text ?: unknown);
         rest_ns -= row->wait_ns;
     }
     if (shown && shown < rows->len)
-        add_share(page, "", rest_ns, all_ns, words_printf("%u more", rows->len - shown).text);
+        add_share(layout, "", rest_ns, all_ns, words_printf("%u more", rows->len - shown).text);
 }
 
-static void add_samples(struct page *page, const struct snapshot *snapshot,
+static void add_samples(struct layout *layout, const struct snapshot *snapshot,
                         const struct context *lock)
 {
     uint64_t count = rows_sum(breakdown_rows(snapshot->samples[0], lock)).count;
-    TITLE(page, "%s: %s of its waits in the last %s", or_unknown(lock->lock),
+    TITLE(layout, "%s: %s of its waits in the last %s", or_unknown(lock->lock),
           count_of(count, "sample", "samples").text, duration_format(snapshot->sampled_ns).text);
     if (!count)
-        NOTE(page,
+        NOTE(layout,
              "Its waits are too brief or too rare to sample. `pg_lockscope record` sees them.");
     for (enum sample_aspect aspect = 0; count && aspect < SAMPLE_ASPECTS; aspect++) {
         bool is_in_doubt = aspect == SAMPLE_HOLDERS && overview_misses_holders(&snapshot->overview);
-        add_breakdown(page, breakdown_rows(snapshot->samples[aspect], lock), aspect,
+        add_breakdown(layout, breakdown_rows(snapshot->samples[aspect], lock), aspect,
                       is_in_doubt ? UNKNOWN_NAME : sample_layouts[aspect].unknown);
     }
 }
 
-void view_lock(struct page *page, const struct snapshot *snapshot, const struct context *lock)
+void view_lock(struct layout *layout, const struct snapshot *snapshot, const struct context *lock)
 {
-    page_add_blank(page);
-    add_lock_table(page, snapshot,
+    layout_line(layout, STYLE_PLAIN, "");
+    add_lock_table(layout, snapshot,
                    snapshot_lock(snapshot, lock) ?: &(struct lock_row){.context = *lock}, 1);
-    add_queues(page, snapshot->waits, lock);
-    add_samples(page, snapshot, lock);
+    add_queues(layout, snapshot->waits, lock);
+    add_samples(layout, snapshot, lock);
 }
 
 static bool are_alike(const struct open_wait *left, const struct open_wait *right)
@@ -314,10 +309,10 @@ static bool are_alike(const struct open_wait *left, const struct open_wait *righ
 }
 
 /* Takes a list's first wait and those like it off the list. */
-static void add_alike_waits(struct page *page, GPtrArray *waits)
+static void add_alike_waits(struct layout *layout, GPtrArray *waits)
 {
     const struct open_wait *first = g_ptr_array_remove_index(waits, 0);
-    view_wait(page, first);
+    view_wait(layout, first);
     g_autoptr(GString) pids = g_string_new(NULL);
     guint alike = 0;
     for (guint i = 0; i < waits->len;) {
@@ -333,43 +328,42 @@ static void add_alike_waits(struct page *page, GPtrArray *waits)
     }
     if (alike > MOST_PIDS)
         g_string_append_printf(pids, " and %u more", alike - MOST_PIDS);
-    FACT(page, "Likewise", "%s", pids->str);
+    FACT(layout, "Likewise", "%s", pids->str);
 }
 
-static void add_printed_waits(struct page *page, const struct snapshot *snapshot)
+static void add_printed_waits(struct layout *layout, const struct snapshot *snapshot)
 {
     g_autoptr(GPtrArray) waits = g_ptr_array_new();
     for (guint i = 0; i < snapshot->waits->len; i++)
         g_ptr_array_add(waits, wait_at(snapshot->waits, i));
-    TITLE(page, "%s in progress%s%s", count_of(waits->len, "wait", "waits").text,
+    TITLE(layout, "%s in progress%s%s", count_of(waits->len, "wait", "waits").text,
           overview_misses_waits(&snapshot->overview) ? " that can be seen" : "",
           waits->len > 1 ? ", oldest first" : "");
     for (int shown = 0; waits->len && shown < MOST_PRINTED_WAITS; shown++)
-        add_alike_waits(page, waits);
+        add_alike_waits(layout, waits);
     if (waits->len)
-        TITLE(page, "Not shown: %s. --format json has all.",
+        TITLE(layout, "Not shown: %s. --format json has all.",
               count_of(waits->len, "more wait", "more waits").text);
 }
 
 void view_print_text(FILE *out, const struct snapshot *snapshot)
 {
-    g_auto(Page) page = page_new(DEFAULT_WIDTH, false);
-    view_server(&page, snapshot);
-    view_alerts(&page, snapshot);
-    page_add_blank(&page);
+    struct layout layout = {.out = out, .width = DEFAULT_WIDTH, .label_width = LABEL_WIDTH};
+    view_server(&layout, snapshot);
+    view_alerts(&layout, snapshot);
+    layout_line(&layout, STYLE_PLAIN, "");
 
     const struct lock_row *rows = (const struct lock_row *)snapshot->locks->data;
     guint losing = 0;
     while (losing < snapshot->locks->len && rows[losing].totals.wait_ns)
         losing++;
     if (losing)
-        add_lock_table(&page, snapshot, rows, losing);
+        add_lock_table(&layout, snapshot, rows, losing);
     else
-        page_add(&page, STYLE_PLAIN, 0, "", "%s",
-                 view_calm(snapshot, "No time was lost to a spinlock or an LWLock."));
+        layout_wrap(&layout, STYLE_PLAIN, 0, "", "%s",
+                    view_calm(snapshot, "No time was lost to a spinlock or an LWLock."));
     for (guint i = 0; i < MIN(losing, MOST_PRINTED_LOCKS); i++)
         if (rows[i].totals.wait_ns >= snapshot->wait_ns / 100 * LEAST_PRINTED_PERCENT)
-            add_samples(&page, snapshot, &rows[i].context);
-    add_printed_waits(&page, snapshot);
-    page_print(out, &page);
+            add_samples(&layout, snapshot, &rows[i].context);
+    add_printed_waits(&layout, snapshot);
 }

@@ -111,14 +111,15 @@ static void show_top(struct watch *watch)
 
     output_begin();
     view_print_text(stdout, snapshot);
-    g_auto(Page) page = page_new(20 + take_byte(), true);
+    g_auto(ScreenLayout) page = layout_for_screen(20 + take_byte(), LABEL_WIDTH);
     view_locks(&page, snapshot);
     view_waits(&page, snapshot);
     if (snapshot->locks->len)
         view_lock(&page, snapshot, &g_array_index(snapshot->locks, struct lock_row, 0).context);
     if (snapshot->waits->len)
         view_wait(&page, wait_at(snapshot->waits, 0));
-    page_print(stdout, &page);
+    for (guint i = 0; i < page.lines->len; i++)
+        puts(g_array_index(page.lines, struct line, i).text);
     output_check_as("text");
 }
 

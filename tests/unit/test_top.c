@@ -2,7 +2,6 @@
 #include <sys/mman.h>
 
 #include "analyzer/findings/alerts.h"
-#include "cli/top/page.h"
 #include "tests/unit/unit.h"
 #include "tracer/snapshot/totals.h"
 
@@ -169,32 +168,6 @@ TEST(a_cycle_with_a_young_stirring_or_compatible_member_is_no_deadlock)
     }
 }
 
-static char *without_spaces(const char *text)
-{
-    g_auto(GStrv) words = g_strsplit(text, " ", -1);
-    return g_strjoinv("", words);
-}
-
-TEST(a_wrapped_text_fits_and_loses_nothing)
-{
-    static const char *const pieces[] = {"a", "word", " ", CALLED_BY, "é", "表", "%s"};
-    g_autoptr(GRand) random = g_rand_new_with_seed(SEED);
-    for (int round = 0; round < 1000; round++) {
-        g_autoptr(GString) text = g_string_new(NULL), shown = g_string_new(NULL);
-        for (int count = below(random, 60); count; count--)
-            g_string_append(text, pieces[below(random, G_N_ELEMENTS(pieces))]);
-        g_auto(Page) page = page_new(14 + below(random, 40), true);
-        page_add(&page, STYLE_PLAIN, 4, "", "%s", text->str);
-        for (guint i = 0; i < page.lines->len; i++) {
-            const char *line = g_array_index(page.lines, struct line, i).text;
-            assert_true(g_utf8_validate(line, -1, NULL) && text_width(line) <= page.columns);
-            g_string_append(shown, line);
-        }
-        g_autofree char *wanted = without_spaces(text->str), *got = without_spaces(shown->str);
-        assert_string_equal(got, wanted);
-    }
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -202,7 +175,6 @@ int main(void)
         cmocka_unit_test(a_wait_counts_once_while_it_ends_and_a_killed_one_takes_nothing_away),
         cmocka_unit_test(a_deadlock_is_found_if_and_only_if_there_is_a_cycle),
         cmocka_unit_test(a_cycle_with_a_young_stirring_or_compatible_member_is_no_deadlock),
-        cmocka_unit_test(a_wrapped_text_fits_and_loses_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
