@@ -100,6 +100,16 @@ assert_rows() {
     assert_rows holder '[[null, 1999998000], [7, 1000]]'
 }
 
+@test "only a holder at the very end makes a deadlock" {
+    local open='unfinished_wait context=3 start_ns=2000 wait_ns=1999999000 sleep_ns=9 was_queued=1 may_go_on=0'
+    local itself
+    itself=$(context 7 1 1 0 41)
+    make_trace "$(waiter_and_holders)" "$itself" "$open" "$(released 7 2000001000)"
+    assert_json "$(report_json trace lock)" '[.alerts[] | .type, .pids] == ["deadlock", [41]]'
+    make_trace "$(waiter_and_holders)" "$itself" "$(released 7 3000)" "$open"
+    assert_json "$(report_json trace lock)" '.unfinished_waits[0].holder == 41 and (has("alerts") == false)'
+}
+
 targets_trace() {
     make_trace "$(target 1 64 0 '' '' 5 16390 1 0 0)" "$(context 1 1 1 0 41 1 0 0 6)" "$(waited 1 50)" \
         "$(target 1 64 0 '' '' 5 16390 1 2 57)" "$(context 1 1 1 0 41 1)" "$(waited 1 40)" \
