@@ -27,7 +27,7 @@ void aggregator_begin(struct aggregator *aggregator, uint64_t time_ns)
     struct clip *clip = &aggregator->clip;
     if (!aggregator->has_begun) {
         if (overview->filter)
-            filter_begin(overview->filter, overview->unix_time_ns);
+            filter_set_range(overview->filter, overview->unix_time_ns, NULL);
         clip->origin_ns = time_ns;
         clip->range = filter_range(overview->filter);
         /* A wait is only in the chunk where it ends, and chunks read one by one must add up. */

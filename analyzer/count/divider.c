@@ -24,7 +24,7 @@ struct divider *divider_new(struct profile_set *profiles)
 {
     struct divider divider = {
         .profiles = profiles,
-        .releases = releases_new(MOST_RELEASES),
+        .releases = releases_new(MOST_RELEASES, 0),
         .pending = g_array_new(FALSE, FALSE, sizeof(struct pending_wait)),
         .parts = g_array_new(FALSE, FALSE, sizeof(struct wait_part)),
     };
@@ -159,10 +159,10 @@ void divider_begin(struct divider *divider, uint64_t time_ns)
 {
     divider_flush(divider);
     releases_free(divider->releases);
-    divider->releases = releases_new(MOST_RELEASES);
     const struct clip *clip = divider->profiles->clip;
-    if (clip->range.until_ns != RANGE_OPEN)
-        releases_count_until(divider->releases, clip->origin_ns + clip->range.until_ns);
+    uint64_t until_ns = clip->range.until_ns;
+    divider->releases =
+        releases_new(MOST_RELEASES, until_ns == RANGE_OPEN ? 0 : clip->origin_ns + until_ns);
     releases_forget(divider->releases, time_ns);
     divider->settled_ns = time_ns;
     divider->is_losing = divider->has_just_lost = false;

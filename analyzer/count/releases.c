@@ -3,9 +3,10 @@
 #include <glib.h>
 #include <stdlib.h>
 
+#include "analyzer/model/stats/timeline.h"
+
 #define MOST_GAPS 1024
 #define RELEASES_PER_LIST 8 /* an empty list takes as much memory as so many releases */
-#define STILL_OPEN UINT64_MAX
 
 /* The releases of one lock. */
 struct release_list {
@@ -14,17 +15,12 @@ struct release_list {
     uint64_t known_from_ns; /* earlier releases were dropped */
 };
 
-/* A time in which releases may be missing. */
-struct gap {
-    uint64_t from_ns, to_ns;
-};
-
 struct releases {
-    uint64_t uncounted_from_ns; /* 0 for never */
-    GHashTable *lists;          /* by address */
+    uint64_t uncounted_from_ns;
+    GHashTable *lists; /* by address */
     size_t count, limit;
     uint64_t known_from_ns;
-    GArray *gaps; /* in order, and apart */
+    GArray *gaps; /* the ranges in which releases may be missing: in order, and apart */
 
     GArray *stretches;
     GArray *places; /* by holder: the index of its stretch; stale unless that names the holder */
@@ -37,12 +33,13 @@ static void list_free(void *data)
     g_free(list);
 }
 
-struct releases *releases_new(size_t limit)
+struct releases *releases_new(size_t limit, uint64_t uncounted_from_ns)
 {
     struct releases all = {
         .lists = g_hash_table_new_full(NULL, NULL, NULL, list_free),
         .limit = limit,
-        .gaps = g_array_new(FALSE, FALSE, sizeof(struct gap)),
+        .uncounted_from_ns = uncounted_from_ns ?: UINT64_MAX,
+        .gaps = g_array_new(FALSE, FALSE, sizeof(struct range)),
         .stretches = g_array_new(FALSE, TRUE, sizeof(struct stretch)),
         .places = g_array_new(FALSE, TRUE, sizeof(uint32_t)),
     };
@@ -197,34 +194,29 @@ void releases_visit(struct releases *all, release_visitor *visit, void *data)
     }
 }
 
-static struct gap *gap_at(const struct releases *all, guint place)
+static struct range *gap_at(const struct releases *all, guint place)
 {
-    return &g_array_index(all->gaps, struct gap, place);
+    return &g_array_index(all->gaps, struct range, place);
 }
 
 void releases_interrupt(struct releases *all, uint64_t from_ns)
 {
     guint count = all->gaps->len;
-    for (; count && gap_at(all, count - 1)->to_ns >= from_ns; count--)
-        from_ns = MIN(from_ns, gap_at(all, count - 1)->from_ns);
+    for (; count && gap_at(all, count - 1)->until_ns >= from_ns; count--)
+        from_ns = MIN(from_ns, gap_at(all, count - 1)->since_ns);
     g_array_set_size(all->gaps, count + 1);
-    *gap_at(all, count) = (struct gap){from_ns, STILL_OPEN};
+    *gap_at(all, count) = (struct range){from_ns, RANGE_OPEN};
     if (count == MOST_GAPS) {
-        gap_at(all, 1)->from_ns = gap_at(all, 0)->from_ns;
+        gap_at(all, 1)->since_ns = gap_at(all, 0)->since_ns;
         g_array_remove_index(all->gaps, 0);
     }
 }
 
 void releases_resume(struct releases *all, uint64_t to_ns)
 {
-    struct gap *last = all->gaps->len ? gap_at(all, all->gaps->len - 1) : NULL;
-    if (last && last->to_ns == STILL_OPEN)
-        last->to_ns = MAX(to_ns, last->from_ns);
-}
-
-void releases_count_until(struct releases *all, uint64_t until_ns)
-{
-    all->uncounted_from_ns = until_ns;
+    struct range *last = all->gaps->len ? gap_at(all, all->gaps->len - 1) : NULL;
+    if (last && last->until_ns == RANGE_OPEN)
+        last->until_ns = MAX(to_ns, last->since_ns);
 }
 
 /* The state of dividing one wait, release by release. */
@@ -280,18 +272,18 @@ struct stretches releases_split(struct releases *all, uint64_t address, uint64_t
     list_sort(list);
     struct walk walk = {.list = list,
                         .at_ns = from_ns,
-                        .uncounted_from_ns = all->uncounted_from_ns ?: UINT64_MAX,
+                        .uncounted_from_ns = all->uncounted_from_ns,
                         .stretches = (struct stretch *)all->stretches->data,
                         .places = (uint32_t *)all->places->data};
     walk_charge(&walk, NO_HOLDER, MIN(to_ns, MAX(all->known_from_ns, list->known_from_ns)));
 
     /* A release that is missing in a gap would have ended the stretch that runs into the gap. */
     guint next_gap = all->gaps->len;
-    while (next_gap && gap_at(all, next_gap - 1)->to_ns > walk.at_ns)
+    while (next_gap && gap_at(all, next_gap - 1)->until_ns > walk.at_ns)
         next_gap--;
-    for (; next_gap < all->gaps->len && gap_at(all, next_gap)->from_ns < to_ns; next_gap++) {
-        walk_releases(&walk, gap_at(all, next_gap)->from_ns);
-        walk_charge(&walk, NO_HOLDER, MIN(to_ns, gap_at(all, next_gap)->to_ns));
+    for (; next_gap < all->gaps->len && gap_at(all, next_gap)->since_ns < to_ns; next_gap++) {
+        walk_releases(&walk, gap_at(all, next_gap)->since_ns);
+        walk_charge(&walk, NO_HOLDER, MIN(to_ns, gap_at(all, next_gap)->until_ns));
     }
 
     const struct release *last = walk.at_ns < to_ns ? walk_releases(&walk, to_ns) : NULL;

@@ -18,8 +18,11 @@ struct release {
 
 struct releases;
 
-/* Beyond `limit` releases, the older ones of each lock are forgotten. */
-struct releases *releases_new(size_t limit);
+/*
+ * Beyond `limit` releases, the older ones of each lock are forgotten. Stretches leave out what
+ * comes after uncounted_from_ns (0 for never), though a later release may end them.
+ */
+struct releases *releases_new(size_t limit, uint64_t uncounted_from_ns);
 void releases_free(struct releases *releases);
 
 /* In any order. */
@@ -31,9 +34,6 @@ void releases_resume(struct releases *releases, uint64_t to_ns);
 
 /* Who held a lock before this time is unknown from now on. */
 void releases_forget(struct releases *releases, uint64_t before_ns);
-
-/* Stretches leave out what comes after this time, though a later release may end them. */
-void releases_count_until(struct releases *releases, uint64_t until_ns);
 
 /*
  * Visits every release, whose holder the visitor may change.

@@ -18,9 +18,8 @@ static int by_falling_weight(const void *left_place, const void *right_place)
 {
     const struct row *left = *(struct row *const *)left_place;
     const struct row *right = *(struct row *const *)right_place;
-    if (weight_of(left) != weight_of(right))
-        return weight_of(left) > weight_of(right) ? -1 : 1;
-    return (left->number > right->number) - (left->number < right->number);
+    return compare_numbers(weight_of(right), weight_of(left))
+               ?: compare_numbers(left->number, right->number);
 }
 
 static GPtrArray *rows_of(const struct profile *profile)
@@ -33,22 +32,17 @@ static GPtrArray *rows_of(const struct profile *profile)
     return rows;
 }
 
-/* Merges the row into that of the context and frees it, unless they are the same: then false. */
-static bool move_row(struct profile *profile, struct row *row, const struct context *context)
+/* Merges the row into that of the context and frees it, unless they are the same. */
+static void move_row(struct profile *profile, struct row *row, const struct context *context,
+                     uint64_t lost_ns)
 {
     struct row *into = profile_row(profile, context);
     if (into == row)
-        return false;
+        return;
     if (!into->lengths.count)
         into->head_start_ns = row->head_start_ns;
     row_merge(into, row);
-    timeline_merge(&into->timeline, row->timeline);
     g_hash_table_remove(profile->rows, row);
-    return true;
-}
-
-static void raise_head_start(struct profile *profile, uint64_t lost_ns)
-{
     profile->thinning.head_start_ns = MAX(profile->thinning.head_start_ns, lost_ns);
 }
 
@@ -64,11 +58,9 @@ static int by_falling_stack_weight(const void *left_place, const void *right_pla
 {
     const struct stack_rows *left = *(struct stack_rows *const *)left_place;
     const struct stack_rows *right = *(struct stack_rows *const *)right_place;
-    uint64_t left_ns = left->wait_ns + left->head_start_ns;
-    uint64_t right_ns = right->wait_ns + right->head_start_ns;
-    if (left_ns != right_ns)
-        return left_ns > right_ns ? -1 : 1;
-    return (left->first_number > right->first_number) - (left->first_number < right->first_number);
+    return compare_numbers(right->wait_ns + right->head_start_ns,
+                           left->wait_ns + left->head_start_ns)
+               ?: compare_numbers(left->first_number, right->first_number);
 }
 
 /*
@@ -113,8 +105,7 @@ static void fold_light_stacks(struct profile *profile, const struct key *key)
         struct context context = ((struct row *)rows->pdata[i])->context;
         *(key->splits_waits ? &context.holder_stack : &context.stack) =
             stack_folded(sum->stack, profile->is_detail ? SITE_DEPTH : 0);
-        if (move_row(profile, rows->pdata[i], &context))
-            raise_head_start(profile, sum->wait_ns + sum->head_start_ns);
+        move_row(profile, rows->pdata[i], &context, sum->wait_ns + sum->head_start_ns);
     }
     profile->overview.has_folded_stacks = true;
 }
@@ -155,8 +146,7 @@ static void fold_light_rows(struct profile *profile, size_t depth)
             context.target.instance.block_plus_one && grouping_has(row->grouping, "instance");
         uint64_t lost_ns = is_block ? 0 : weight_of(row);
         fold_context(&context, depth);
-        if (move_row(profile, row, &context))
-            raise_head_start(profile, lost_ns);
+        move_row(profile, row, &context, lost_ns);
     }
 }
 

@@ -73,7 +73,7 @@ static bool has_relation(const struct profile *profile, bool by_number)
     g_autoptr(GPtrArray) rows = profile_ranking(profile);
     for (guint i = 0; i < rows->len; i++) {
         const char *relation = ((const struct row *)rows->pdata[i])->context.target.relation;
-        if (relation && !relation[strspn(relation, G_CSET_DIGITS)] == by_number)
+        if (relation && is_only_number(relation) == by_number)
             return true;
     }
     return false;

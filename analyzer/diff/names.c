@@ -31,7 +31,7 @@ static const struct call_stack *portable_stack(const struct call_stack *stack)
         if (i > 0 && g_str_has_suffix(frame, "Main"))
             break;
     }
-    return stack_intern(frames, depth);
+    return stack_intern(frames, NULL, depth);
 }
 
 /* "XLogWrite (xlog.c:2342)" becomes "XLogWrite (xlog.c)". */

@@ -60,7 +60,7 @@ static bool moment_parse(const char *text, uint64_t unix_time_ns, uint64_t *afte
     return true;
 }
 
-static bool parse_range(struct filter *filter, uint64_t unix_time_ns, GError **error)
+bool filter_set_range(struct filter *filter, uint64_t unix_time_ns, GError **error)
 {
     const char *since = filter->options->since, *until = filter->options->until;
     filter->range = whole_recording;
@@ -80,7 +80,7 @@ static bool parse_min_wait(const char *text, uint64_t *ns, GError **error)
 struct filter *filter_new(const struct filter_options *options, GError **error)
 {
     struct filter filter = {.options = options};
-    if (!parse_range(&filter, 0, error) ||
+    if (!filter_set_range(&filter, 0, error) ||
         (options->min_wait && !parse_min_wait(options->min_wait, &filter.min_wait_ns, error)))
         return NULL;
     /* Clock times can be compared only once the trace tells when it began. */
@@ -104,16 +104,6 @@ void filter_free(struct filter *filter)
     conditions_free(filter->conditions);
     g_ptr_array_unref(filter->notes);
     g_free(filter);
-}
-
-void filter_begin(struct filter *filter, uint64_t unix_time_ns)
-{
-    parse_range(filter, unix_time_ns, NULL);
-}
-
-void filter_cover(struct filter *filter, uint64_t from_ns, uint64_t to_ns)
-{
-    filter->covered_ns += range_overlap(filter->range, from_ns, to_ns);
 }
 
 static bool has_range(const struct filter *filter)

@@ -15,7 +15,7 @@ struct filter {
     const struct filter_options *options;
     struct conditions *conditions;
     uint64_t min_wait_ns;
-    struct range range;     /* known from filter_begin on */
+    struct range range;     /* see filter_set_range */
     uint64_t range_wait_ns; /* of all waits in the range, counted or not */
     uint64_t covered_ns;    /* of the range: the time that was recorded */
     /* These are known from filter_finish on. */
@@ -29,10 +29,8 @@ void filter_free(struct filter *filter);
 typedef struct filter Filter;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Filter, filter_free)
 
-void filter_begin(struct filter *filter, uint64_t unix_time_ns);
-
-/* Notes a stretch that was recorded, from the start of the recording. They must not overlap. */
-void filter_cover(struct filter *filter, uint64_t from_ns, uint64_t to_ns);
+/* Reads --since and --until, for a recording that began at this time. */
+bool filter_set_range(struct filter *filter, uint64_t unix_time_ns, GError **error);
 
 /*
  * Once the trace is read, crops the profile's times and marks to the range, and drops the

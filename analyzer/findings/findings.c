@@ -108,7 +108,7 @@ struct heaviest {
 /* Of the first key. Further keys keep equal values apart, as a relation in two databases. */
 static struct heaviest heaviest_by(const struct profile *subset, const char *keys)
 {
-    g_autoptr(Profile) grouped = profile_regroup_by(subset, keys);
+    g_autoptr(Profile) grouped = profile_regroup(subset, keys);
     g_autoptr(GPtrArray) ranking = profile_ranking(grouped);
     for (guint i = 0; i < ranking->len; i++) {
         const struct row *row = ranking->pdata[i];
@@ -121,7 +121,7 @@ static struct heaviest heaviest_by(const struct profile *subset, const char *key
 
 static bool is_on_few_pages(const struct profile *subset)
 {
-    g_autoptr(Profile) pages = profile_regroup_by(subset, "instance,database");
+    g_autoptr(Profile) pages = profile_regroup(subset, "instance,database");
     g_autoptr(GPtrArray) ranking = profile_ranking(pages);
     uint64_t hot_ns = 0;
     for (guint i = 0; i < MIN(ranking->len, FEW_PAGES); i++) {
@@ -147,7 +147,7 @@ static bool matters(const struct profile *subset, const struct profile *profile)
 static void describe_time(struct finding *finding, const struct profile *subset,
                           const struct profile *profile)
 {
-    g_autoptr(Profile) locks = profile_regroup_by(subset, "lock");
+    g_autoptr(Profile) locks = profile_regroup(subset, "lock");
     g_autoptr(GPtrArray) ranking = profile_ranking(locks);
     g_autoptr(GString) names = g_string_new(NULL);
     for (guint i = 0; i < ranking->len; i++) {

@@ -62,7 +62,7 @@ static struct lock_summary *lock_named(struct summary *summary, GHashTable *inde
 
 static GPtrArray *rank_by(struct summary *summary, const struct profile *detail, const char *keys)
 {
-    struct profile *regrouped = profile_regroup_by(detail, keys);
+    struct profile *regrouped = profile_regroup(detail, keys);
     g_ptr_array_add(summary->profiles, regrouped);
     return profile_ranking(regrouped);
 }

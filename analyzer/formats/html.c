@@ -88,15 +88,10 @@ static void note_folded(struct page_data *page, size_t count, const char *singul
                                            count_of(count, singular, plural).text));
 }
 
-static bool is_same_lock(const struct context *left, const struct context *right)
-{
-    return left->lock == right->lock && left->kind == right->kind;
-}
-
 static size_t lock_number(const struct page_data *page, const struct context *context)
 {
     size_t number = 0;
-    while (number < page->lock_count && !is_same_lock(page->locks[number], context))
+    while (number < page->lock_count && !same_lock(page->locks[number], context))
         number++;
     return number;
 }
@@ -105,8 +100,7 @@ static size_t lock_number(const struct page_data *page, const struct context *co
 static json_t *heaviest_json(struct page_data *page, const struct lock_summary *lock,
                              enum aspect aspect)
 {
-    struct grouping keys = {0};
-    grouping_add(&keys, aspect_layouts[aspect].keys, NULL);
+    struct grouping keys = grouping_of(aspect_layouts[aspect].keys);
     json_t *list = json_array();
     for (guint i = 0; i < MIN(lock->rows[aspect]->len, MOST_LISTED); i++) {
         const struct row *row = lock->rows[aspect]->pdata[i];
@@ -126,7 +120,7 @@ static json_t *aspects_json(struct page_data *page, const struct summary *summar
 {
     for (guint i = 0; i < summary->locks->len; i++) {
         const struct lock_summary *lock = summary->locks->pdata[i];
-        if (is_same_lock(&lock->all.context, context))
+        if (same_lock(&lock->all.context, context))
             return json_pack("{so so so so}", "Instances",
                              heaviest_json(page, lock, ASPECT_INSTANCES), "Objects",
                              heaviest_json(page, lock, ASPECT_OBJECTS), "Waiters ran",
@@ -192,8 +186,7 @@ static void append_stack(struct page_data *page, json_t *frames, const struct ca
 /* As in folded output, the keys that the user added come before the stack. */
 static json_t *waiter_frames(struct page_data *page, const struct row *row)
 {
-    struct grouping own = {0};
-    grouping_add(&own, PAGE_KEYS, NULL);
+    struct grouping own = grouping_of(PAGE_KEYS);
     json_t *frames = json_array();
     for (size_t i = 0; i < row->grouping->count; i++)
         if (!grouping_has(&own, row->grouping->keys[i]->name))
@@ -352,8 +345,8 @@ static json_t *paths_json(const struct diff *diff)
 
 static void write_diff(FILE *out, const struct diff *diff)
 {
-    g_autoptr(Profile) before = profile_regroup_by(diff->profiles[BEFORE], "lock");
-    g_autoptr(Profile) after = profile_regroup_by(diff->profiles[AFTER], "lock");
+    g_autoptr(Profile) before = profile_regroup(diff->profiles[BEFORE], "lock");
+    g_autoptr(Profile) after = profile_regroup(diff->profiles[AFTER], "lock");
     json_auto_t *data = diff_header_json(diff);
     struct diff by_lock = {.profiles = {before, after}};
     g_autoptr(GArray) changes = diff_changes(&by_lock);

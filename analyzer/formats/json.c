@@ -59,8 +59,7 @@ json_t *keys_json(const struct grouping *grouping, const struct context *context
 
 static json_t *timed_json(const char *keys, const struct context *context, uint64_t wait_ns)
 {
-    struct grouping grouping = {0};
-    grouping_add(&grouping, keys, NULL);
+    struct grouping grouping = grouping_of(keys);
     json_t *object = keys_json(&grouping, context);
     json_object_set_new(object, "wait_ns", number(wait_ns));
     return object;
@@ -249,14 +248,12 @@ static json_t *summary_json(const struct profile *profile)
 {
     const struct overview *overview = &profile->overview;
     json_t *summary =
-        json_pack("{ss? ss? sb sb sb}", "host", overview->host, "server_version",
+        json_pack("{ss? ss? sb sb sb ss? ss? ss? sb sb}", "host", overview->host, "server_version",
                   overview->server_version, "complete", overview->complete, "raw_queries",
-                  overview->has_raw_queries, "damaged_names", overview->has_damaged_names);
-    json_object_update_new(summary,
-                           json_pack("{ss? ss? ss? sb sb}", "damage", overview->damage,
-                                     "ended_because", overview->ended_because, "saved_after",
-                                     overview->saved_after, "lacks_earlier_parts",
-                                     overview->lacks_earlier_parts, "gaps", overview->has_gaps));
+                  overview->has_raw_queries, "damaged_names", overview->has_damaged_names, "damage",
+                  overview->damage, "ended_because", overview->ended_because, "saved_after",
+                  overview->saved_after, "lacks_earlier_parts", overview->lacks_earlier_parts,
+                  "gaps", overview->has_gaps);
     json_object_set_new(summary, "blind_spots", blind_spots_json(overview->blind_spots));
     json_object_set_new(summary, "caveats", caveats_json(overview_caveats(overview)));
     json_object_set_new(summary, "unrecorded", gaps_json(overview));

@@ -180,10 +180,10 @@ static struct wait_writer *wait_writer_new(FILE *out)
         .quoted = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .processes = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .hosts = g_ptr_array_new(),
+        .name_key = grouping_of("lock"),
+        .wait_keys = grouping_of(WAIT_KEYS),
+        .release_keys = grouping_of(RELEASE_KEYS),
     };
-    grouping_add(&writer->name_key, "lock", NULL);
-    grouping_add(&writer->wait_keys, WAIT_KEYS, NULL);
-    grouping_add(&writer->release_keys, RELEASE_KEYS, NULL);
     return &writer->wait_writer;
 }
 

@@ -21,7 +21,7 @@ struct breakdown *breakdown_new(const struct profile *profile, const char *keys)
 {
     g_autofree char *all_keys = g_strconcat(LOCK_KEYS ",", keys, NULL);
     struct breakdown breakdown = {
-        profile_regroup_by(profile, all_keys),
+        profile_regroup(profile, all_keys),
         g_hash_table_new_full(lock_hash, same_lock, NULL, (GDestroyNotify)g_ptr_array_unref),
         g_ptr_array_new(),
     };

@@ -113,6 +113,13 @@ bool grouping_add(struct grouping *grouping, const char *list, GError **error)
     return found || fail(error, "the list of keys is empty" HINT "the keys are %s", choices);
 }
 
+struct grouping grouping_of(const char *list)
+{
+    struct grouping grouping = {0};
+    grouping_add(&grouping, list, NULL);
+    return grouping;
+}
+
 bool key_is_numeric(const struct key *key)
 {
     return key->type == VALUE_NUMBER || key->type == VALUE_BLOCK;

@@ -44,6 +44,9 @@ struct grouping {
 /* Appends the keys of a list such as "lock, Backend-Type" that the grouping lacks. */
 bool grouping_add(struct grouping *grouping, const char *list, GError **error);
 
+/* For a list that is known to be right. */
+struct grouping grouping_of(const char *list);
+
 bool grouping_has(const struct grouping *grouping, const char *key_name);
 bool grouping_splits_waits(const struct grouping *grouping);
 

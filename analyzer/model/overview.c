@@ -1,6 +1,6 @@
 #include "analyzer/model/overview.h"
 
-#include "analyzer/model/context.h"
+#include "analyzer/symbols/intern.h"
 #include "common/units.h"
 
 uint64_t overview_active_ns(const struct overview *overview)

@@ -1,7 +1,5 @@
 #include "analyzer/model/profile.h"
 
-#include <string.h>
-
 static guint row_hash(const void *key)
 {
     const struct row *row = key;
@@ -54,13 +52,6 @@ struct profile *profile_new(const struct grouping *grouping)
     profile->unfinished_waits = g_array_new(FALSE, FALSE, sizeof(struct single_wait));
     g_array_set_clear_func(profile->unfinished_waits, single_wait_clear);
     return profile;
-}
-
-static struct grouping grouping_of(const char *keys)
-{
-    struct grouping grouping = {0};
-    grouping_add(&grouping, keys, NULL);
-    return grouping;
 }
 
 static struct profile *add_detail(struct profile *profile, enum detail which, const char *keys)
@@ -177,6 +168,7 @@ void row_merge(struct row *into, const struct row *from)
     into->beaten += from->beaten;
     into->unfinished += from->unfinished;
     histogram_merge(&into->lengths, &from->lengths);
+    timeline_merge(&into->timeline, from->timeline);
 }
 
 void profile_note_wait(struct profile *profile, const struct single_wait *wait, bool is_unfinished)
@@ -190,40 +182,18 @@ void profile_note_wait(struct profile *profile, const struct single_wait *wait, 
     }
 }
 
-static void append_all(GArray *to, const GArray *from)
+struct profile *profile_regroup(const struct profile *profile, const char *keys)
 {
-    g_array_append_vals(to, from->data, from->len);
-}
-
-struct profile *profile_regroup(const struct profile *profile, const struct grouping *grouping)
-{
-    struct profile *coarser = profile_new(grouping);
+    struct grouping grouping = grouping_of(keys);
+    struct profile *coarser = profile_new(&grouping);
     coarser->overview = profile->overview;
-    append_all(coarser->strategy_marks, profile->strategy_marks);
-    append_all(coarser->checkpoints, profile->checkpoints);
-    coarser->has_timeline = profile->has_timeline;
-    append_all(coarser->exact_totals, profile->exact_totals);
-    for (guint i = 0; i < profile->unfinished_waits->len; i++)
-        profile_note_wait(coarser, &g_array_index(profile->unfinished_waits, struct single_wait, i),
-                          true);
-    profile_note_wait(coarser, &profile->longest_wait, false);
     coarser->waits = profile->waits;
     coarser->wait_ns = profile->wait_ns;
     GHashTableIter rows;
     g_hash_table_iter_init(&rows, profile->rows);
-    for (void *next; g_hash_table_iter_next(&rows, &next, NULL);) {
-        const struct row *from = next;
-        struct row *into = profile_row(coarser, &from->context);
-        row_merge(into, from);
-        timeline_merge(&into->timeline, from->timeline);
-    }
+    for (void *row; g_hash_table_iter_next(&rows, &row, NULL);)
+        row_merge(profile_row(coarser, &((struct row *)row)->context), row);
     return coarser;
-}
-
-struct profile *profile_regroup_by(const struct profile *profile, const char *keys)
-{
-    struct grouping grouping = grouping_of(keys);
-    return profile_regroup(profile, &grouping);
 }
 
 /* Ties go by name, so that a trace always gives the same report. */

@@ -136,11 +136,8 @@ void row_merge(struct row *into, const struct row *from);
 /* Of the longest finished wait so far, or of one more unfinished wait. */
 void profile_note_wait(struct profile *profile, const struct single_wait *wait, bool is_unfinished);
 
-/* The same waits, grouped by some of the profile's keys. */
-struct profile *profile_regroup(const struct profile *profile, const struct grouping *grouping);
-
-/* The same, with a list of keys that is known to be right. */
-struct profile *profile_regroup_by(const struct profile *profile, const char *keys);
+/* The same rows, totals and overview, grouped by a list of some of the profile's keys. */
+struct profile *profile_regroup(const struct profile *profile, const char *keys);
 
 /* The rows that have waits, by falling wait_ns. The rows stay the profile's. */
 GPtrArray *profile_ranking(const struct profile *profile);

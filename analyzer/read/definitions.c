@@ -72,7 +72,7 @@ struct definitions *definitions_new(const struct grouping *keys)
 {
     forgotten.query = name_intern(OTHERS_NAME);
     if (!forgotten.stack) {
-        forgotten.stack = stack_intern(&forgotten.query, 1);
+        forgotten.stack = stack_intern(&forgotten.query, NULL, 1);
         stack_keep(forgotten.stack);
     }
     struct transient_needs needs = grouping_needs(keys);
@@ -277,8 +277,8 @@ static bool on_stack(struct definitions *all, const struct event *event)
     }
     if (event->stack.truncated)
         append_frame(names, sources, name_intern(TRUNCATED_FRAME), (struct source){0});
-    const struct call_stack *stack = stack_intern_sourced(
-        (const char **)names->pdata, (struct source *)sources->data, names->len);
+    const struct call_stack *stack =
+        stack_intern((const char **)names->pdata, (struct source *)sources->data, names->len);
     return define(all, &all->stack_extensions, event->stack.id, site_extension(all, ids)) &&
            define_recent(all, &all->stacks, event->stack.id, stack, NULL);
 }
@@ -342,24 +342,14 @@ static bool on_context(struct definitions *all, const struct event *event)
 
 bool definitions_add(struct definitions *all, const struct event *event, GError **error)
 {
+    static bool (*const handlers[EVENT_TYPES])(struct definitions *, const struct event *) = {
+        [EVENT_LOCK] = on_lock,       [EVENT_MODULE] = on_module, [EVENT_FRAME] = on_frame,
+        [EVENT_STACK] = on_stack,     [EVENT_QUERY] = on_query,   [EVENT_TARGET] = on_target,
+        [EVENT_CONTEXT] = on_context,
+    };
     all->error = error;
     context_sweep();
-    switch (event->type) {
-    case EVENT_LOCK:
-        return on_lock(all, event);
-    case EVENT_MODULE:
-        return on_module(all, event);
-    case EVENT_FRAME:
-        return on_frame(all, event);
-    case EVENT_STACK:
-        return on_stack(all, event);
-    case EVENT_QUERY:
-        return on_query(all, event);
-    case EVENT_TARGET:
-        return on_target(all, event);
-    default:
-        return on_context(all, event);
-    }
+    return handlers[event->type](all, event);
 }
 
 /* Only these two have ids that are reused within a short time. */

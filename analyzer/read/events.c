@@ -103,9 +103,8 @@ bool event_receive(FILE *pipe, struct event *event, struct event_storage *storag
     return true;
 }
 
-void event_storage_clear(struct event_storage *storage)
+void event_storage_free(struct event_storage *storage)
 {
     for (size_t i = 0; i < EVENT_MAX_FIELDS; i++)
         free(storage->fields[i].bytes);
-    *storage = (struct event_storage){0};
 }

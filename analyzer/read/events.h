@@ -42,4 +42,4 @@ struct event_storage {
 
 /* False if the pipe ends before a whole event. */
 bool event_receive(FILE *pipe, struct event *event, struct event_storage *storage);
-void event_storage_clear(struct event_storage *storage);
+void event_storage_free(struct event_storage *storage);

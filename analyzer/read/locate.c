@@ -23,12 +23,6 @@ bool fail_to_open(GError **error, const char *path, int cause)
     return fail(error, "%s" NAME_A_TRACE, g_strerror(cause));
 }
 
-static bool holds_metadata(const char *directory)
-{
-    g_autofree char *metadata = g_build_filename(directory, "metadata", NULL);
-    return g_file_test(metadata, G_FILE_TEST_IS_REGULAR);
-}
-
 static int by_name(const FTSENT **left, const FTSENT **right)
 {
     return strcmp((*left)->fts_name, (*right)->fts_name);
@@ -112,7 +106,8 @@ static bool add_part(const FTSENT *entry, void *found, GError **error)
         return fail(error,
                     "%s is another user's link, to a file that is not theirs" HINT "remove it",
                     entry->fts_path);
-    if (entry->fts_info != FTS_D || !holds_metadata(entry->fts_path))
+    g_autofree char *metadata = g_build_filename(entry->fts_path, "metadata", NULL);
+    if (entry->fts_info != FTS_D || !g_file_test(metadata, G_FILE_TEST_IS_REGULAR))
         return true;
     struct trace_part *part = g_new0(struct trace_part, 1);
     part->directory = g_strdup(entry->fts_path);

@@ -3,11 +3,6 @@
 #include "analyzer/count/aggregator.h"
 #include "analyzer/filter/filter.h"
 #include "analyzer/read/definitions.h"
-#include "common/fail.h"
-
-struct period {
-    uint64_t from_ns, to_ns;
-};
 
 /* A wait that a snapshot caught under way. It counts unless it is given again. */
 struct open_wait {
@@ -52,7 +47,7 @@ struct replay *replay_new(struct profile *profile)
         .overview = &profile->overview,
         .definitions = definitions_new(&keys),
         .aggregator = aggregator_new(profile),
-        .covered = g_array_new(FALSE, FALSE, sizeof(struct period)),
+        .covered = g_array_new(FALSE, FALSE, sizeof(struct range)),
         .open_waits = g_array_new(FALSE, FALSE, sizeof(struct open_wait)),
     };
     g_array_set_clear_func(replay.open_waits, open_wait_clear);
@@ -98,13 +93,18 @@ static bool raise_count(struct replay *replay, uint64_t *sum, uint64_t *counted,
     return true;
 }
 
+static uint64_t after_begin(const struct replay *replay, uint64_t time_ns)
+{
+    return time_ns - MIN(time_ns, replay->begin_ns);
+}
+
 static bool reach_time(struct replay *replay, uint64_t time_ns)
 {
     if (time_ns > INT64_MAX)
         return check_size(replay, false);
     if (time_ns > replay->section.end_ns) {
         struct overview *overview = replay->overview;
-        overview->span_ns = MAX(overview->span_ns, time_ns - MIN(time_ns, replay->begin_ns));
+        overview->span_ns = MAX(overview->span_ns, after_begin(replay, time_ns));
         overview->duration_ns =
             MIN(overview->duration_ns + (time_ns - replay->section.end_ns), overview->span_ns);
         replay->section.end_ns = time_ns;
@@ -115,20 +115,20 @@ static bool reach_time(struct replay *replay, uint64_t time_ns)
 /* Recordings of several hosts overlap, and that time counts once. */
 static void cover_section(struct replay *replay)
 {
-    struct period joined = {replay->section.begin_ns, replay->section.end_ns};
+    struct range joined = {replay->section.begin_ns, replay->section.end_ns};
     uint64_t apart_ns = 0;
     for (guint i = replay->covered->len; i-- > 0;) {
-        struct period other = g_array_index(replay->covered, struct period, i);
-        if (other.to_ns < joined.from_ns || other.from_ns > joined.to_ns) {
-            apart_ns += other.to_ns - other.from_ns;
+        struct range other = g_array_index(replay->covered, struct range, i);
+        if (other.until_ns < joined.since_ns || other.since_ns > joined.until_ns) {
+            apart_ns += other.until_ns - other.since_ns;
             continue;
         }
-        joined =
-            (struct period){MIN(joined.from_ns, other.from_ns), MAX(joined.to_ns, other.to_ns)};
+        joined = (struct range){MIN(joined.since_ns, other.since_ns),
+                                MAX(joined.until_ns, other.until_ns)};
         g_array_remove_index_fast(replay->covered, i);
     }
     g_array_append_val(replay->covered, joined);
-    replay->overview->duration_ns = apart_ns + (joined.to_ns - joined.from_ns);
+    replay->overview->duration_ns = apart_ns + (joined.until_ns - joined.since_ns);
 }
 
 /* Leaves one entry for each lock, however many sections there were. */
@@ -188,15 +188,10 @@ static void count_open_waits(struct replay *replay)
     g_array_set_size(replay->open_waits, 0);
 }
 
-/* Nothing is known of it from here on. If it still runs after the gap, it is given again. */
-static void end_checkpoint_before_gap(struct replay *replay)
+static struct checkpoint_mark *last_checkpoint(const struct replay *replay)
 {
     GArray *all = replay->profile->checkpoints;
-    struct checkpoint_mark *last =
-        all->len ? &g_array_index(all, struct checkpoint_mark, all->len - 1) : NULL;
-    uint64_t end_ns = replay->section.end_ns;
-    if (last && last->to_ns == STILL_RUNNING)
-        last->to_ns = MAX(last->from_ns, end_ns - MIN(end_ns, replay->begin_ns));
+    return all->len ? &g_array_index(all, struct checkpoint_mark, all->len - 1) : NULL;
 }
 
 static bool on_begin(struct replay *replay, const struct event *event)
@@ -214,7 +209,10 @@ static bool on_begin(struct replay *replay, const struct event *event)
         close_section(replay);
         if (!is_same_recording)
             count_open_waits(replay);
-        end_checkpoint_before_gap(replay);
+        /* A checkpoint ends at a gap. If it still runs after that, it is given again. */
+        struct checkpoint_mark *last = last_checkpoint(replay);
+        if (last && last->to_ns == STILL_RUNNING)
+            last->to_ns = MAX(last->from_ns, after_begin(replay, replay->section.end_ns));
         aggregator_begin(replay->aggregator, event->begin.time_ns);
         replay->has_open_gaps = false;
     }
@@ -295,11 +293,6 @@ static bool on_discarded(struct replay *replay, const struct event *event)
     return add_checked(replay, &replay->overview->lost_waits, event->discarded.count);
 }
 
-static bool on_definition(struct replay *replay, const struct event *event)
-{
-    return definitions_add(replay->definitions, event, replay->error);
-}
-
 static bool on_wait(struct replay *replay, const struct event *event)
 {
     /* All three events of a wait begin with the fields of `wait`. */
@@ -356,15 +349,12 @@ static bool on_short_waits(struct replay *replay, const struct event *event)
     if (amount.count == 0 && amount.wait_ns == 0)
         return true;
     account_for(replay, amount.count, amount.wait_ns);
+    struct traced_waits waits = {amount, .is_sample = true, .start_ns = event->short_waits.time_ns};
     struct context_ref *waiter =
         definitions_context_ref(replay->definitions, event->short_waits.context, replay->error);
-    return waiter && reach_time(replay, event->short_waits.time_ns) &&
-           check_size(replay, amount.count > 0 && aggregator_add_waits(
-                                                      replay->aggregator, waiter,
-                                                      &(struct traced_waits){
-                                                          .amount = amount,
-                                                          .is_sample = true,
-                                                          .start_ns = event->short_waits.time_ns}));
+    return waiter && reach_time(replay, waits.start_ns) &&
+           check_size(replay,
+                      amount.count > 0 && aggregator_add_waits(replay->aggregator, waiter, &waits));
 }
 
 static bool on_totals(struct replay *replay, const struct event *event)
@@ -408,7 +398,7 @@ static bool on_strategy(struct replay *replay, const struct event *event)
     if (!lock || !reach_time(replay, event->strategy.time_ns))
         return false;
     struct strategy_mark mark = {
-        .after_ns = event->strategy.time_ns - MIN(event->strategy.time_ns, replay->begin_ns),
+        .after_ns = after_begin(replay, event->strategy.time_ns),
         .kind =
             strategy_families[event->strategy.kind < FAMILY_COUNT ? event->strategy.kind : 0].key,
         .lock = lock->name,
@@ -424,11 +414,10 @@ static bool on_strategy(struct replay *replay, const struct event *event)
 static bool on_checkpoint(struct replay *replay, const struct event *event)
 {
     uint64_t start_ns = event->checkpoint.start_ns, end_ns = event->checkpoint.end_ns;
-    struct checkpoint_mark mark = {.from_ns = start_ns - MIN(start_ns, replay->begin_ns)};
-    mark.to_ns = end_ns ? MAX(end_ns - MIN(end_ns, replay->begin_ns), mark.from_ns) : STILL_RUNNING;
+    struct checkpoint_mark mark = {.from_ns = after_begin(replay, start_ns)};
+    mark.to_ns = end_ns ? MAX(after_begin(replay, end_ns), mark.from_ns) : STILL_RUNNING;
     GArray *all = replay->profile->checkpoints;
-    struct checkpoint_mark *last =
-        all->len ? &g_array_index(all, struct checkpoint_mark, all->len - 1) : NULL;
+    struct checkpoint_mark *last = last_checkpoint(replay);
     if (last && last->from_ns == mark.from_ns)
         g_array_set_size(all, all->len - 1);
     /* A server runs one at a time, so the recorder has missed the end of the last. */
@@ -438,43 +427,42 @@ static bool on_checkpoint(struct replay *replay, const struct event *event)
     return check_size(replay, (start_ns | end_ns) <= INT64_MAX);
 }
 
-static int by_start(const void *left_period, const void *right_period)
+static int by_start(const void *left_range, const void *right_range)
 {
-    const struct period *left = left_period, *right = right_period;
-    return (left->from_ns > right->from_ns) - (left->from_ns < right->from_ns);
+    const struct range *left = left_range, *right = right_range;
+    return compare_numbers(left->since_ns, right->since_ns);
 }
 
-static int by_falling_length(const void *left_period, const void *right_period)
+static int by_falling_length(const void *left_range, const void *right_range)
 {
-    const struct period *left = left_period, *right = right_period;
-    uint64_t left_ns = left->to_ns - left->from_ns, right_ns = right->to_ns - right->from_ns;
-    return (left_ns < right_ns) - (left_ns > right_ns);
+    const struct range *left = left_range, *right = right_range;
+    return compare_numbers(right->until_ns - right->since_ns, left->until_ns - left->since_ns);
 }
 
-/* The gaps are those inside the range that the report is of, and count from its start. */
-static void find_gaps(struct replay *replay)
+/* Notes what was recorded of the report's range, and the gaps, which count from its start. */
+static void find_coverage(struct replay *replay)
 {
     struct overview *overview = replay->overview;
     struct range range = filter_range(overview->filter);
-    g_autoptr(GArray) gaps = g_array_new(FALSE, FALSE, sizeof(struct period));
+    g_autoptr(GArray) gaps = g_array_new(FALSE, FALSE, sizeof(struct range));
     g_array_sort(replay->covered, by_start);
-    const struct period *covered = (const struct period *)replay->covered->data;
-    for (guint i = 1; i < replay->covered->len; i++) {
-        uint64_t from_ns = covered[i - 1].to_ns, to_ns = covered[i].from_ns;
-        struct period gap = {range_overlap(range, 0, from_ns - MIN(from_ns, replay->begin_ns)),
-                             range_overlap(range, 0, to_ns - MIN(to_ns, replay->begin_ns))};
-        if (gap.from_ns < gap.to_ns)
+    struct range gap = {0};
+    for (guint i = 0; i < replay->covered->len; i++) {
+        struct range covered = g_array_index(replay->covered, struct range, i);
+        gap.until_ns = range_overlap(range, 0, after_begin(replay, covered.since_ns));
+        if (i > 0 && gap.since_ns < gap.until_ns)
             g_array_append_val(gaps, gap);
+        gap.since_ns = range_overlap(range, 0, after_begin(replay, covered.until_ns));
+        if (overview->filter)
+            overview->filter->covered_ns += gap.since_ns - gap.until_ns;
     }
     g_array_sort(gaps, by_falling_length);
     g_array_set_size(gaps, MIN(gaps->len, MOST_GAPS_KEPT));
     g_array_sort(gaps, by_start);
     overview->has_gaps |= gaps->len > 0;
     overview->gap_count = gaps->len;
-    for (guint i = 0; i < gaps->len; i++) {
-        struct period gap = g_array_index(gaps, struct period, i);
-        overview->gaps[i] = (struct range){gap.from_ns, gap.to_ns};
-    }
+    for (guint i = 0; i < gaps->len; i++)
+        overview->gaps[i] = g_array_index(gaps, struct range, i);
 }
 
 void replay_finish(struct replay *replay)
@@ -483,12 +471,7 @@ void replay_finish(struct replay *replay)
     close_section(replay);
     count_open_waits(replay);
     aggregator_finish(replay->aggregator);
-    for (guint i = 0; overview->filter && i < replay->covered->len; i++) {
-        struct period period = g_array_index(replay->covered, struct period, i);
-        filter_cover(overview->filter, period.from_ns - MIN(period.from_ns, replay->begin_ns),
-                     period.to_ns - MIN(period.to_ns, replay->begin_ns));
-    }
-    find_gaps(replay);
+    find_coverage(replay);
     overview->complete = !replay->lacks_an_end && !overview->damage;
     /* A whole trace has totals for every lock that was waited for. */
     overview->has_exact |=
@@ -498,27 +481,15 @@ void replay_finish(struct replay *replay)
 bool replay_event(struct replay *replay, const struct event *event, GError **error)
 {
     static bool (*const handlers[EVENT_TYPES])(struct replay *, const struct event *) = {
-        [EVENT_BEGIN] = on_begin,
-        [EVENT_PROGRESS] = on_progress,
-        [EVENT_ACTIVITY] = on_activity,
-        [EVENT_LOCK] = on_definition,
-        [EVENT_MODULE] = on_definition,
-        [EVENT_FRAME] = on_definition,
-        [EVENT_STACK] = on_definition,
-        [EVENT_QUERY] = on_definition,
-        [EVENT_TARGET] = on_definition,
-        [EVENT_CONTEXT] = on_definition,
-        [EVENT_WAIT] = on_wait,
-        [EVENT_QUEUED_WAIT] = on_wait,
-        [EVENT_UNFINISHED_WAIT] = on_wait,
-        [EVENT_RELEASE] = on_release,
-        [EVENT_SHORT_WAITS] = on_short_waits,
-        [EVENT_TOTALS] = on_totals,
-        [EVENT_STRATEGY] = on_strategy,
-        [EVENT_CHECKPOINT] = on_checkpoint,
-        [EVENT_BASELINE] = on_baseline,
+        [EVENT_BEGIN] = on_begin,           [EVENT_PROGRESS] = on_progress,
+        [EVENT_ACTIVITY] = on_activity,     [EVENT_WAIT] = on_wait,
+        [EVENT_QUEUED_WAIT] = on_wait,      [EVENT_UNFINISHED_WAIT] = on_wait,
+        [EVENT_RELEASE] = on_release,       [EVENT_SHORT_WAITS] = on_short_waits,
+        [EVENT_TOTALS] = on_totals,         [EVENT_STRATEGY] = on_strategy,
+        [EVENT_CHECKPOINT] = on_checkpoint, [EVENT_BASELINE] = on_baseline,
         [EVENT_DISCARDED] = on_discarded,
     };
     replay->error = error;
-    return handlers[event->type](replay, event);
+    return handlers[event->type] ? handlers[event->type](replay, event)
+                                 : definitions_add(replay->definitions, event, error);
 }

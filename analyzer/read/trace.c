@@ -79,11 +79,6 @@ static bool add_inputs(const char *trace, const GPtrArray *parts, GArray *inputs
     return inputs->len > earlier || fail_damaged(error, "it holds no events");
 }
 
-static int compare_numbers(uint64_t left, uint64_t right)
-{
-    return (left > right) - (left < right);
-}
-
 static int by_recording_and_section(const void *left_input, const void *right_input)
 {
     const struct input *left = left_input, *right = right_input;

@@ -209,8 +209,8 @@ static bool has_any_source(const struct source *sources, size_t depth)
     return false;
 }
 
-const struct call_stack *stack_intern_sourced(const char *const *frames,
-                                              const struct source *sources, size_t depth)
+const struct call_stack *stack_intern(const char *const *frames, const struct source *sources,
+                                      size_t depth)
 {
     if (depth == 0)
         return NULL;
@@ -238,11 +238,6 @@ const struct call_stack *stack_intern_sourced(const char *const *frames,
     return stack;
 }
 
-const struct call_stack *stack_intern(const char *const *frames, size_t depth)
-{
-    return stack_intern_sourced(frames, NULL, depth);
-}
-
 const struct call_stack *stack_folded(const struct call_stack *stack, size_t depth)
 {
     if (!stack || stack->depth <= depth)
@@ -252,7 +247,7 @@ const struct call_stack *stack_folded(const struct call_stack *stack, size_t dep
     memcpy(frames, stack->frames, depth * sizeof *frames);
     memcpy(sources, stack->sources, depth * sizeof *sources);
     frames[depth] = name_intern(OTHERS_NAME);
-    return stack_intern_sourced(frames, sources, depth + 1);
+    return stack_intern(frames, sources, depth + 1);
 }
 
 char *stack_site_source(const struct call_stack *stack)

@@ -69,12 +69,12 @@ const char *frame_name(const char *function, const char *module, uint64_t offset
 /* The function that asked for the lock or released it; NULL if unknown, as the stack may be. */
 const char *stack_site(const struct call_stack *stack);
 
-/* The frames must come from name_intern. The stack is transient; NULL if there are none. */
-const struct call_stack *stack_intern(const char *const *frames, size_t depth);
-
-/* The same. Sources, which may be NULL, do not tell stacks apart. */
-const struct call_stack *stack_intern_sourced(const char *const *frames,
-                                              const struct source *sources, size_t depth);
+/*
+ * The frames must come from name_intern. The stack is transient; NULL if there are none.
+ * Sources, which may be NULL, do not tell stacks apart.
+ */
+const struct call_stack *stack_intern(const char *const *frames, const struct source *sources,
+                                      size_t depth);
 
 #define SITE_DEPTH 2 /* the lock's function and the site */
 

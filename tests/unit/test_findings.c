@@ -42,7 +42,7 @@ static void add(struct profile *profile, struct waits waits, uint64_t ms)
                                   .fork = waits.fork,
                                   .block = waits.block};
     struct context context = {.lock = name_intern(waits.lock),
-                              .stack = stack_intern(frames, depth),
+                              .stack = stack_intern(frames, NULL, depth),
                               .target = target_named(&target, NULL)};
     struct profile *both[] = {profile, profile->details[DETAIL_TARGETS]};
     for (size_t i = 0; i < G_N_ELEMENTS(both); i++)

@@ -30,7 +30,7 @@ TEST(losses_and_limits_make_time_unknown_but_never_blame_the_wrong_holder)
     g_autoptr(GRand) random = g_rand_new_with_seed(SEED);
     for (int round = 0; round < 3000; round++) {
         bool is_lossy = round % 3 == 1, is_cramped = round % 3 == 2;
-        struct releases *releases = releases_new(is_cramped ? 40 : SIZE_MAX);
+        struct releases *releases = releases_new(is_cramped ? 40 : SIZE_MAX, 0);
         int gap_from = g_rand_int_range(random, 0, SPAN_NS);
         int gap_to = gap_from + (is_lossy ? g_rand_int_range(random, 0, 100) : 0);
         releases_interrupt(releases, is_lossy ? gap_from : SPAN_NS);
@@ -65,7 +65,7 @@ TEST(losses_and_limits_make_time_unknown_but_never_blame_the_wrong_holder)
 
 TEST(a_stuck_wait_keeps_its_holder_while_other_locks_overflow_the_limit)
 {
-    struct releases *releases = releases_new(1000);
+    struct releases *releases = releases_new(1000, 0);
     releases_add(releases, ADDRESS, (struct release){10, 2, 1});
     for (uint64_t time = 0; time < 100000; time++)
         releases_add(releases, ADDRESS + 1 + time % 16, (struct release){time, 1, 1});

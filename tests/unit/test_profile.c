@@ -24,7 +24,7 @@ static void add_random_waits(struct profile *profile)
         for (size_t depth = 0; depth < G_N_ELEMENTS(frames); depth++)
             frames[depth] = random_name(random) ?: name_intern(UNKNOWN_NAME);
         struct context context = {.lock = random_name(random)};
-        context.stack = stack_intern(frames, g_rand_int_range(random, 0, 4));
+        context.stack = stack_intern(frames, NULL, g_rand_int_range(random, 0, 4));
         context.pid = g_rand_int_range(random, 0, 5);
         uint64_t wait_ns = g_rand_int(random);
         assert_true(
@@ -40,7 +40,7 @@ TEST(regrouping_equals_grouping_and_keeps_the_total)
     for (size_t i = 0; i < G_N_ELEMENTS(coarser); i++) {
         g_autoptr(Profile) direct = profile_by(coarser[i]);
         add_random_waits(direct);
-        g_autoptr(Profile) regrouped = profile_regroup(fine, &direct->grouping);
+        g_autoptr(Profile) regrouped = profile_regroup(fine, coarser[i]);
         g_autoptr(GPtrArray) expected = profile_ranking(direct);
         g_autoptr(GPtrArray) actual = profile_ranking(regrouped);
         assert_int_equal(actual->len, expected->len);
@@ -81,7 +81,7 @@ static struct context numbered_wait(unsigned number)
     g_autofree char *text = g_strdup_printf("name_%u", number);
     const char *frames[] = {name_intern("LWLockAcquire"), name_intern(text)};
     return (struct context){.query = frames[1],
-                            .stack = stack_intern(frames, G_N_ELEMENTS(frames)),
+                            .stack = stack_intern(frames, NULL, G_N_ELEMENTS(frames)),
                             .target.relation = frames[1]};
 }
 
@@ -104,7 +104,7 @@ TEST(a_late_value_of_many_short_waits_outweighs_the_early_ones)
         struct context late = numbered_wait(0);
         assert_true(profile_row(profile, &late)->wait_ns > 2 * UINT64_C(300));
         assert_true(g_hash_table_size(profile->rows) < 40000);
-        g_autoptr(Profile) all = profile_regroup_by(profile, "lock");
+        g_autoptr(Profile) all = profile_regroup(profile, "lock");
         assert_int_equal(profile_row(all, &late)->wait_ns, profile->wait_ns);
     }
 }

@@ -140,8 +140,8 @@ void text_write_diff(FILE *out, const struct diff *diff)
         write_table(layout, diff);
         return;
     }
-    g_autoptr(Profile) before = profile_regroup_by(diff->profiles[BEFORE], "lock");
-    g_autoptr(Profile) after = profile_regroup_by(diff->profiles[AFTER], "lock");
+    g_autoptr(Profile) before = profile_regroup(diff->profiles[BEFORE], "lock");
+    g_autoptr(Profile) after = profile_regroup(diff->profiles[AFTER], "lock");
     write_table(layout, &(struct diff){.profiles = {before, after}});
     g_autoptr(GArray) changes = diff_changes(diff);
     write_stacks(layout, diff, changes, true);

@@ -1,5 +1,4 @@
 #include "analyzer/filter/filter.h"
-#include "analyzer/findings/findings.h"
 #include "analyzer/formats/format.h"
 #include "analyzer/formats/text/text.h"
 
@@ -129,7 +128,7 @@ static bool write_lock(struct layout *layout, const struct lock_summary *summary
     bool is_cut = false;
     for (guint i = 0; i < stacks->len; i++) {
         const struct row *row = stacks->pdata[i];
-        if (row->context.lock != lock->context.lock || row->context.kind != lock->context.kind)
+        if (!same_lock(&row->context, &lock->context))
             continue;
         if (shown == 0 || (shown < MOST_STACKS && row->wait_ns >= all_ns / 100 * LEAST_PERCENT)) {
             write_stack(layout, ++shown, row, lock);
@@ -164,7 +163,7 @@ static void write_symbols_hint(struct layout *layout, const GPtrArray *stacks, u
 static void write_locks_and_stacks(FILE *out, const struct profile *profile)
 {
     struct layout *layout = &REPORT_LAYOUT(out);
-    g_autoptr(Profile) lock_profile = profile_regroup_by(profile, LOCK_KEYS);
+    g_autoptr(Profile) lock_profile = profile_regroup(profile, LOCK_KEYS);
     g_autoptr(Summary) summary = summary_new(profile);
     write_header(layout, profile, summary);
     text_write_findings(layout, profile);

@@ -22,7 +22,7 @@
 
 #define RANGE_OPEN UINT64_MAX
 
-/* A stretch of time, counted from the start of the recording. */
+/* A stretch of time. In a profile or a filter, it counts from the start of the recording. */
 struct range {
     uint64_t since_ns, until_ns;
 };
@@ -39,6 +39,11 @@ static inline uint64_t range_overlap(struct range range, uint64_t from_ns, uint6
 static inline uint64_t share_of(uint64_t value, uint64_t part, uint64_t whole)
 {
     return part == whole ? value : (unsigned __int128)value * part / whole;
+}
+
+static inline int compare_numbers(uint64_t left, uint64_t right)
+{
+    return (left > right) - (left < right);
 }
 
 #define TIMELINE_BUCKETS 256

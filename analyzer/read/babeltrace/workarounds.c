@@ -144,7 +144,7 @@ void decoder_stop(struct decoder_process *process)
     child_kill(&process->child);
     g_clear_pointer(&process->pipe, fclose);
     g_free(process->buffer);
-    event_storage_clear(&process->storage);
+    event_storage_free(&process->storage);
     *process = (struct decoder_process){0};
 }
 
