@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzer/model/overview.h"
 #include "common/fail.h"
-#include "common/text.h"
 #include "preload/abi/versions.h"
 #include "tracer/server/integrity.h"
 
@@ -74,14 +74,11 @@ bool cli_connect(const struct server_choice *choice, struct live *live, GError *
            integrity_check(live, error) && live_require_active(live, error);
 }
 
-bool cli_choose(const char *what, const char *text, const char *const names[], int *index,
-                GError **error)
+GStrv cli_caveats(const struct live *live)
 {
-    for (*index = 0; names[*index]; ++*index)
-        if (text_same_name(text, names[*index]))
-            return true;
-    g_autofree char *list = g_strjoinv(", ", (char **)names);
-    return fail(error, "\"%.60s\" is not %s" HINT "choose from %s", text, what, list);
+    return overview_caveats(&(struct overview){.complete = true,
+                                               .untracked_processes = live_unseen_processes(live),
+                                               .blind_spots = live_blind_spots(live)});
 }
 
 static char *list_strategies(enum strategy_family family)

@@ -26,9 +26,8 @@ char **cli_parse(const struct usage *usage, int argc, char **argv, GError **erro
 /* Finds the server, and fails unless its hooks are in place. */
 bool cli_connect(const struct server_choice *choice, struct live *live, GError **error);
 
-/* Finds a name in a NULL-ended list, or fails with the list. `what` is as in "a format". */
-bool cli_choose(const char *what, const char *text, const char *const names[], int *index,
-                GError **error);
+/* Sentences on what the library cannot see in this server. */
+GStrv cli_caveats(const struct live *live);
 
 bool cli_strategy(enum strategy_family family, const char *text, enum strategy *strategy,
                   GError **error);

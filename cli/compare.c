@@ -7,15 +7,10 @@
 #include "cli/compare/runner.h"
 #include "common/output/output.h"
 
-static results_writer *choose_writer(const char *format, const char *output, GError **error)
-{
-    static const struct format_name names[] = {
-        {"text", ".txt"}, {"json", NULL}, {"csv", NULL}, {"svg", NULL}, {0}};
-    static results_writer *const writers[] = {results_write_text, results_write_json,
-                                              results_write_csv, results_write_svg};
-    int index = output_choose_format(names, format, output, error);
-    return index < 0 ? NULL : writers[index];
-}
+static const struct format_name formats[] = {
+    {"text", ".txt"}, {"json", NULL}, {"csv", NULL}, {"svg", NULL}, {0}};
+static results_writer *const writers[] = {results_write_text, results_write_json, results_write_csv,
+                                          results_write_svg};
 
 /* With -o, the text goes to the terminal too, since a second run would give other figures. */
 static bool write_results(const struct comparison *comparison, results_writer *writer,
@@ -92,15 +87,15 @@ int verb_compare(int argc, char **argv, GError **error)
     if (!comparison.plan.command)
         return EXIT_FAILURE;
     const char *output = g_strcmp0(options.output, "-") == 0 ? NULL : options.output;
-    results_writer *writer = choose_writer(options.format, output, error);
+    int format = output_choose_format(formats, options.format, output, error);
     struct throwaway_recipe recipe;
     struct live live = {0};
-    if (!writer || !compare_plan_read(&options, &comparison.plan, &recipe, error) ||
+    if (format < 0 || !compare_plan_read(&options, &comparison.plan, &recipe, error) ||
         !output_check(output, error) ||
         (!comparison.plan.recipe && !cli_connect(&options.server, &live, error)))
         return EXIT_FAILURE;
     bool has_run = comparison_run(&comparison, &live, error);
     bool has_written = results_exist(&comparison) &&
-                       write_results(&comparison, writer, output, has_run ? error : NULL);
+                       write_results(&comparison, writers[format], output, has_run ? error : NULL);
     return has_run && has_written ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -9,6 +9,7 @@
 #include "common/fail.h"
 #include "common/output/output.h"
 #include "common/process.h"
+#include "common/text.h"
 #include "common/units.h"
 #include "tracer/record/recorder.h"
 
@@ -46,19 +47,22 @@ static GStrv list_workloads(const char *folder)
     return g_strv_builder_end(names);
 }
 
-static bool choose_workloads(struct demo *demo, char **operands, GStrv known, GError **error)
+static bool choose_workloads(struct demo *demo, char **operands, GStrv known, const char *list,
+                             GError **error)
 {
     g_autofree char *line = g_strjoinv(" ", operands);
     g_auto(GStrv) words =
         g_strsplit_set(line[strspn(line, " ,")] ? line : DEFAULT_WORKLOADS, " ,", 0);
     for (char **word = words; *word; word++) {
-        int index;
         if (!**word)
             continue;
-        if (!cli_choose("a workload", *word, (const char *const *)known, &index, error))
-            return false;
-        if (!g_ptr_array_find(demo->names, known[index], NULL))
-            g_ptr_array_add(demo->names, known[index]);
+        char **name = known;
+        while (*name && !text_same_name(*word, *name))
+            name++;
+        if (!*name)
+            return fail(error, "\"%.60s\" is not a workload" HINT "choose from %s", *word, list);
+        if (!g_ptr_array_find(demo->names, *name, NULL))
+            g_ptr_array_add(demo->names, *name);
     }
     return true;
 }
@@ -184,7 +188,7 @@ int verb_demo(int argc, char **argv, GError **error)
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     struct demo demo = {.folder = folder, .names = names};
     char **operands = cli_parse(&usage, argc, argv, error);
-    if (!operands || !choose_workloads(&demo, operands, known, error) ||
+    if (!operands || !choose_workloads(&demo, operands, known, list, error) ||
         !read_seconds(duration ?: DEFAULT_DURATION, &demo.seconds, error) ||
         (kept_trace && !output_check(kept_trace, error)))
         return EXIT_FAILURE;

@@ -1,5 +1,4 @@
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "analyzer/formats/format.h"
@@ -9,7 +8,6 @@
 #include "cli/report/analysis.h"
 #include "cli/report/follow.h"
 #include "common/fail.h"
-#include "common/units.h"
 
 static bool is_key_list(const char *text)
 {
@@ -69,26 +67,20 @@ static bool check_options(const struct report_options *options, const struct for
     return true;
 }
 
-static bool choose_keys(const struct report_options *options, const struct format *format,
-                        struct grouping *grouping, GError **error)
-{
-    const char *defaults = options->wants_timeline ? format->timeline_keys : format->default_keys;
-    return analysis_keys(&options->shared, defaults, grouping, error) &&
-           (!format->needed_keys || grouping_add(grouping, format->needed_keys, error));
-}
-
 static bool report(char **traces, struct report_options *options, GError **error)
 {
     const struct format *format = analysis_prepare(&options->shared, error);
+    if (!format || !check_options(options, format, error))
+        return false;
+    const char *keys = options->wants_timeline ? format->timeline_keys : format->default_keys;
     struct grouping grouping = {0};
-    if (!format || !check_options(options, format, error) ||
-        !choose_keys(options, format, &grouping, error))
+    if (!analysis_keys(&options->shared, keys, &grouping, error) ||
+        (format->needed_keys && !grouping_add(&grouping, format->needed_keys, error)))
         return false;
     g_autoptr(Filter) filter = filter_new(&options->shared.filter, error);
     if (!filter)
         return false;
     const char *output = options->shared.output, *stream = options->stream;
-    bool wants_timeline = options->wants_timeline;
 
     g_autoptr(Profile) profile = profile_new(&grouping);
     profile->overview.filter = filter;
@@ -96,8 +88,9 @@ static bool report(char **traces, struct report_options *options, GError **error
         profile_add_details(profile);
     if (format->needs_timed_details)
         profile_add_timed_details(profile);
-    profile->has_timeline = format->needs_timeline || wants_timeline;
-    bool is_default = !options->shared.key_lists && !wants_timeline && format->write_default;
+    profile->has_timeline = format->needs_timeline || options->wants_timeline;
+    bool is_default =
+        !options->shared.key_lists && !options->wants_timeline && format->write_default;
     format_writer *writer = is_default ? format->write_default : format->write;
     /* A default report shows only the heaviest stacks. */
     profile->is_bounded = is_default || format->is_bounded;

@@ -7,30 +7,26 @@
 #include "common/units.h"
 #include "tracer/server/control.h"
 
-struct options {
-    char *strategies[FAMILY_COUNT], *lock, *duration;
-    gboolean reset;
-};
-
 struct request {
+    char *names[FAMILY_COUNT], *lock, *duration; /* as typed */
+    gboolean reset;
     enum strategy strategies[FAMILY_COUNT];
     uint64_t duration_ns;
 };
 
-static bool read_request(const struct options *options, struct request *request, GError **error)
+static bool read_request(struct request *request, GError **error)
 {
-    bool names_strategy =
-        options->strategies[FAMILY_SPINLOCK] || options->strategies[FAMILY_LWLOCK];
-    if (options->reset && (names_strategy || options->lock || options->duration))
+    bool names_strategy = request->names[FAMILY_SPINLOCK] || request->names[FAMILY_LWLOCK];
+    if (request->reset && (names_strategy || request->lock || request->duration))
         return fail(error, "--reset clears every setting" HINT "give it alone");
-    if (!options->reset && !names_strategy)
+    if (!request->reset && !names_strategy)
         return fail(error, "there is nothing to set" HINT "give --spin, --lwlock or --reset");
     for (enum strategy_family family = 0; family < FAMILY_COUNT; family++)
-        if (options->strategies[family] &&
-            !cli_strategy(family, options->strategies[family], &request->strategies[family], error))
+        if (request->names[family] &&
+            !cli_strategy(family, request->names[family], &request->strategies[family], error))
             return false;
-    return !options->duration ||
-           (duration_parse(options->duration, &request->duration_ns, error) &&
+    return !request->duration ||
+           (duration_parse(request->duration, &request->duration_ns, error) &&
             (request->duration_ns >= SETTING_TICK_NS ||
              fail(error, "--duration must be at least 1ms" HINT
                          "leave it out to keep the strategy until a restart")));
@@ -64,57 +60,55 @@ static void set_one(const struct live *live, const struct request *request,
     putchar('\n');
 }
 
-static bool apply(const struct live *live, const struct options *options,
-                  const struct request *request, GError **error)
+static bool apply(const struct live *live, const struct request *request, GError **error)
 {
     for (enum strategy_family family = 0; family < FAMILY_COUNT; family++)
-        if (options->strategies[family] &&
+        if (request->names[family] &&
             !control_check(live, family, request->strategies[family], error))
             return false;
     bool has_set = false;
     for (enum strategy_family family = 0; family < FAMILY_COUNT; family++) {
-        if (!options->strategies[family])
+        if (!request->names[family])
             continue;
         g_autoptr(GArray) ids =
-            options->lock ? control_find_locks(live, family, options->lock) : NULL;
+            request->lock ? control_find_locks(live, family, request->lock) : NULL;
         guint count = ids ? ids->len : 1;
         for (guint i = 0; i < count; i++)
             set_one(live, request, family, ids ? g_array_index(ids, uint32_t, i) : 0);
         has_set |= count > 0;
     }
-    return has_set || refuse_lock(live, options->lock, error);
+    return has_set || refuse_lock(live, request->lock, error);
 }
 
 int verb_set(int argc, char **argv, GError **error)
 {
     struct server_choice choice = {0};
-    struct options options = {0};
+    struct request request = {0};
     const struct usage usage = {
         .summary = "Changes how a running server waits, at once and until it restarts.",
         .examples = "  pg_lockscope set --spin adaptive --lwlock adaptive --duration 10m\n"
                     "  pg_lockscope set --lwlock ttas --lock LockManager\n"
                     "  pg_lockscope set --reset\n",
-        .options = (GOptionEntry[]){cli_strategy_option(FAMILY_SPINLOCK, options.strategies),
-                                    cli_strategy_option(FAMILY_LWLOCK, options.strategies),
-                                    {"lock", 0, 0, G_OPTION_ARG_FILENAME, &options.lock,
+        .options = (GOptionEntry[]){cli_strategy_option(FAMILY_SPINLOCK, request.names),
+                                    cli_strategy_option(FAMILY_LWLOCK, request.names),
+                                    {"lock", 0, 0, G_OPTION_ARG_FILENAME, &request.lock,
                                      "Only this tranche, or this spinlock's function or file:line",
                                      "NAME"},
-                                    {"duration", 0, 0, G_OPTION_ARG_FILENAME, &options.duration,
+                                    {"duration", 0, 0, G_OPTION_ARG_FILENAME, &request.duration,
                                      "Go back to the earlier strategy after this long", "10m"},
-                                    {"reset", 0, 0, G_OPTION_ARG_NONE, &options.reset,
+                                    {"reset", 0, 0, G_OPTION_ARG_NONE, &request.reset,
                                      "Return every lock to stock", NULL},
                                     {0}},
         .server = &choice,
     };
-    struct request request = {0};
     struct live live;
-    if (!cli_parse(&usage, argc, argv, error) || !read_request(&options, &request, error) ||
+    if (!cli_parse(&usage, argc, argv, error) || !read_request(&request, error) ||
         !cli_connect(&choice, &live, error))
         return EXIT_FAILURE;
-    if (options.reset) {
+    if (request.reset) {
         control_reset(&live);
         puts("Every lock now uses stock");
-    } else if (!apply(&live, &options, &request, error)) {
+    } else if (!apply(&live, &request, error)) {
         return EXIT_FAILURE;
     }
     if (live_is_claimed(&live, JOB_COMPARE))

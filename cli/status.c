@@ -7,8 +7,8 @@
 #include "common/output/output.h"
 #include "common/units.h"
 #include "tracer/server/control.h"
-#include "tracer/snapshot/totals.h"
 #include "tracer/server/integrity.h"
+#include "tracer/snapshot/totals.h"
 
 #define LABEL_WIDTH 11
 #define HOOKS_PER_LINE 4
@@ -29,18 +29,8 @@ struct waited_lock {
     uint64_t waits, wait_ns;
 };
 
-/* All that `status` shows of an active library. Texts are interned, and NULL if there is none. */
-struct status {
-    const char *server_version, *library_version, *notice, *hint_refusal;
-    enum strategy strategies[FAMILY_COUNT];
-    bool is_comparing, is_recording;
-    unsigned processes, waiting_processes, uncovered_processes;
-    uint64_t untracked_processes;
-    struct overview unseen; /* only what the caveats need */
-    GPtrArray *hooks;
-    GArray *settings, *changes; /* of struct choice */
-    GArray *locks;              /* of struct waited_lock, by falling time */
-};
+/* One of the segment's texts, printable; NULL if it is empty. */
+#define TEXT_OF(live, field) intern_and_free(LIVE_TEXT(live, field))
 
 static const char *intern_and_free(char *text)
 {
@@ -55,6 +45,7 @@ static int by_falling_time(const void *left, const void *right)
     return (left_ns < right_ns) - (left_ns > right_ns);
 }
 
+/* By falling time. */
 static GArray *read_locks(const struct live *live)
 {
     struct wait_totals totals[NAME_LIMIT];
@@ -135,46 +126,27 @@ static GArray *read_changes(const struct live *live)
     return choices;
 }
 
-static void status_read(struct status *status, const struct live *live)
+struct processes {
+    unsigned active, waiting, uncovered;
+    uint64_t untracked;
+};
+
+static struct processes count_processes(const struct live *live)
 {
     g_autoptr(GArray) uncovered = live_uncovered(live);
-    *status = (struct status){
-        .server_version = intern_and_free(LIVE_TEXT(live, server_version)),
-        .library_version = intern_and_free(LIVE_TEXT(live, library_version)),
-        .notice = intern_and_free(LIVE_TEXT(live, notice)),
-        .hint_refusal = intern_and_free(LIVE_TEXT(live, own_attempt_refusal)),
-        .is_comparing = live_is_claimed(live, JOB_COMPARE),
-        .is_recording = live_is_claimed(live, JOB_RECORD),
-        .uncovered_processes = uncovered->len,
-        .untracked_processes = PEEK(live->segment->untracked_processes),
-        .unseen = {.complete = true,
-                   .untracked_processes = live_unseen_processes(live),
-                   .blind_spots = live_blind_spots(live)},
-        .hooks = read_hooks(live),
-        .settings = read_settings(live),
-        .changes = read_changes(live),
-        .locks = read_locks(live),
-    };
-    for (enum strategy_family family = 0; family < FAMILY_COUNT; family++)
-        status->strategies[family] = control_in_force(live, family, 0);
+    struct processes processes = {.uncovered = uncovered->len,
+                                  .untracked = PEEK(live->segment->untracked_processes)};
     for (uint32_t index = 0, slots = live_slots(live); index < slots; index++) {
         struct current_wait wait;
-        status->processes += PEEK(live->segment->owners[index]) != 0;
-        status->waiting_processes +=
-            live_current_wait(live, index, &wait) && wait.state == WAIT_OPEN;
+        processes.active += PEEK(live->segment->owners[index]) != 0;
+        processes.waiting += live_current_wait(live, index, &wait) && wait.state == WAIT_OPEN;
     }
+    return processes;
 }
 
-static void status_clear(struct status *status)
+static json_t *choices_json(const struct live *live, bool are_changes)
 {
-    g_ptr_array_unref(status->hooks);
-    g_array_unref(status->settings);
-    g_array_unref(status->changes);
-    g_array_unref(status->locks);
-}
-
-static json_t *choices_json(const GArray *choices, bool are_changes)
-{
+    g_autoptr(GArray) choices = are_changes ? read_changes(live) : read_settings(live);
     json_t *list = json_array();
     for (guint i = 0; i < choices->len; i++) {
         const struct choice *choice = &g_array_index(choices, struct choice, i);
@@ -191,48 +163,51 @@ static json_t *choices_json(const GArray *choices, bool are_changes)
     return list;
 }
 
-static json_t *details_json(const struct status *status)
+static json_t *details_json(const struct live *live)
 {
+    struct processes processes = count_processes(live);
+    g_autoptr(GPtrArray) hooks = read_hooks(live);
+    g_autoptr(GArray) waited = read_locks(live);
     json_t *locks = json_array();
-    for (guint i = 0; i < status->locks->len; i++) {
-        const struct waited_lock *lock = &g_array_index(status->locks, struct waited_lock, i);
+    for (guint i = 0; i < waited->len; i++) {
+        const struct waited_lock *lock = &g_array_index(waited, struct waited_lock, i);
         json_array_append_new(locks, json_pack("{ss? ss sI sI}", "lock", lock->lock, "kind",
                                                lock->kind, "waits", (json_int_t)lock->waits,
                                                "wait_ns", (json_int_t)lock->wait_ns));
     }
     json_t *details = json_pack(
-        "{sb so so ss? si so so si}", "comparing", status->is_comparing, "settings",
-        choices_json(status->settings, false), "changes", choices_json(status->changes, true),
-        "hint_refusal", status->hint_refusal, "uncovered_processes", status->uncovered_processes,
-        "blind_spots", blind_spots_json(status->unseen.blind_spots), "caveats",
-        caveats_json(overview_caveats(&status->unseen)), "waiting_processes",
-        status->waiting_processes);
+        "{sb so so ss? si so so si}", "comparing", live_is_claimed(live, JOB_COMPARE), "settings",
+        choices_json(live, false), "changes", choices_json(live, true), "hint_refusal",
+        TEXT_OF(live, own_attempt_refusal), "uncovered_processes", processes.uncovered,
+        "blind_spots", blind_spots_json(live_blind_spots(live)), "caveats",
+        caveats_json(cli_caveats(live)), "waiting_processes", processes.waiting);
     json_object_update_new(
-        details, json_pack("{ss? ss? ss? sb so si sI so}", "notice", status->notice,
-                           "server_version", status->server_version, "library_version",
-                           status->library_version, "recording", status->is_recording, "hooks",
-                           strings_json(status->hooks->pdata, status->hooks->len), "processes",
-                           status->processes, "untracked_processes",
-                           (json_int_t)status->untracked_processes, "locks", locks));
+        details,
+        json_pack("{ss? ss? ss? sb so si sI so}", "notice", TEXT_OF(live, notice), "server_version",
+                  TEXT_OF(live, server_version), "library_version", TEXT_OF(live, library_version),
+                  "recording", live_is_claimed(live, JOB_RECORD), "hooks",
+                  strings_json(hooks->pdata, hooks->len), "processes", processes.active,
+                  "untracked_processes", (json_int_t)processes.untracked, "locks", locks));
     for (enum strategy_family family = 0; family < FAMILY_COUNT; family++)
         json_object_set_new(details, strategy_families[family].option,
-                            json_string(strategies[status->strategies[family]].name));
+                            json_string(strategies[control_in_force(live, family, 0)].name));
     return details;
 }
 
-/* If the library is not active, there is a reason instead of a status. */
-static void print_json(const struct status *status, pid_t pid, const char *reason)
+/* If the library is not active, there is a reason instead of `live`. */
+static void print_json(const struct live *live, pid_t pid, const char *reason)
 {
-    json_auto_t *all = json_pack("{sb ss? si ss ss}", "active", status != NULL, "reason", reason,
+    json_auto_t *all = json_pack("{sb ss? si ss ss}", "active", live != NULL, "reason", reason,
                                  "pid", pid, "spin", "stock", "lwlock", "stock");
-    if (status)
-        json_object_update_new(all, details_json(status));
+    if (live)
+        json_object_update_new(all, details_json(live));
     json_dumpf(all, stdout, JSON_INDENT(2));
     putchar('\n');
 }
 
-static void print_choices(const GArray *choices, bool are_changes)
+static void print_choices(const struct live *live, bool are_changes)
 {
+    g_autoptr(GArray) choices = are_changes ? read_changes(live) : read_settings(live);
     for (guint i = 0; i < choices->len; i++) {
         const struct choice *choice = &g_array_index(choices, struct choice, i);
         printf("%-*s", LABEL_WIDTH, i ? "" : are_changes ? "Changes" : "Settings");
@@ -254,44 +229,48 @@ static void print_choices(const GArray *choices, bool are_changes)
     }
 }
 
-static void print_text(const struct status *status, pid_t pid)
+static void print_text(const struct live *live, pid_t pid)
 {
+    struct processes processes = count_processes(live);
+    g_autoptr(GPtrArray) hooks = read_hooks(live);
+    g_autoptr(GArray) waited = read_locks(live);
     struct layout layout = {.out = stdout, .width = DEFAULT_WIDTH, .label_width = LABEL_WIDTH};
-    printf("Server     PostgreSQL %s, pid %d\n", status->server_version ?: "unknown", pid);
-    printf("Library    %s, active in %u processes", status->library_version ?: "unknown",
-           status->processes);
-    if (status->uncovered_processes)
-        printf(", and not in %u", status->uncovered_processes);
-    if (status->untracked_processes)
-        printf("; since the start, %" PRIu64 " found no slot", status->untracked_processes);
+    printf("Server     PostgreSQL %s, pid %d\n", TEXT_OF(live, server_version) ?: "unknown", pid);
+    printf("Library    %s, active in %u processes", TEXT_OF(live, library_version) ?: "unknown",
+           processes.active);
+    if (processes.uncovered)
+        printf(", and not in %u", processes.uncovered);
+    if (processes.untracked)
+        printf("; since the start, %" PRIu64 " found no slot", processes.untracked);
     printf("\nHooks     ");
-    for (guint i = 0; i < status->hooks->len; i++)
+    for (guint i = 0; i < hooks->len; i++)
         printf("%s %s", i && i % HOOKS_PER_LINE == 0 ? "\n          " : "",
-               (char *)status->hooks->pdata[i]);
+               (char *)hooks->pdata[i]);
     putchar('\n');
-    g_auto(GStrv) caveats = overview_caveats(&status->unseen);
+    g_auto(GStrv) caveats = cli_caveats(live);
     for (char **caveat = caveats; *caveat; caveat++)
         layout_field(&layout, 0, "Unseen", "%s", *caveat);
 
-    printf("Spinlocks  %s\n", strategies[status->strategies[FAMILY_SPINLOCK]].name);
-    printf("LWLocks    %s\n", strategies[status->strategies[FAMILY_LWLOCK]].name);
-    if (status->is_comparing)
+    printf("Spinlocks  %s\n", strategies[control_in_force(live, FAMILY_SPINLOCK, 0)].name);
+    printf("LWLocks    %s\n", strategies[control_in_force(live, FAMILY_LWLOCK, 0)].name);
+    if (live_is_claimed(live, JOB_COMPARE))
         puts("           `pg_lockscope compare` is switching these");
-    print_choices(status->settings, false);
-    print_choices(status->changes, true);
-    if (status->hint_refusal)
-        layout_field(&layout, 0, "Refused", "LWLock hint and ttas-hint: %s", status->hint_refusal);
-    printf("Recording  %s\n", status->is_recording ? "yes" : "no");
-    layout_field(&layout, 0, "Notice", "%s", status->notice ?: "");
+    print_choices(live, false);
+    print_choices(live, true);
+    const char *refusal = TEXT_OF(live, own_attempt_refusal);
+    if (refusal)
+        layout_field(&layout, 0, "Refused", "LWLock hint and ttas-hint: %s", refusal);
+    printf("Recording  %s\n", live_is_claimed(live, JOB_RECORD) ? "yes" : "no");
+    layout_field(&layout, 0, "Notice", "%s", TEXT_OF(live, notice) ?: "");
 
-    if (status->waiting_processes)
-        printf("Waiting    %u now; `pg_lockscope top` shows for what\n", status->waiting_processes);
-    if (status->locks->len)
+    if (processes.waiting)
+        printf("Waiting    %u now; `pg_lockscope top` shows for what\n", processes.waiting);
+    if (waited->len)
         puts("\nMost time lost since the library was loaded");
-    else if (!status->waiting_processes && !*caveats)
+    else if (!processes.waiting && !*caveats)
         puts("\nNo process has waited since the library was loaded.");
-    for (guint i = 0; i < MIN(status->locks->len, LOCKS_SHOWN); i++) {
-        const struct waited_lock *lock = &g_array_index(status->locks, struct waited_lock, i);
+    for (guint i = 0; i < MIN(waited->len, LOCKS_SHOWN); i++) {
+        const struct waited_lock *lock = &g_array_index(waited, struct waited_lock, i);
         printf("%10s in %10" PRIu64 " waits  %s\n", duration_format(lock->wait_ns).text,
                lock->waits, lock->lock ?: "unknown");
     }
@@ -327,12 +306,9 @@ int verb_status(int argc, char **argv, GError **error)
                        intern_and_free(g_strndup(message, strcspn(message, "\n"))));
         return EXIT_FAILURE;
     }
-    struct status status;
-    status_read(&status, &live);
     if (as_json)
-        print_json(&status, server.pid, NULL);
+        print_json(&live, server.pid, NULL);
     else
-        print_text(&status, server.pid);
-    status_clear(&status);
+        print_text(&live, server.pid);
     return EXIT_SUCCESS;
 }

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
-#include "common/fail.h"
 #include "common/process.h"
 #include "common/units.h"
 
@@ -18,23 +17,12 @@ bool load_lists_transactions(const struct pgbench_options *pgbench)
     return pgbench->program >= 0 && !pgbench->aggregates;
 }
 
-static void add_pgbench_options(GStrvBuilder *command, const struct pgbench_options *pgbench,
-                                const char *prefix, uint64_t needed_ns)
-{
-    g_autofree char *seconds = g_strdup_printf("%" PRIu64, needed_ns / NS_PER_S + SPARE_SECONDS);
-    if (!pgbench->seconds && !pgbench->counts_transactions)
-        g_strv_builder_add_many(command, "-T", seconds, NULL);
-    if (load_lists_transactions(pgbench))
-        g_strv_builder_add_many(command, "--log", "--log-prefix", prefix, NULL);
-}
-
 static char **with_clients(char **command, unsigned clients)
 {
-    g_autofree char *number = g_strdup_printf("%u", clients);
     char **words = g_strdupv(command);
     for (char **word = words; *word; word++) {
         GString *text = g_string_new(*word);
-        g_string_replace(text, CLIENTS_PLACEHOLDER, number, 0);
+        g_string_replace(text, CLIENTS_PLACEHOLDER, words_printf("%u", clients).text, 0);
         g_free(*word);
         *word = g_string_free(text, FALSE);
     }
@@ -51,11 +39,14 @@ bool load_start(struct load *load, struct scratch *scratch, char **command, unsi
     const char *prefix = pgbench.log_prefix ? pgbench.log_prefix : own_prefix;
     mkdir(logs, S_IRWXU);
 
+    struct words seconds = words_printf("%" PRIu64, needed_ns / NS_PER_S + SPARE_SECONDS);
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     for (int i = 0; words[i]; i++) {
         g_strv_builder_add(builder, words[i]);
-        if (i == pgbench.program)
-            add_pgbench_options(builder, &pgbench, prefix, needed_ns);
+        if (i == pgbench.program && !pgbench.seconds && !pgbench.counts_transactions)
+            g_strv_builder_add_many(builder, "-T", seconds.text, NULL);
+        if (i == pgbench.program && load_lists_transactions(&pgbench))
+            g_strv_builder_add_many(builder, "--log", "--log-prefix", prefix, NULL);
     }
     g_auto(GStrv) whole = g_strv_builder_end(builder);
     *load = (struct load){
@@ -97,7 +88,5 @@ bool load_finish(struct load *load, transaction_taker *take, void *data, GError 
     }
     if (load->job->child.status == 0 || !(had_ended || ended_when_asked))
         return true;
-    g_autofree char *ending = job_describe_end(load->job);
-    return fail(error, "the load failed, with %s" HINT "check that the command works by itself",
-                ending);
+    return job_fail(load->job, "the load failed", "check that the command works by itself", error);
 }

@@ -142,7 +142,7 @@ struct pgbench_options pgbench_options(char **command)
 }
 
 /* CLIENT NUMBER LATENCY_US SCRIPT EPOCH_S EPOCH_US [...], where the latency may be a word. */
-bool pgbench_parse(const char *line, struct transaction *transaction)
+static bool parse_line(const char *line, struct transaction *transaction)
 {
     enum { LATENCY = 2, SECONDS = 4, MICROSECONDS, FIELDS };
     uint64_t fields[FIELDS];
@@ -219,7 +219,7 @@ static bool read_lines(struct thread_log *thread, transaction_taker *take, void 
          line = end + 1) {
         struct transaction transaction;
         *end = '\0';
-        if (pgbench_parse(line, &transaction)) {
+        if (parse_line(line, &transaction)) {
             thread->last_unix_ns = transaction.end_unix_ns;
             take(&transaction, data);
         }

@@ -27,8 +27,6 @@ struct transaction {
     uint64_t end_unix_ns, latency_ns; /* only one that is done has a latency */
 };
 
-bool pgbench_parse(const char *line, struct transaction *transaction);
-
 typedef void transaction_taker(const struct transaction *transaction, void *data);
 
 /* Follows the log files of all threads. If `is_ours`, frees their disk space as it reads. */

@@ -127,9 +127,9 @@ void job_end(struct job *job)
     child_end(&job->child, job->end_signal, END_LIMIT_NS);
 }
 
-char *job_describe_end(const struct job *job)
+bool job_fail(const struct job *job, const char *what, const char *hint, GError **error)
 {
-    GString *text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(NULL);
     if (WIFEXITED(job->child.status))
         g_string_printf(text, "exit status %d", WEXITSTATUS(job->child.status));
     else
@@ -138,7 +138,7 @@ char *job_describe_end(const struct job *job)
     char tail[LAST_OUTPUT_BYTES + 1] = {0};
     off_t size = lseek(job->output, 0, SEEK_END);
     if (pread(job->output, tail, LAST_OUTPUT_BYTES, MAX(size - LAST_OUTPUT_BYTES, 0)) <= 0)
-        return g_string_free(text, FALSE);
+        *tail = '\0';
     /* pgbench prints its statistics after the cause. */
     g_auto(GStrv) lines = g_strsplit(g_strstrip(tail), "\n", 0);
     guint count = g_strv_length(lines), first = count - MIN(count, LAST_OUTPUT_LINES);
@@ -149,5 +149,5 @@ char *job_describe_end(const struct job *job)
         g_autofree char *line = text_printable(g_strstrip(lines[i]));
         g_string_append_printf(text, "%s%s", i == first ? ": " : " / ", line);
     }
-    return g_string_free(text, FALSE);
+    return fail(error, "%s, with %s" HINT "%s", what, text->str, hint);
 }

@@ -42,5 +42,5 @@ struct job *job_start(struct scratch *scratch, const struct job_request *request
 /* Sends its end signal, and SIGKILL if it is still running after ten seconds. */
 void job_end(struct job *job);
 
-/* How it ended, and the last of its output. */
-char *job_describe_end(const struct job *job);
+/* Fails with `what`, how the job ended, the last of its output, and the hint. */
+bool job_fail(const struct job *job, const char *what, const char *hint, GError **error);

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <glob.h>
 #include <libpq-fe.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -104,19 +103,14 @@ static bool make_home(struct throwaway *cluster, GError **error)
            fail(error, "cannot make %s: %s", cluster->home, g_strerror(errno));
 }
 
-/* Writes outside the server's user's directory, where that user could plant a link for root. */
-static char *write_server_file(const struct throwaway *cluster, const char *name, const char *bytes,
-                               gsize length, GError **error)
+/* Not for the server's user's directory, where that user could plant a link for root. */
+static bool write_server_file(const struct throwaway *cluster, const char *path, const char *bytes,
+                              gsize length, GError **error)
 {
-    g_autofree char *path = g_build_filename(cluster->scratch.path, name, NULL);
-    if (!g_file_set_contents_full(path, bytes, (gssize)length, G_FILE_SET_CONTENTS_NONE,
-                                  S_IRUSR | S_IWUSR, error))
-        return NULL;
-    if (chown(path, cluster->user.pw_uid, cluster->user.pw_gid) != 0) {
-        fail(error, "cannot give %s to the server's user: %s", path, g_strerror(errno));
-        return NULL;
-    }
-    return g_steal_pointer(&path);
+    return g_file_set_contents_full(path, bytes, (gssize)length, G_FILE_SET_CONTENTS_NONE,
+                                    S_IRUSR | S_IWUSR, error) &&
+           (chown(path, cluster->user.pw_uid, cluster->user.pw_gid) == 0 ||
+            fail(error, "cannot give %s to the server's user: %s", path, g_strerror(errno)));
 }
 
 /* The server's user may be unable to read the original. */
@@ -124,9 +118,9 @@ static bool copy_library(struct throwaway *cluster, GError **error)
 {
     g_autofree char *bytes = NULL;
     gsize length;
+    cluster->library = g_build_filename(cluster->scratch.path, "libpg_lockscope.so", NULL);
     return g_file_get_contents(cluster->recipe.library, &bytes, &length, error) &&
-           (cluster->library =
-                write_server_file(cluster, "libpg_lockscope.so", bytes, length, error));
+           write_server_file(cluster, cluster->library, bytes, length, error);
 }
 
 static bool write_configuration(const struct throwaway *cluster, GError **error)
@@ -135,9 +129,8 @@ static bool write_configuration(const struct throwaway *cluster, GError **error)
         g_strdup_printf("include 'cluster/data/postgresql.conf'\nmax_connections = %u\n%s\n",
                         MAX(USUAL_CONNECTIONS, cluster->recipe.clients + SPARE_CONNECTIONS),
                         cluster->recipe.config ?: "");
-    g_autofree char *path =
-        write_server_file(cluster, "postgresql.conf", text, strlen(text), error);
-    return path;
+    g_autofree char *path = g_build_filename(cluster->scratch.path, "postgresql.conf", NULL);
+    return write_server_file(cluster, path, text, strlen(text), error);
 }
 
 static void point_clients_here(const struct throwaway *cluster)
@@ -158,12 +151,6 @@ static void point_clients_here(const struct throwaway *cluster)
 static bool fail_interrupted(GError **error)
 {
     return fail(error, "interrupted; the throwaway cluster is removed");
-}
-
-static bool fail_with(const struct job *job, const char *what, const char *hint, GError **error)
-{
-    g_autofree char *ending = job_describe_end(job);
-    return fail(error, "%s, with %s" HINT "%s", what, ending, hint);
 }
 
 static bool await_end(struct job *job, GError **error)
@@ -197,7 +184,7 @@ bool throwaway_run(struct throwaway *cluster, char **command, const struct passw
         &(struct job_request){.command = command, .user = user, .end_signal = SIGTERM}, error);
     command[0] = name;
     return job && await_end(job, error) &&
-           (job->child.status == 0 || fail_with(job, what, hint, error));
+           (job->child.status == 0 || job_fail(job, what, hint, error));
 }
 
 bool throwaway_create(struct throwaway *cluster, const struct throwaway_recipe *recipe,
@@ -277,8 +264,8 @@ bool throwaway_start(struct throwaway *cluster, char **settings, GError **error)
         return false;
     while (PQping("connect_timeout=2") != PQPING_OK) {
         if (!child_is_running(&cluster->server->child))
-            return fail_with(cluster->server, "the throwaway cluster did not start",
-                             cluster->recipe.config_hint, error);
+            return job_fail(cluster->server, "the throwaway cluster did not start",
+                            cluster->recipe.config_hint, error);
         if (!interrupt_sleep(JOB_POLL_NS))
             return fail_interrupted(error);
     }

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "analyzer/model/overview.h"
+#include "cli/cli.h"
 #include "cli/compare/load_run.h"
 #include "cli/compare/results.h"
 #include "common/fail.h"
@@ -76,10 +76,7 @@ static bool run_variant(struct comparison *comparison, size_t variant, unsigned 
         if (!load_run(comparison, scenario, error))
             return false;
     }
-    g_auto(GStrv) caveats = overview_caveats(
-        &(struct overview){.complete = true,
-                           .untracked_processes = live_unseen_processes(comparison->live),
-                           .blind_spots = live_blind_spots(comparison->live)});
+    g_auto(GStrv) caveats = cli_caveats(comparison->live);
     for (char **caveat = caveats; *caveat; caveat++)
         comparison_note(comparison, "%s", *caveat);
     return !interrupt_received();

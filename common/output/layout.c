@@ -74,9 +74,14 @@ static size_t first_line_bytes(const char *text, int width, bool cuts_words)
     return cuts_words ? fitting : opening + strcspn(text + opening, " ");
 }
 
-static void wrap(struct layout *layout, enum style style, int margin, const char *label,
-                 const char *text)
+void layout_wrap(struct layout *layout, enum style style, int margin, const char *label,
+                 const char *format, ...)
 {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *paragraph = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    const char *text = paragraph;
     int room = MAX(layout->width - margin, NARROWEST_PARAGRAPH);
     do {
         size_t bytes = first_line_bytes(text, room, !layout->out);
@@ -88,16 +93,6 @@ static void wrap(struct layout *layout, enum style style, int margin, const char
     } while (*text);
 }
 
-void layout_wrap(struct layout *layout, enum style style, int margin, const char *label,
-                 const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    wrap(layout, style, margin, label, text);
-}
-
 void layout_field(struct layout *layout, int indent, const char *label, const char *format, ...)
 {
     va_list arguments;
@@ -106,7 +101,7 @@ void layout_field(struct layout *layout, int indent, const char *label, const ch
     va_end(arguments);
     g_autofree char *indented = g_strdup_printf("%*s%s", indent, "", label);
     if (*text)
-        wrap(layout, STYLE_PLAIN, indent + layout->label_width, indented, text);
+        layout_wrap(layout, STYLE_PLAIN, indent + layout->label_width, indented, "%s", text);
 }
 
 char *repeat_mark(const char *unicode, const char *ascii, int times)
