@@ -83,19 +83,19 @@ static char **parse(struct compare_options *options, int argc, char **argv, GErr
 int verb_compare(int argc, char **argv, GError **error)
 {
     struct compare_options options = {0};
-    struct comparison comparison = {.plan.command = parse(&options, argc, argv, error)};
+    struct live live = {0};
+    struct comparison comparison = {.live = &live,
+                                    .plan.command = parse(&options, argc, argv, error)};
     if (!comparison.plan.command)
         return EXIT_FAILURE;
     const char *output = g_strcmp0(options.output, "-") == 0 ? NULL : options.output;
     int format = output_choose_format(formats, options.format, output, error);
-    struct throwaway_recipe recipe;
-    struct live live = {0};
-    if (format < 0 || !compare_plan_read(&options, &comparison.plan, &recipe, error) ||
+    if (format < 0 || !compare_plan_read(&options, &comparison.plan, error) ||
         !output_check(output, error) ||
         (!comparison.plan.recipe && !cli_connect(&options.server, &live, error)))
         return EXIT_FAILURE;
-    bool has_run = comparison_run(&comparison, &live, error);
-    bool has_written = results_exist(&comparison) &&
+    bool has_run = comparison_run(&comparison, error);
+    bool has_written = comparison.measured->len > 0 &&
                        write_results(&comparison, writers[format], output, has_run ? error : NULL);
     return has_run && has_written ? EXIT_SUCCESS : EXIT_FAILURE;
 }

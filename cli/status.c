@@ -229,13 +229,14 @@ static void print_choices(const struct live *live, bool are_changes)
     }
 }
 
-static void print_text(const struct live *live, pid_t pid)
+static void print_text(const struct live *live)
 {
     struct processes processes = count_processes(live);
     g_autoptr(GPtrArray) hooks = read_hooks(live);
     g_autoptr(GArray) waited = read_locks(live);
     struct layout layout = {.out = stdout, .width = DEFAULT_WIDTH, .label_width = LABEL_WIDTH};
-    printf("Server     PostgreSQL %s, pid %d\n", TEXT_OF(live, server_version) ?: "unknown", pid);
+    printf("Server     PostgreSQL %s, pid %d\n", TEXT_OF(live, server_version) ?: "unknown",
+           live->server.pid);
     printf("Library    %s, active in %u processes", TEXT_OF(live, library_version) ?: "unknown",
            processes.active);
     if (processes.uncovered)
@@ -309,6 +310,6 @@ int verb_status(int argc, char **argv, GError **error)
     if (as_json)
         print_json(&live, server.pid, NULL);
     else
-        print_text(&live, server.pid);
+        print_text(&live);
     return EXIT_SUCCESS;
 }

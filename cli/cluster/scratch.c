@@ -80,22 +80,17 @@ void scratch_close(struct scratch *scratch)
     *scratch = (struct scratch){0};
 }
 
-struct job_setup {
-    struct job *job;
-    const struct passwd *user;
-};
-
 static void set_up_job(void *data)
 {
-    const struct job_setup *setup = data;
+    struct job *job = data;
     setsid();
     /* The child stores its own pid, so that the cleaner knows of it even if we die now. */
-    setup->job->child.pid = getpid();
-    const struct passwd *user = setup->user;
+    job->child.pid = getpid();
+    const struct passwd *user = job->user;
     if (user && user->pw_uid != geteuid() && !process_become_user(user->pw_uid, user->pw_gid))
         _exit(EXIT_FAILURE);
     /* In case the cleaner is killed too. */
-    process_prepare_exec(setup->job->end_signal);
+    process_prepare_exec(job->end_signal);
 }
 
 struct job *job_start(struct scratch *scratch, const struct job_request *request, GError **error)
@@ -106,6 +101,7 @@ struct job *job_start(struct scratch *scratch, const struct job_request *request
         close(job->output);
     g_autofree char *path = g_build_filename(scratch->path, "output-XXXXXX", NULL);
     *job = (struct job){.child.leads_group = true,
+                        .user = request->user,
                         .end_signal = request->end_signal,
                         .output = mkostemp(path, O_APPEND | O_CLOEXEC)};
     if (job->output < 0) {
@@ -113,10 +109,10 @@ struct job *job_start(struct scratch *scratch, const struct job_request *request
         return NULL;
     }
     unlink(path);
-    if (g_spawn_async_with_fds(
-            request->user ? scratch->path : NULL, request->command, request->environment,
-            G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, set_up_job,
-            &(struct job_setup){job, request->user}, NULL, -1, job->output, job->output, error))
+    if (g_spawn_async_with_fds(request->user ? scratch->path : NULL, request->command,
+                               request->environment,
+                               G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, set_up_job, job,
+                               NULL, -1, job->output, job->output, error))
         return job;
     job->child.pid = 0;
     return NULL;

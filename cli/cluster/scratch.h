@@ -13,6 +13,7 @@
 /* A program in a session of its own, where the terminal's signals do not reach it. */
 struct job {
     struct child child;
+    const struct passwd *user; /* only while it starts */
     int end_signal;
     int output; /* a file with its standard output and error */
 };

@@ -56,8 +56,9 @@ struct scenario {
 
 struct comparison {
     struct plan plan;
-    GArray *scenarios; /* of struct scenario, by variant and then by clients */
-    GPtrArray *notes;  /* caveats about the figures, each a sentence */
+    GArray *scenarios;   /* of struct scenario, by variant and then by clients */
+    GPtrArray *measured; /* those of them that have results; set by results_work_out */
+    GPtrArray *notes;    /* caveats about the figures, each a sentence */
     bool is_complete;
 
     /* While it runs. */

@@ -249,8 +249,7 @@ static bool check_file(const char *option, const char *path, GError **error)
 }
 
 static bool read_recipe(const struct compare_options *options,
-                        const struct pgbench_options *pgbench, struct plan *plan,
-                        struct throwaway_recipe *recipe, GError **error)
+                        const struct pgbench_options *pgbench, struct plan *plan, GError **error)
 {
     if (!options->throwaway && !options->settings && !options->bindir && !options->config &&
         !options->init && !options->scale)
@@ -265,6 +264,7 @@ static bool read_recipe(const struct compare_options *options,
     if (options->init && options->scale)
         return fail(error, "--init takes the place of pgbench's tables, which --scale sizes" HINT
                            "give only one");
+    struct throwaway_recipe *recipe = g_new(struct throwaway_recipe, 1);
     *recipe = (struct throwaway_recipe){
         .library = cli_companion("libpg_lockscope.so", error),
         .bindir = options->bindir,
@@ -282,8 +282,7 @@ static bool read_recipe(const struct compare_options *options,
             read_number("scale", options->scale, 1, SCALE_LIMIT, &recipe->scale, error));
 }
 
-bool compare_plan_read(const struct compare_options *options, struct plan *plan,
-                       struct throwaway_recipe *recipe, GError **error)
+bool compare_plan_read(const struct compare_options *options, struct plan *plan, GError **error)
 {
     struct pgbench_options pgbench = pgbench_options(plan->command);
     plan->load_lists_transactions = load_lists_transactions(&pgbench);
@@ -292,7 +291,7 @@ bool compare_plan_read(const struct compare_options *options, struct plan *plan,
                            "run it by itself first");
     if (!read_candidates(options, plan, error) || !read_clients(options, &pgbench, plan, error) ||
         !read_variants(options, plan, error) || !read_times(options, &pgbench, plan, error) ||
-        !read_recipe(options, &pgbench, plan, recipe, error))
+        !read_recipe(options, &pgbench, plan, error))
         return false;
     /* A throwaway cluster brings its own pgbench. */
     return !*plan->command || (plan->recipe && strcmp(*plan->command, "pgbench") == 0) ||

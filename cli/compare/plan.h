@@ -14,6 +14,5 @@ struct compare_options {
     struct server_choice server;
 };
 
-/* The plan comes with its command. If it needs a throwaway cluster, it points to `recipe`. */
-bool compare_plan_read(const struct compare_options *options, struct plan *plan,
-                       struct throwaway_recipe *recipe, GError **error);
+/* The plan comes with its command. */
+bool compare_plan_read(const struct compare_options *options, struct plan *plan, GError **error);

@@ -10,19 +10,9 @@
 /* "No measurable difference" needs an interval that is within this factor of 1. */
 #define LARGE_FACTOR 1.5
 
-static const struct ratio unknown = {NAN, NAN, NAN};
-
 bool scenario_is_measured(const struct scenario *scenario)
 {
     return scenario->series[0].blocks->len > 0;
-}
-
-bool results_exist(const struct comparison *comparison)
-{
-    for (guint i = 0; i < comparison->scenarios->len; i++)
-        if (scenario_is_measured(&g_array_index(comparison->scenarios, struct scenario, i)))
-            return true;
-    return false;
 }
 
 char *scenario_name(const struct scenario *scenario)
@@ -71,7 +61,7 @@ const char *candidate_verdict(const struct plan *plan, const struct scenario *sc
 static struct ratio ratio_of(const GArray *tried, const GArray *base, enum measure measure)
 {
     return tried == base
-               ? unknown
+               ? (struct ratio){NAN, NAN, NAN}
                : counters_ratio((struct counters *)tried->data, (struct counters *)base->data,
                                 MIN(tried->len, base->len), measure);
 }
@@ -90,11 +80,14 @@ void results_work_out(struct comparison *comparison)
 {
     const struct plan *plan = &comparison->plan;
     double failed = 0, skipped = 0;
+    comparison->measured = g_ptr_array_new();
     for (guint i = 0; i < comparison->scenarios->len; i++) {
         struct scenario *scenario = &g_array_index(comparison->scenarios, struct scenario, i);
+        if (!scenario_is_measured(scenario))
+            continue;
+        g_ptr_array_add(comparison->measured, scenario);
         const struct scenario *first = comparison_scenario(comparison, 0, i % plan->clients->len);
-        for (size_t candidate = 0;
-             candidate < plan->candidate_count && scenario_is_measured(scenario); candidate++) {
+        for (size_t candidate = 0; candidate < plan->candidate_count; candidate++) {
             struct series *series = &scenario->series[candidate];
             for (guint round = 0; round < series->rounds->len; round++)
                 counters_add(&series->total,

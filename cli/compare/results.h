@@ -8,7 +8,6 @@
 /* Fills in each series' total and ratios, and adds the notes that they call for. */
 void results_work_out(struct comparison *comparison);
 
-bool results_exist(const struct comparison *comparison);
 bool scenario_is_measured(const struct scenario *scenario);
 
 /* "wal_buffers=16MB, 64 clients"; empty if there is nothing to say. */

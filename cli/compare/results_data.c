@@ -75,13 +75,10 @@ static json_t *row_json(const struct plan *plan, const struct scenario *scenario
 static json_t *rows_json(const struct comparison *comparison)
 {
     json_t *rows = json_array();
-    for (guint i = 0; i < comparison->scenarios->len; i++) {
-        const struct scenario *scenario = &g_array_index(comparison->scenarios, struct scenario, i);
-        for (size_t candidate = 0;
-             candidate < comparison->plan.candidate_count && scenario_is_measured(scenario);
-             candidate++)
-            json_array_append_new(rows, row_json(&comparison->plan, scenario, candidate));
-    }
+    for (guint i = 0; i < comparison->measured->len; i++)
+        for (size_t candidate = 0; candidate < comparison->plan.candidate_count; candidate++)
+            json_array_append_new(
+                rows, row_json(&comparison->plan, comparison->measured->pdata[i], candidate));
     return rows;
 }
 

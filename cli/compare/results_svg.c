@@ -138,10 +138,9 @@ static void draw_scalings(struct canvas *canvas, const struct comparison *compar
 {
     const struct plan *plan = &comparison->plan;
     double most = 1;
-    for (guint i = 0; i < comparison->scenarios->len; i++)
+    for (guint i = 0; i < comparison->measured->len; i++)
         for (size_t candidate = 0; candidate < plan->candidate_count; candidate++)
-            most = fmax(
-                most, tps_of(&g_array_index(comparison->scenarios, struct scenario, i), candidate));
+            most = fmax(most, tps_of(comparison->measured->pdata[i], candidate));
     for (guint variant = 0; variant < plan->variants->len; variant++)
         draw_scaling(canvas, plan, comparison_scenario(comparison, variant, 0), axis_over(0, most));
 }
@@ -156,11 +155,9 @@ struct ratio_row {
 static GArray *ratio_rows(const struct comparison *comparison, bool of_variants)
 {
     GArray *rows = g_array_new(FALSE, FALSE, sizeof(struct ratio_row));
-    for (guint i = 0; i < comparison->scenarios->len; i++) {
-        const struct scenario *scenario = &g_array_index(comparison->scenarios, struct scenario, i);
-        for (size_t candidate = 0;
-             candidate < comparison->plan.candidate_count && scenario_is_measured(scenario);
-             candidate++) {
+    for (guint i = 0; i < comparison->measured->len; i++) {
+        const struct scenario *scenario = comparison->measured->pdata[i];
+        for (size_t candidate = 0; candidate < comparison->plan.candidate_count; candidate++) {
             const struct series *series = &scenario->series[candidate];
             struct ratio_row row = {scenario, candidate, series->to_stock[MEASURE_TPS],
                                     candidate_verdict(&comparison->plan, scenario, candidate)};

@@ -198,11 +198,8 @@ void results_write_text(FILE *out, const struct comparison *comparison)
 {
     struct layout *layout = &(struct layout){.out = out, .width = DEFAULT_WIDTH};
     const struct plan *plan = &comparison->plan;
-    for (guint i = 0; i < comparison->scenarios->len; i++) {
-        const struct scenario *scenario = &g_array_index(comparison->scenarios, struct scenario, i);
-        if (scenario_is_measured(scenario))
-            write_scenario(layout, plan, scenario);
-    }
+    for (guint i = 0; i < comparison->measured->len; i++)
+        write_scenario(layout, plan, comparison->measured->pdata[i]);
     for (guint variant = 0; variant < plan->variants->len && plan->clients->len > 1; variant++)
         if (scenario_is_measured(comparison_scenario(comparison, variant, 0)))
             write_sweep(layout, plan, comparison_scenario(comparison, variant, 0));

@@ -128,13 +128,12 @@ static bool run_on_live(struct comparison *comparison, GError **error)
     return run_variant(comparison, 0, 0, error);
 }
 
-bool comparison_run(struct comparison *comparison, const struct live *live, GError **error)
+bool comparison_run(struct comparison *comparison, GError **error)
 {
     make_scenarios(comparison);
     interrupt_catch();
     g_autoptr(GRand) random = g_rand_new();
     g_autoptr(GError) cause = NULL;
-    comparison->live = live;
     comparison->random = random;
     if (!*comparison->plan.command || scratch_open(&comparison->scratch, &cause))
         comparison->is_complete = comparison->plan.recipe ? run_on_throwaway(comparison, &cause)
@@ -146,7 +145,7 @@ bool comparison_run(struct comparison *comparison, const struct live *live, GErr
                         interrupt_received() ? "was interrupted" : "failed");
     results_work_out(comparison);
     if (interrupt_received())
-        return results_exist(comparison) ||
+        return comparison->measured->len > 0 ||
                fail(error, "interrupted before anything was measured" HINT "let it run for longer");
     if (cause)
         g_propagate_error(error, g_steal_pointer(&cause));

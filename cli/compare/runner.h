@@ -3,5 +3,5 @@
 
 #include "cli/compare/comparison.h"
 
-/* `live` is not used if the plan has a recipe. What was measured before a failure is kept. */
-bool comparison_run(struct comparison *comparison, const struct live *live, GError **error);
+/* Set its `live`, unless the plan has a recipe. What was measured before a failure is kept. */
+bool comparison_run(struct comparison *comparison, GError **error);
