@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "cli/cli.h"
-#include "common/fail.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "tracer/server/proc.h"
