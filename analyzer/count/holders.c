@@ -84,7 +84,7 @@ struct context holders_behind(const struct holders *holders, const struct contex
 struct usage {
     uint64_t most_ns; /* the most time of a wait that can be charged to it */
     bool is_used;
-    uint32_t old_number, new_number;
+    uint32_t new_number;
 };
 
 static void weigh_release(struct release *release, uint64_t most_ns, void *usages)
@@ -114,18 +114,16 @@ bool holders_renumber(struct holders *holders, struct releases *releases)
     g_autofree struct usage *usages = g_new0(struct usage, old.all->len);
     releases_visit(releases, weigh_release, usages);
     g_autoptr(GPtrArray) used = g_ptr_array_new();
-    for (uint32_t number = WOKEN + 1; number < old.all->len; number++) {
-        usages[number].old_number = number;
+    for (uint32_t number = WOKEN + 1; number < old.all->len; number++)
         if (usages[number].is_used)
             g_ptr_array_add(used, &usages[number]);
-    }
     g_ptr_array_sort(used, by_falling_time);
 
     /* Folding is needed only while a stuck wait keeps old releases from being forgotten. */
     holders_init(holders);
     for (guint i = 0; i < used->len; i++) {
         struct usage *usage = used->pdata[i];
-        struct holder holder = *(struct holder *)old.all->pdata[usage->old_number];
+        struct holder holder = *(struct holder *)old.all->pdata[usage - usages];
         if (holders->may_fold && i >= MOST_HOLDERS / 2) {
             holder.stack = stack_folded(holder.stack, SITE_DEPTH);
             holder.query = holder.query ? name_intern(OTHERS_NAME) : NULL;

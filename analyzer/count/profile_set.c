@@ -180,7 +180,13 @@ void profile_set_note(struct profile_set *set, const struct context *waiter,
         struct single_wait wait = {behind_release(set, waiter, release), length_ns,
                                    waits->woken_at_ns,
                                    release.pid && release.time_ns >= waits->woken_at_ns};
-        profile_note_wait(profile, &wait, amount->unfinished);
+        context_keep(&wait.context);
+        if (amount->unfinished) {
+            g_array_append_val(profile->unfinished_waits, wait);
+        } else {
+            context_release(&profile->longest_wait.context);
+            profile->longest_wait = wait;
+        }
     }
     if (!profile->wait_writer)
         return;

@@ -43,7 +43,7 @@ static void move_row(struct profile *profile, struct row *row, const struct cont
         into->head_start_ns = row->head_start_ns;
     row_merge(into, row);
     g_hash_table_remove(profile->rows, row);
-    profile->thinning.head_start_ns = MAX(profile->thinning.head_start_ns, lost_ns);
+    profile->head_start_ns = MAX(profile->head_start_ns, lost_ns);
 }
 
 /* A stack, and the rows that have it. */
@@ -155,7 +155,7 @@ bool profile_thin(struct profile *profile)
     /* A timeline makes a row eight times as large. */
     guint usual_rows = profile->has_timeline ? MOST_ROWS / 2 : MOST_ROWS;
     guint rows = g_hash_table_size(profile->rows);
-    if (rows < MAX(usual_rows, profile->thinning.most_rows) ||
+    if (rows < MAX(usual_rows, profile->thin_at_rows) ||
         !(profile->is_detail || profile->is_bounded))
         return false;
 
@@ -171,6 +171,6 @@ bool profile_thin(struct profile *profile)
     /* The first frame always stays: it tells whether a wait ends with taking the lock. */
     if (g_hash_table_size(profile->rows) > usual_rows)
         fold_light_rows(profile, 1);
-    profile->thinning.most_rows = g_hash_table_size(profile->rows) * 3 / 2;
+    profile->thin_at_rows = g_hash_table_size(profile->rows) * 3 / 2;
     return true;
 }

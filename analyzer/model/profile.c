@@ -110,7 +110,7 @@ struct row *profile_row(struct profile *profile, const struct context *context)
         drop_unneeded(&row->context, profile->needs);
         context_keep(&row->context);
         row->number = profile->rows_made++;
-        row->head_start_ns = profile->thinning.head_start_ns;
+        row->head_start_ns = profile->head_start_ns;
         g_hash_table_add(profile->rows, row);
     }
     return row;
@@ -169,17 +169,6 @@ void row_merge(struct row *into, const struct row *from)
     into->unfinished += from->unfinished;
     histogram_merge(&into->lengths, &from->lengths);
     timeline_merge(&into->timeline, from->timeline);
-}
-
-void profile_note_wait(struct profile *profile, const struct single_wait *wait, bool is_unfinished)
-{
-    context_keep(&wait->context);
-    if (is_unfinished) {
-        g_array_append_vals(profile->unfinished_waits, wait, 1);
-    } else {
-        context_release(&profile->longest_wait.context);
-        profile->longest_wait = *wait;
-    }
 }
 
 struct profile *profile_regroup(const struct profile *profile, const char *keys)

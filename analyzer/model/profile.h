@@ -57,7 +57,7 @@ enum detail {
     DETAILS
 };
 
-/* Its context has a holder, if known: the last for an unfinished wait, else the longest. */
+/* Its context is kept, and has a holder if known: the last if unfinished, else the longest. */
 struct single_wait {
     struct context context;
     uint64_t wait_ns;
@@ -75,11 +75,9 @@ struct profile {
     struct single_wait longest_wait;                          /* of the finished ones */
     struct profile *details[DETAILS]; /* NULL without profile_add_details; they have only rows */
     bool is_detail;
-    bool is_bounded; /* set it before there are waits; every detail is anyway */
-    struct thinning {
-        guint most_rows; /* 0 until the first time */
-        uint64_t head_start_ns;
-    } thinning;
+    bool is_bounded;                 /* set it before there are waits; every detail is anyway */
+    guint thin_at_rows;              /* 0 until it was first thinned */
+    uint64_t head_start_ns;          /* of a new row: see thinning.c */
     struct transient_needs needs;    /* rows have no other stacks or queries */
     struct wait_writer *wait_writer; /* may be NULL; the profile frees it */
     bool has_timeline, has_bands;
@@ -132,9 +130,6 @@ bool profile_count(struct profile *profile, const struct amount *amount);
 void profile_charge(const struct profile *profile, struct row *row, const struct amount *amount);
 
 void row_merge(struct row *into, const struct row *from);
-
-/* Of the longest finished wait so far, or of one more unfinished wait. */
-void profile_note_wait(struct profile *profile, const struct single_wait *wait, bool is_unfinished);
 
 /* The same rows, totals and overview, grouped by a list of some of the profile's keys. */
 struct profile *profile_regroup(const struct profile *profile, const char *keys);

@@ -11,9 +11,9 @@
 struct input {
     const char *trace; /* as it was named */
     const struct trace_part *part;
-    char *repaired_copy; /* a directory to read instead of the part's, or NULL */
-    uint64_t recording, section, unix_time_ns; /* of the first section that is wanted */
-    uint64_t recording_unix_time_ns;           /* the earliest among the recording's parts */
+    char *repaired_copy;         /* a directory to read instead of the part's, or NULL */
+    uint64_t recording, section; /* of the first section that is wanted */
+    uint64_t unix_time_ns; /* of that too; after put_in_order, the earliest of the recording */
 };
 
 static void input_clear(void *data)
@@ -43,7 +43,7 @@ static bool find_start(struct input *input, GError **error)
         if (event.type == EVENT_BEGIN) {
             input->recording = event.begin.recording;
             input->section = event.begin.section;
-            input->unix_time_ns = input->recording_unix_time_ns = event.begin.unix_time_ns;
+            input->unix_time_ns = event.begin.unix_time_ns;
             is_found = event.begin.time_ns >= input->part->since_ns;
             is_inside = true;
         } else if (event.type == EVENT_PROGRESS && is_inside) {
@@ -82,7 +82,7 @@ static bool add_inputs(const char *trace, const GPtrArray *parts, GArray *inputs
 static int by_recording_and_section(const void *left_input, const void *right_input)
 {
     const struct input *left = left_input, *right = right_input;
-    return compare_numbers(left->recording_unix_time_ns, right->recording_unix_time_ns)
+    return compare_numbers(left->unix_time_ns, right->unix_time_ns)
                ?: compare_numbers(left->recording, right->recording)
                ?: compare_numbers(left->section, right->section)
                ?: compare_numbers(left->repaired_copy != NULL, right->repaired_copy != NULL);
@@ -94,8 +94,7 @@ static void put_in_order(GArray *inputs)
     for (guint i = 0; i < inputs->len; i++)
         for (guint other = 0; other < inputs->len; other++)
             if (all[other].recording == all[i].recording)
-                all[i].recording_unix_time_ns =
-                    MIN(all[i].recording_unix_time_ns, all[other].unix_time_ns);
+                all[i].unix_time_ns = MIN(all[i].unix_time_ns, all[other].unix_time_ns);
     g_array_sort(inputs, by_recording_and_section);
 }
 

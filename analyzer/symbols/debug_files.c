@@ -90,26 +90,23 @@ static int index_entry(const char *path, G_GNUC_UNUSED const struct stat *status
     return ++entries_seen > MOST_DIRECTORY_ENTRIES;
 }
 
-static bool index_directory(const char *directory, GError **error)
-{
-    if (!paths_by_build_id)
-        paths_by_build_id = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    int outcome = access(directory, R_OK) ?: nftw(directory, index_entry, OPEN_DIRECTORIES, 0);
-    if (outcome < 0)
-        return fail(error,
-                    "cannot read \"%s\": %s" HINT "give --debug-dir a directory of debug files",
-                    directory, g_strerror(errno));
-    return outcome == 0 || fail(error,
-                                "there are over %d files to search in \"%s\"" HINT
-                                "give --debug-dir the part of it that has the debug files",
-                                MOST_DIRECTORY_ENTRIES, directory);
-}
-
 bool debug_files_search(char **directories, GError **error)
 {
-    for (char **directory = directories; directory && *directory; directory++)
-        if (!index_directory(*directory, error))
-            return false;
+    for (char **directory = directories; directory && *directory; directory++) {
+        if (!paths_by_build_id)
+            paths_by_build_id = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+        int outcome =
+            access(*directory, R_OK) ?: nftw(*directory, index_entry, OPEN_DIRECTORIES, 0);
+        if (outcome < 0)
+            return fail(error,
+                        "cannot read \"%s\": %s" HINT "give --debug-dir a directory of debug files",
+                        *directory, g_strerror(errno));
+        if (outcome > 0)
+            return fail(error,
+                        "there are over %d files to search in \"%s\"" HINT
+                        "give --debug-dir the part of it that has the debug files",
+                        MOST_DIRECTORY_ENTRIES, *directory);
+    }
     return true;
 }
 
