@@ -107,7 +107,7 @@ assert_rows() {
     make_trace "$(waiter_and_holders)" "$itself" "$open" "$(released 7 2000001000)"
     assert_json "$(report_json trace lock)" '[.alerts[] | .type, .pids] == ["deadlock", [41]]'
     make_trace "$(waiter_and_holders)" "$itself" "$(released 7 3000)" "$open"
-    assert_json "$(report_json trace lock)" '.unfinished_waits[0].holder == 41 and (has("alerts") == false)'
+    assert_json "$(report_json trace lock)" '.unfinished == 1 and (has("alerts") == false)'
 }
 
 targets_trace() {
