@@ -16,8 +16,8 @@
 #include "tracer/record/recorder.h"
 #include "tracer/record/trace_directory.h"
 #include "tracer/schema.h"
-#include "tracer/snapshot/totals.h"
 #include "tracer/server/integrity.h"
+#include "tracer/snapshot/totals.h"
 
 #define LOGGED_PROGRESS_INTERVAL_NS (10 * NS_PER_S)
 #define RESERVE_BYTES 65536

@@ -37,11 +37,11 @@ struct dictionary {
     struct cached_context {
         uint32_t epoch;
         struct wait_context context;
-    } *contexts;
+    } * contexts;
     struct cached_target {
         uint32_t epoch;
         struct wait_target target;
-    } *targets;
+    } * targets;
 
     GArray *relations;
     GHashTable *relation_hashes;
@@ -55,7 +55,9 @@ static GHashTable *new_entries(void)
 struct dictionary *dictionary_new(const struct live *live, struct dictionary_options options)
 {
     struct dictionary all = {
-        live, options, modules_open(live),
+        live,
+        options,
+        modules_open(live),
         .epoch = 1,
         .frame_ids = g_hash_table_new(NULL, NULL),
         .entries = new_entries(),
@@ -219,10 +221,11 @@ static uint32_t target_id(struct dictionary *all, const struct wait_target *targ
 static void define_context(struct dictionary *all, uint32_t id, const struct wait_context *context)
 {
     g_autofree char *type = live_name(&all->live->segment->labels, context->backend_type, NULL);
-    EMIT(context, id, .lock = dictionary_lock(all, context->lock), .mode = mode_checked(context->mode),
-         .target = target_id(all, &context->target), .stack = stack_id(all, context->stack),
-         .query = query_id(all, context->query), .query_id = context->query_id, .pid = context->pid,
-         .database = context->database, .backend_type = type ?: "",
+    EMIT(context, id, .lock = dictionary_lock(all, context->lock),
+         .mode = mode_checked(context->mode), .target = target_id(all, &context->target),
+         .stack = stack_id(all, context->stack), .query = query_id(all, context->query),
+         .query_id = context->query_id, .pid = context->pid, .database = context->database,
+         .backend_type = type ?: "",
          .strategy = context->strategy < STRATEGY_COUNT ? strategies[context->strategy].name : "");
     note_relation(all, (struct relation_key){.database = context->database});
 }
@@ -235,10 +238,12 @@ uint32_t dictionary_context(struct dictionary *all, const struct wait_context *g
     struct wait_context context = *given;
     if (context.query && !find_entry(all, QUERY_KEY(context.query)))
         context.query = 0;
-    uint32_t place = hash_bytes(0, &context, sizeof context) & (all->options.size * CONTEXTS_PER_TARGET - 1);
+    uint32_t place =
+        hash_bytes(0, &context, sizeof context) & (all->options.size * CONTEXTS_PER_TARGET - 1);
     struct cached_context *cached = &all->contexts[place];
     if (cached->epoch != all->epoch || !same_bytes(&cached->context, &context, sizeof context)) {
-        if (MAX(MAX(all->last_stack_id, all->last_query_id), all->last_frame_id) >= SCHEMA_ID_LIMIT / 2)
+        if (MAX(MAX(all->last_stack_id, all->last_query_id), all->last_frame_id) >=
+            SCHEMA_ID_LIMIT / 2)
             dictionary_forget(all);
         *cached = (struct cached_context){all->epoch, context};
         define_context(all, place + 1, &context);

@@ -151,5 +151,6 @@ static uint64_t cached_frame(struct modules *modules, uint32_t pid, uint64_t add
 uint64_t modules_frame_at(struct modules *modules, uint32_t pid, uint64_t address)
 {
     /* What the postmaster has loaded lies at the same address in all of its children. */
-    return cached_frame(modules, modules->postmaster, address) ?: cached_frame(modules, pid, address);
+    return cached_frame(modules, modules->postmaster, address)
+               ?: cached_frame(modules, pid, address);
 }

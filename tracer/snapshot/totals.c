@@ -132,7 +132,7 @@ static void count_in_advance(struct advance *advance, const struct current_wait 
 }
 
 void time_lost_read(struct time_lost *time_lost, const struct live *live, uint64_t now,
-                   uint64_t lost_ns[NAME_LIMIT])
+                    uint64_t lost_ns[NAME_LIMIT])
 {
     memset(lost_ns, 0, NAME_LIMIT * sizeof *lost_ns);
     uint32_t locks = live_lock_count(live);

@@ -24,8 +24,11 @@ static void add_holds(GHashTable *holders_by_address, const struct live *live, u
         /* A lock enters the list when it is asked for. */
         count -= is_waiting && wait.context.target.address == entries[count].address;
         for (int place = 1; place <= count; place++) {
-            GArray *holders = g_hash_table_lookup(holders_by_address, GSIZE_TO_POINTER(entries[place].address));
-            struct holder holder = {entries[place].site_and_mode / 2, entries[place].site_and_mode % 2, pid, PEEK(slot->backend_type)};
+            GArray *holders =
+                g_hash_table_lookup(holders_by_address, GSIZE_TO_POINTER(entries[place].address));
+            struct holder holder = {entries[place].site_and_mode / 2,
+                                    entries[place].site_and_mode % 2, pid,
+                                    PEEK(slot->backend_type)};
             if (holders && entries[place].address)
                 g_array_append_val(holders, holder);
         }
@@ -66,8 +69,9 @@ static void check_steadiness(const struct live *live, struct waiter *waiter, GHa
 {
     const struct current_wait *now = &live->segment->spaces[waiter->slot].slot.wait;
     /* A spin may show each of its steps in the slot. */
-    waiter->is_steady = now->state != WAIT_NONE && now->times.start_ns == waiter->wait.times.start_ns &&
-                        (kind_of(live, waiter)->spins || PEEK(now->sequence) == PEEK(waiter->wait.sequence));
+    waiter->is_steady =
+        now->state != WAIT_NONE && now->times.start_ns == waiter->wait.times.start_ns &&
+        (kind_of(live, waiter)->spins || PEEK(now->sequence) == PEEK(waiter->wait.sequence));
     for (guint i = 0; !waiter->is_steady && i < waiter->holders->len; i++)
         if (g_array_index(waiter->holders, struct holder, i).pid == waiter->wait.context.pid)
             point_to_holders(waiter, by_address, 0); /* it has got the lock meanwhile */
