@@ -9,7 +9,6 @@
 #include "common/fail.h"
 #include "common/output/output.h"
 #include "common/process.h"
-#include "common/text.h"
 #include "common/units.h"
 #include "tracer/record/recorder.h"
 

@@ -4,7 +4,6 @@
 
 #include "cli/cli.h"
 #include "common/fail.h"
-#include "common/text.h"
 
 static const struct {
     const char *name;

@@ -24,11 +24,6 @@ struct choice {
     uint64_t duration_ns; /* 0 if it has no deadline */
 };
 
-struct waited_lock {
-    const char *lock, *kind;
-    uint64_t waits, wait_ns;
-};
-
 /* One of the segment's texts, printable; NULL if it is empty. */
 #define TEXT_OF(live, field) intern_and_free(LIVE_TEXT(live, field))
 
@@ -40,9 +35,8 @@ static const char *intern_and_free(char *text)
 
 static int by_falling_time(const void *left, const void *right)
 {
-    uint64_t left_ns = ((const struct waited_lock *)left)->wait_ns;
-    uint64_t right_ns = ((const struct waited_lock *)right)->wait_ns;
-    return (left_ns < right_ns) - (left_ns > right_ns);
+    return compare_numbers(((const struct exact_totals *)right)->wait_ns,
+                           ((const struct exact_totals *)left)->wait_ns);
 }
 
 /* By falling time. */
@@ -50,13 +44,13 @@ static GArray *read_locks(const struct live *live)
 {
     struct wait_totals totals[NAME_LIMIT];
     live_totals(live, totals);
-    GArray *locks = g_array_new(FALSE, FALSE, sizeof(struct waited_lock));
+    GArray *locks = g_array_new(FALSE, FALSE, sizeof(struct exact_totals));
     for (uint32_t id = 0; id < NAME_LIMIT; id++) {
         if (!totals[id].waits)
             continue;
-        struct waited_lock lock = {intern_and_free(live_lock_name(live, id)),
-                                   wait_kinds[lock_kind_of(live->segment, id)].key,
-                                   totals[id].waits, totals[id].wait_ns};
+        struct exact_totals lock = {intern_and_free(live_lock_name(live, id)),
+                                    wait_kinds[lock_kind_of(live->segment, id)].key,
+                                    .waits = totals[id].waits, totals[id].wait_ns};
         g_array_append_val(locks, lock);
     }
     g_array_sort(locks, by_falling_time);
@@ -170,7 +164,7 @@ static json_t *details_json(const struct live *live)
     g_autoptr(GArray) waited = read_locks(live);
     json_t *locks = json_array();
     for (guint i = 0; i < waited->len; i++) {
-        const struct waited_lock *lock = &g_array_index(waited, struct waited_lock, i);
+        const struct exact_totals *lock = &g_array_index(waited, struct exact_totals, i);
         json_array_append_new(locks, json_pack("{ss? ss sI sI}", "lock", lock->lock, "kind",
                                                lock->kind, "waits", (json_int_t)lock->waits,
                                                "wait_ns", (json_int_t)lock->wait_ns));
@@ -271,7 +265,7 @@ static void print_text(const struct live *live)
     else if (!processes.waiting && !*caveats)
         puts("\nNo process has waited since the library was loaded.");
     for (guint i = 0; i < MIN(waited->len, LOCKS_SHOWN); i++) {
-        const struct waited_lock *lock = &g_array_index(waited, struct waited_lock, i);
+        const struct exact_totals *lock = &g_array_index(waited, struct exact_totals, i);
         printf("%10s in %10" PRIu64 " waits  %s\n", duration_format(lock->wait_ns).text,
                lock->waits, lock->lock ?: "unknown");
     }

@@ -36,3 +36,8 @@ struct words share_format(uint64_t part, uint64_t whole, int decimals);
 
 /* The share of requests that had to wait. It reads 0 only if none had to. */
 struct words contention_format(uint64_t waits, uint64_t requests);
+
+static inline int compare_numbers(uint64_t left, uint64_t right)
+{
+    return (left > right) - (left < right);
+}

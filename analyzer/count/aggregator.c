@@ -129,7 +129,7 @@ void aggregator_add_activity(struct aggregator *aggregator, uint64_t time_ns,
 static int by_falling_length(const void *left_wait, const void *right_wait)
 {
     const struct single_wait *left = left_wait, *right = right_wait;
-    return (left->wait_ns < right->wait_ns) - (left->wait_ns > right->wait_ns);
+    return compare_numbers(right->wait_ns, left->wait_ns);
 }
 
 void aggregator_finish(struct aggregator *aggregator)

@@ -184,9 +184,8 @@ static void add_if(struct search *search, const struct open_wait *wait, enum ale
 
 static int by_falling_length(const void *left, const void *right, void *search)
 {
-    guint left_length = *length_of(search, *(struct open_wait *const *)left);
-    guint right_length = *length_of(search, *(struct open_wait *const *)right);
-    return (left_length < right_length) - (left_length > right_length);
+    return compare_numbers(*length_of(search, *(struct open_wait *const *)right),
+                           *length_of(search, *(struct open_wait *const *)left));
 }
 
 static void alert_clear(void *data)

@@ -287,7 +287,7 @@ static int by_falling_time(const void *left_place, const void *right_place)
 {
     const struct finding *left = *(struct finding *const *)left_place;
     const struct finding *right = *(struct finding *const *)right_place;
-    return (left->wait_ns < right->wait_ns) - (left->wait_ns > right->wait_ns);
+    return compare_numbers(right->wait_ns, left->wait_ns);
 }
 
 /* Among the waits that --where leaves, any pattern can look dominant and any page hot. */

@@ -4,7 +4,6 @@
 
 #include "common/fail.h"
 #include "common/output/layout.h"
-#include "common/text.h"
 
 static const char *const state_names[] = {[STATE_HELD] = "held", [STATE_WOKEN] = "woken"};
 static const char *const outcome_names[] = {"finished", "unfinished"};

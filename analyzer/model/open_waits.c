@@ -1,5 +1,7 @@
 #include "analyzer/model/open_waits.h"
 
+#include "common/units.h"
+
 static void open_wait_clear(void *data)
 {
     struct open_wait *wait = data;
@@ -37,9 +39,8 @@ void holder_list_add(GArray *holders, struct context holder)
 int open_wait_compare(const void *left_wait, const void *right_wait)
 {
     const struct open_wait *left = left_wait, *right = right_wait;
-    if (left->start_ns != right->start_ns)
-        return left->start_ns < right->start_ns ? -1 : 1;
-    return (left->context.pid > right->context.pid) - (left->context.pid < right->context.pid);
+    return compare_numbers(left->start_ns, right->start_ns)
+               ?: compare_numbers(left->context.pid, right->context.pid);
 }
 
 const struct open_wait *open_waits_find(GArray *waits, const struct open_wait *wait)

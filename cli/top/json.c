@@ -8,8 +8,7 @@
 
 static json_t *context_json(const char *keys, const struct context *context)
 {
-    struct grouping grouping = {0};
-    grouping_add(&grouping, keys, NULL);
+    struct grouping grouping = grouping_of(keys);
     return keys_json(&grouping, context);
 }
 

@@ -143,8 +143,7 @@ static bool put_opened(struct screen *screen, int row, int rows)
     return screen->scroll < hidden;
 }
 
-/* When room is short, alerts are kept before the lines on the server. Returns how many rows it
- * took. */
+/* Returns the rows taken. If room is short, the lines on the server give way to the alerts. */
 static int put_header(const struct screen *screen, int rows)
 {
     g_auto(ScreenLayout) server = layout_for_screen(COLS, LABEL_WIDTH),

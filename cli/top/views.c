@@ -176,17 +176,11 @@ static void add_holders(struct layout *layout, int indent, const char *label,
                         : "nobody seen: it is free, or passing to the next holder");
 }
 
-static char *stack_text(const struct context *context)
-{
-    struct grouping grouping = {0};
-    grouping_add(&grouping, "stack", NULL);
-    return key_text(grouping.keys[0], context);
-}
-
 void view_wait(struct layout *layout, const struct open_wait *wait)
 {
     const struct context *context = &wait->context;
-    g_autofree char *process = process_text(context), *stack = stack_text(context);
+    g_autofree char *process = process_text(context),
+                    *stack = key_text(grouping_of("stack").keys[0], context);
     g_autofree char *target = target_text(&context->target);
     TITLE(layout, "%s has waited %s", process, duration_format(wait->age_ns).text);
     FACT(layout, "For", "%s, %s", or_unknown(context->lock), context->mode ?: context->kind);

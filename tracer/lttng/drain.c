@@ -61,11 +61,6 @@ void trace_wait(const struct wait_context *context, const struct wait_record *re
     drained.longest_wait_ns = MAX(drained.longest_wait_ns, times->wait_ns);
 }
 
-void trace_release(uint32_t context, uint64_t address, uint64_t time_ns)
-{
-    TRACE(release, context, address, time_ns);
-}
-
 static bool is_possible(const struct wait_context *context)
 {
     return context->lock < NAME_LIMIT && context->backend_type < NAME_LIMIT &&
@@ -82,9 +77,9 @@ static bool trace_record(struct wait_context *contexts, const union record *reco
         trace_wait(&contexts[record->wait.context % RING_CONTEXTS], &record->wait);
     else if (type == RECORD_RELEASE && bytes == sizeof record->release &&
              record->release.time_ns <= now)
-        trace_release(
-            dictionary_context(dictionary, &contexts[record->release.context % RING_CONTEXTS]),
-            record->release.address, record->release.time_ns);
+        TRACE(release,
+              dictionary_context(dictionary, &contexts[record->release.context % RING_CONTEXTS]),
+              record->release.address, record->release.time_ns);
     else if (type == RECORD_CONTEXT && bytes == sizeof record->context &&
              is_possible(&record->context.context))
         contexts[record->context.place % RING_CONTEXTS] = record->context.context;

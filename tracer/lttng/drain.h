@@ -25,7 +25,6 @@ void drain_watch(uint32_t index, uint64_t start_ns);
 bool drain_has_delivered(uint32_t index);
 
 void trace_wait(const struct wait_context *context, const struct wait_record *record);
-void trace_release(uint32_t context, uint64_t address, uint64_t time_ns);
 
 /* Tells `record` of the relations that have appeared, so that it can look up their names. */
 void drain_send_relations(bool may_block);

@@ -28,8 +28,3 @@ void trace_event(const struct event *event)
         break;
     }
 }
-
-bool tracing_is_enabled(void)
-{
-    return lttng_ust_tracepoint_enabled(pg_lockscope, begin);
-}

@@ -1,8 +1,6 @@
 /* Handing events to LTTng. */
 #pragma once
 
-#include <stdbool.h>
-
 #include "tracer/events.h"
 
 void trace_event(const struct event *event);
@@ -10,6 +8,3 @@ void trace_event(const struct event *event);
 
 /* About how much has been traced since it was last set to 0. */
 extern uint64_t traced_bytes;
-
-/* Whether a session takes our events. */
-bool tracing_is_enabled(void);

@@ -74,8 +74,8 @@ static void trace_waiter(const struct unfinished *all, guint index, bool may_go_
           may_go_on);
     drained.waits += !may_go_on;
     if (all->holders[index].pid)
-        trace_release(dictionary_context(dictionary, &all->holders[index]),
-                      wait->context.target.address, time_ns);
+        TRACE(release, dictionary_context(dictionary, &all->holders[index]),
+              wait->context.target.address, time_ns);
 }
 
 void unfinished_trace(struct unfinished *all, bool is_the_end)

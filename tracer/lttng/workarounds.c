@@ -8,7 +8,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "tracer/lttng/provider.h"
+#include "tracer/lttng/tracepoints.h"
 #include "tracer/record/recorder.h"
 #include "tracer/record/trace_directory.h"
 #include "tracer/schema.h"
@@ -97,7 +97,7 @@ int workaround_write_metadata(void)
 /* All versions: if the buffers cannot be allocated, the session starts with its events disabled. */
 bool workaround_buffers_are_missing(void)
 {
-    return !tracing_is_enabled();
+    return !lttng_ust_tracepoint_enabled(pg_lockscope, begin);
 }
 
 /* All versions: write errors are not reported, so they are inferred from a full disk. */

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "common/units.h"
@@ -90,6 +91,16 @@ GArray *proc_children(pid_t pid)
     for (pid_t child; at && (child = (pid_t)strtol(at, &at, 10));)
         g_array_append_val(pids, child);
     return pids;
+}
+
+/* /proc/PID/stat counts in clock ticks, which are too coarse for a slice of `compare`. */
+uint64_t proc_cpu_ns(pid_t pid)
+{
+    clockid_t clock;
+    struct timespec used = {0};
+    if (clock_getcpuclockid(pid, &clock) == 0)
+        clock_gettime(clock, &used);
+    return used.tv_sec * NS_PER_S + used.tv_nsec;
 }
 
 bool proc_reaped_cpu_ns(pid_t pid, uint64_t *ns)

@@ -39,6 +39,7 @@ pid_t proc_find_child(pid_t parent, const char *name);
 
 /* The CPU time of the children that it has reaped. False if it has ended. */
 bool proc_reaped_cpu_ns(pid_t pid, uint64_t *ns);
+uint64_t proc_cpu_ns(pid_t pid); /* its own; pid 0 is the caller */
 
 /* What its time namespace adds to the monotonic clock. False on a kernel without those. */
 bool proc_clock_offset_ns(pid_t pid, uint64_t *ns);

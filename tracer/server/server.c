@@ -7,10 +7,8 @@
 #include <sys/fsuid.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
-#include <time.h>
 #include <unistd.h>
 
-#include "common/units.h"
 #include "tracer/server/proc.h"
 
 #define READ_TRIES 3
@@ -111,16 +109,6 @@ pid_t server_outer_pid(const struct server *server, pid_t inner_pid)
     return 0;
 }
 
-/* /proc/PID/stat counts in clock ticks, which are too coarse for a slice of `compare`. */
-static uint64_t own_cpu_ns(pid_t pid)
-{
-    clockid_t clock;
-    struct timespec used = {0};
-    if (clock_getcpuclockid(pid, &clock) == 0)
-        clock_gettime(clock, &used);
-    return used.tv_sec * NS_PER_S + used.tv_nsec;
-}
-
 bool server_cpu_ns(const struct server *server, uint64_t *ns)
 {
     uint64_t before, after;
@@ -129,10 +117,10 @@ bool server_cpu_ns(const struct server *server, uint64_t *ns)
     /* A child that is reaped in between would be counted twice, or not at all. */
     int tries = 0;
     do {
-        *ns = (before = after) + own_cpu_ns(server->pid);
+        *ns = (before = after) + proc_cpu_ns(server->pid);
         g_autoptr(GArray) pids = proc_children(server->pid);
         for (guint i = 0; i < pids->len; i++)
-            *ns += own_cpu_ns(g_array_index(pids, pid_t, i));
+            *ns += proc_cpu_ns(g_array_index(pids, pid_t, i));
     } while (proc_reaped_cpu_ns(server->pid, &after) && after != before && ++tries < READ_TRIES);
     return true;
 }

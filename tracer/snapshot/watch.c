@@ -40,8 +40,7 @@ struct watch {
 
 static struct profile *samples_new(void)
 {
-    struct grouping grouping = {0};
-    grouping_add(&grouping, SAMPLE_KEYS, NULL);
+    struct grouping grouping = grouping_of(SAMPLE_KEYS);
     struct profile *profile = profile_new(&grouping);
     profile->is_detail = true;
     return profile;
@@ -61,17 +60,10 @@ static void add_sample(struct profile *profile, const GArray *waits, uint64_t we
     profile_thin(profile);
 }
 
-static uint64_t cpu_ns(void)
-{
-    struct timespec used;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return used.tv_sec * NS_PER_S + used.tv_nsec;
-}
-
 /* Returns the waits in progress. */
 static GArray *take_sample(struct watch *watch)
 {
-    uint64_t now = now_ns(), weight_ns = now - watch->sampled_ns, cpu_before_ns = cpu_ns();
+    uint64_t now = now_ns(), weight_ns = now - watch->sampled_ns, cpu_before_ns = proc_cpu_ns(0);
     activity_sample(watch->sampler, weight_ns, watch->activity_ns);
     uint64_t read_ns;
     g_autoptr(GArray) waiters = waiters_read(watch->live, 0, &read_ns);
@@ -80,7 +72,7 @@ static GArray *take_sample(struct watch *watch)
     add_sample(watch->newer, waits, weight_ns);
 
     /* One costly sample, which met new stacks, says little about the next. */
-    uint64_t cost_ns = cpu_ns() - cpu_before_ns;
+    uint64_t cost_ns = proc_cpu_ns(0) - cpu_before_ns;
     uint64_t gap_ns = MAX(SAMPLE_GAP_NS, GAP_PER_COST * MIN(cost_ns, watch->cost_ns));
     watch->cost_ns = cost_ns;
     watch->sampled_ns = now;
@@ -101,9 +93,8 @@ static int by_falling_time(const void *left_row, const void *right_row)
 {
     const struct wait_totals *left = &((const struct lock_row *)left_row)->totals;
     const struct wait_totals *right = &((const struct lock_row *)right_row)->totals;
-    if (left->wait_ns != right->wait_ns)
-        return left->wait_ns > right->wait_ns ? -1 : 1;
-    return (left->acquisitions < right->acquisitions) - (left->acquisitions > right->acquisitions);
+    return compare_numbers(right->wait_ns, left->wait_ns)
+               ?: compare_numbers(right->acquisitions, left->acquisitions);
 }
 
 static void rank_locks(struct watch *watch, struct snapshot *snapshot, uint64_t now)
@@ -189,7 +180,7 @@ static void break_down_samples(const struct watch *watch, struct snapshot *snaps
     snapshot->sampled_ns = watch->older->overview.duration_ns;
 }
 
-static struct snapshot *end_interval(struct watch *watch, uint64_t patience_ns)
+struct snapshot *watch_snapshot(struct watch *watch, uint64_t patience_ns)
 {
     struct snapshot *snapshot = g_rc_box_new0(struct snapshot);
     snapshot->waits = take_sample(watch);
@@ -210,13 +201,7 @@ static struct snapshot *end_interval(struct watch *watch, uint64_t patience_ns)
         watch->older = watch->newer;
         watch->newer = samples_new();
     }
-    return snapshot;
-}
-
-struct snapshot *watch_snapshot(struct watch *watch, uint64_t patience_ns)
-{
-    struct snapshot *snapshot = end_interval(watch, patience_ns);
-    snapshot_release(watch->last);
+    g_clear_pointer(&watch->last, snapshot_release);
     watch->last = snapshot;
     return g_rc_box_acquire(snapshot);
 }
@@ -242,7 +227,7 @@ struct watch *watch_new(const struct live *live)
                             .older = samples_new(),
                             .newer = samples_new()};
     watch->sampled_ns = now_ns();
-    watch->last = end_interval(watch, 0);
+    snapshot_release(watch_snapshot(watch, 0));
     return watch;
 }
 

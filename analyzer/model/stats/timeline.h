@@ -19,6 +19,7 @@
 #include <stdint.h>
 
 #include "analyzer/model/stats/histogram.h"
+#include "common/units.h"
 
 #define RANGE_OPEN UINT64_MAX
 
@@ -39,11 +40,6 @@ static inline uint64_t range_overlap(struct range range, uint64_t from_ns, uint6
 static inline uint64_t share_of(uint64_t value, uint64_t part, uint64_t whole)
 {
     return part == whole ? value : (unsigned __int128)value * part / whole;
-}
-
-static inline int compare_numbers(uint64_t left, uint64_t right)
-{
-    return (left > right) - (left < right);
 }
 
 #define TIMELINE_BUCKETS 256
