@@ -26,7 +26,7 @@ struct recent {
     uint32_t id, bytes;
 };
 
-/* Stands for each forgotten one. */
+/* The entry for each stack or query that has been forgotten. */
 static struct recent forgotten;
 
 struct definitions {
@@ -43,7 +43,7 @@ struct definitions {
     GError **error;
 };
 
-/* Stands in a table for what is defined, but empty. */
+/* The entry for an id that is defined as empty, since NULL means undefined. */
 static const char no_text[] = "";
 
 static void recent_free(void *data)
@@ -352,7 +352,7 @@ bool definitions_add(struct definitions *all, const struct event *event, GError 
     return handlers[event->type](all, event);
 }
 
-/* Only these two have ids that are reused within a short time. */
+/* Only contexts and targets have ids that are reused within a short time. */
 void definitions_distrust(struct definitions *all)
 {
     all->may_have_gaps = true;

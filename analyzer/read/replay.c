@@ -5,7 +5,7 @@
 #include "analyzer/read/definitions.h"
 
 /* A wait that a snapshot caught under way. It counts unless it is given again. */
-struct open_wait {
+struct kept_wait {
     struct context_ref *waiter;
     struct traced_waits wait;
     uint64_t section;
@@ -27,16 +27,16 @@ struct replay {
     } section;
     bool lacks_an_end; /* of an earlier section */
     GArray *covered;   /* the stretches of time that earlier sections cover, apart */
-    GArray *open_waits;
+    GArray *kept_waits;
     uint64_t begin_ns;
 
     uint64_t active_ns, beaten, acquisitions; /* summed only to see that any part of them fits */
     GError **error;
 };
 
-static void open_wait_clear(void *open)
+static void kept_wait_clear(void *kept)
 {
-    context_ref_release(((struct open_wait *)open)->waiter);
+    context_ref_release(((struct kept_wait *)kept)->waiter);
 }
 
 struct replay *replay_new(struct profile *profile)
@@ -48,9 +48,9 @@ struct replay *replay_new(struct profile *profile)
         .definitions = definitions_new(&keys),
         .aggregator = aggregator_new(profile),
         .covered = g_array_new(FALSE, FALSE, sizeof(struct range)),
-        .open_waits = g_array_new(FALSE, FALSE, sizeof(struct open_wait)),
+        .kept_waits = g_array_new(FALSE, FALSE, sizeof(struct kept_wait)),
     };
-    g_array_set_clear_func(replay.open_waits, open_wait_clear);
+    g_array_set_clear_func(replay.kept_waits, kept_wait_clear);
     return g_memdup2(&replay, sizeof replay);
 }
 
@@ -62,7 +62,7 @@ void replay_use_catalog(struct replay *replay, const struct catalog *catalog)
 void replay_free(struct replay *replay)
 {
     g_array_unref(replay->covered);
-    g_array_unref(replay->open_waits);
+    g_array_unref(replay->kept_waits);
     aggregator_free(replay->aggregator);
     definitions_free(replay->definitions);
     g_free(replay);
@@ -163,29 +163,29 @@ static void close_section(struct replay *replay)
     replay->lacks_an_end |= !replay->section.has_ended;
 }
 
-static void forget_open_waits(struct replay *replay, bool of_last_section, uint64_t start_ns)
+static void forget_kept_waits(struct replay *replay, bool of_last_section, uint64_t start_ns)
 {
-    for (guint i = replay->open_waits->len; i-- > 0;) {
-        const struct open_wait *open = &g_array_index(replay->open_waits, struct open_wait, i);
+    for (guint i = replay->kept_waits->len; i-- > 0;) {
+        const struct kept_wait *kept = &g_array_index(replay->kept_waits, struct kept_wait, i);
         if (of_last_section
-                ? open->section == replay->section.number
-                : open->wait.start_ns == start_ns && open->section != replay->section.number)
-            g_array_remove_index_fast(replay->open_waits, i);
+                ? kept->section == replay->section.number
+                : kept->wait.start_ns == start_ns && kept->section != replay->section.number)
+            g_array_remove_index_fast(replay->kept_waits, i);
     }
 }
 
-static void count_open_waits(struct replay *replay)
+static void count_kept_waits(struct replay *replay)
 {
-    for (guint i = 0; i < replay->open_waits->len; i++) {
-        const struct open_wait *open = &g_array_index(replay->open_waits, struct open_wait, i);
-        if (!aggregator_add_waits(replay->aggregator, open->waiter, &open->wait))
+    for (guint i = 0; i < replay->kept_waits->len; i++) {
+        const struct kept_wait *kept = &g_array_index(replay->kept_waits, struct kept_wait, i);
+        if (!aggregator_add_waits(replay->aggregator, kept->waiter, &kept->wait))
             replay->lacks_an_end = true;
     }
-    /* Their holders were given with them. */
-    if (replay->open_waits->len && replay->section.has_ended)
+    /* The holders of the waits that a snapshot caught came in the same section. */
+    if (replay->kept_waits->len && replay->section.has_ended)
         divider_progress(replay->aggregator->divider, replay->section.end_ns,
                          replay->section.end_ns, 0);
-    g_array_set_size(replay->open_waits, 0);
+    g_array_set_size(replay->kept_waits, 0);
 }
 
 static struct checkpoint_mark *last_checkpoint(const struct replay *replay)
@@ -204,11 +204,11 @@ static bool on_begin(struct replay *replay, const struct event *event)
     } else if (is_same_recording && replay->section.has_ended &&
                event->begin.section == replay->section.number + 1) {
         close_section(replay);
-        forget_open_waits(replay, true, 0);
+        forget_kept_waits(replay, true, 0);
     } else {
         close_section(replay);
         if (!is_same_recording)
-            count_open_waits(replay);
+            count_kept_waits(replay);
         /* A checkpoint ends at a gap. If it still runs after that, it is given again. */
         struct checkpoint_mark *last = last_checkpoint(replay);
         if (last && last->to_ns == STILL_RUNNING)
@@ -324,11 +324,11 @@ static bool on_wait(struct replay *replay, const struct event *event)
     if (!amount.unfinished)
         account_for(replay, 1, amount.wait_ns);
     if (wait.start_ns < replay->section.begin_ns)
-        forget_open_waits(replay, false, wait.start_ns);
+        forget_kept_waits(replay, false, wait.start_ns);
     if (!unfinished.may_go_on)
         return check_size(replay, aggregator_add_waits(replay->aggregator, waiter, &wait));
-    struct open_wait open = {context_ref_keep(waiter), wait, replay->section.number};
-    g_array_append_val(replay->open_waits, open);
+    struct kept_wait kept = {context_ref_keep(waiter), wait, replay->section.number};
+    g_array_append_val(replay->kept_waits, kept);
     return true;
 }
 
@@ -380,7 +380,7 @@ static bool on_totals(struct replay *replay, const struct event *event)
                        event->totals.acquisitions);
 }
 
-/* Each section tells again what is in force. */
+/* Each section repeats the strategies in force, and a repeat is no change. */
 static bool is_in_force(const GArray *marks, const struct strategy_mark *mark)
 {
     for (guint i = marks->len; i-- > 0;) {
@@ -420,7 +420,7 @@ static bool on_checkpoint(struct replay *replay, const struct event *event)
     struct checkpoint_mark *last = last_checkpoint(replay);
     if (last && last->from_ns == mark.from_ns)
         g_array_set_size(all, all->len - 1);
-    /* A server runs one at a time, so the recorder has missed the end of the last. */
+    /* A server runs one checkpoint at a time, so the recorder missed the last one's end. */
     else if (last && last->to_ns == STILL_RUNNING)
         last->to_ns = MAX(last->from_ns, mark.from_ns);
     g_array_append_val(all, mark);
@@ -469,7 +469,7 @@ void replay_finish(struct replay *replay)
 {
     struct overview *overview = replay->overview;
     close_section(replay);
-    count_open_waits(replay);
+    count_kept_waits(replay);
     aggregator_finish(replay->aggregator);
     find_coverage(replay);
     overview->complete = !replay->lacks_an_end && !overview->damage;

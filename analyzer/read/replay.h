@@ -15,7 +15,7 @@ void replay_use_catalog(struct replay *replay, const struct catalog *catalog);
 /* Takes the events of sections. After one that breaks tracer/schema.h, only a `begin` may come. */
 bool replay_event(struct replay *replay, const struct event *event, GError **error);
 
-/* Counts what was held back. */
+/* Counts the waits that were held back in case more events came. */
 void replay_finish(struct replay *replay);
 
 /* If the last section has no end: what the server's last counters have beyond it counts as lost. */

@@ -67,7 +67,7 @@ static bool is_possible(const struct wait_context *context)
            context->target.type <= TARGET_LOCK_TAG;
 }
 
-/* False for what no process can have written. */
+/* False if the record is impossible, which means that the segment is corrupted. */
 static bool trace_record(struct wait_context *contexts, const union record *record, uint64_t now)
 {
     size_t bytes = record->header.bytes;

@@ -3,7 +3,7 @@
 
 #include "tracer/snapshot/dictionary.h"
 
-/* For a process that saw the recording on just before it went off. */
+/* Time for a process to finish a record that it began just before the recording went off. */
 #define LAST_RECORDS_US 5000
 
 extern struct drained {

@@ -11,7 +11,7 @@
 #include "tracer/snapshot/activity.h"
 #include "tracer/snapshot/totals.h"
 
-/* How long the reader is kept waiting for a releaser that is not running. */
+/* How long a process that is stalled in a release may hold back the settled time. */
 #define LONGEST_RELEASE_NS (2 * NS_PER_S)
 
 #define ACTIVITY_INTERVAL_NS (5 * NS_PER_MS)

@@ -18,7 +18,7 @@ struct progress section_mark_progress(void);
 uint64_t section_age_ns(void);
 
 void section_end(bool with_unfinished_waits);
-/* At the time when the last one ended. */
+/* The new section begins at the time when the last one ended. */
 void section_begin(void);
 
 /* Switches recording off, and ends the last section. */

@@ -14,8 +14,7 @@ struct unfinished unfinished_read(const struct live *live, uint64_t least_age_ns
 /* Frees them. Parked waits are left out unless this is the end, since they will still come. */
 void unfinished_trace(struct unfinished *all, bool is_the_end);
 
-/* A hang often ends in a crash. Traces the long waits whose process has died since the last call.
- */
+/* Traces the long waits whose process has died since the last call: a hang often ends so. */
 void trace_crashed_waits(const struct live *live);
 
 /* The short waits of this recording that have been counted, but are in no record yet. */

@@ -11,7 +11,7 @@
 #include "tracer/snapshot/naming.h"
 
 #define SAMPLE_GAP_NS (20 * NS_PER_MS)
-/* With many processes the gap grows, so that sampling takes about this small a part of a CPU. */
+/* The gap is at least this many times a sample's cost, so sampling takes about 1% of a CPU. */
 #define GAP_PER_COST 100
 
 /* Two profiles are filled, begun this far apart, and the older is shown. */

@@ -42,7 +42,7 @@ struct snapshot {
 
     /* The waits that the samples have met in the last seconds, each with one of its holders. */
     struct breakdown *samples[SAMPLE_ASPECTS];
-    uint64_t sampled_ns; /* how many seconds those are */
+    uint64_t sampled_ns; /* the time that the samples cover */
 };
 
 void snapshot_release(struct snapshot *snapshot);
@@ -64,8 +64,8 @@ uint64_t watch_sample(struct watch *watch, uint64_t until_ns);
 /* Ends the interval and begins the next. Waits at most so long for the names of new relations. */
 struct snapshot *watch_snapshot(struct watch *watch, uint64_t patience_ns);
 
-/* Fails if it has stopped. Its slots can still be read then, but mean nothing. */
+/* Fails if the server has stopped. Its slots can still be read then, but mean nothing. */
 bool watch_check_server(const struct watch *watch, GError **error);
 
-/* Call it after taking a snapshot, and before showing that. */
+/* Fails if the segment is corrupted. Call it between taking a snapshot and showing it. */
 bool watch_check_segment(const struct watch *watch, GError **error);
