@@ -33,7 +33,7 @@ for name in $(workload_names); do
         -f "$WORKLOADS/$name/load.sql" -l --log-prefix transactions >/dev/null
     load=$!
     sleep 1.5
-    "$BUILD/tests/slice_recording" "$(pgrep -P "$(pgrep -P "$RECORDER")" -f pg_lockscope-tracer)" \
+    "$BUILD/tests/slice_recording" "$(pgrep -P "$(pgrep -P "$RECORDER" -x lockscope-super)" -f pg_lockscope-tracer)" \
         "$PAIRS" "$SLICE_MS" >slices
     wait "$load"
     stop_recorder

@@ -18,12 +18,13 @@ int main(int argc, char **argv)
     g_autoptr(GError) error = NULL;
     struct server server;
     struct live live;
-    if (argc != 4)
+    /* Pid 0 would stop our whole process group. */
+    pid_t tracer = argc == 4 ? (pid_t)strtol(argv[1], NULL, 10) : 0;
+    if (tracer <= 0)
         return EXIT_FAILURE;
     if (!server_find(&(struct server_choice){0}, &server, &error) ||
         !live_open(&live, &server, &error) || !live_require_active(&live, &error))
         return print_failure(error);
-    pid_t tracer = (pid_t)strtol(argv[1], NULL, 10);
     gulong slice_us = strtoul(argv[3], NULL, 10) * 1000;
     uint32_t recording = PEEK(live.segment->controls.recording);
 
