@@ -130,8 +130,10 @@ static bool look_up_would_hang(const GArray *waits)
 
 void naming_look_up(struct naming *naming, const GArray *open_waits, uint64_t patience_ns)
 {
+    if (look_up_would_hang(open_waits))
+        return;
     const GArray *keys = dictionary_relations(naming->dictionary);
-    if (!look_up_would_hang(open_waits) && naming->relations_asked_for < keys->len) {
+    if (naming->relations_asked_for < keys->len) {
         relation_names_want(naming->relation_names,
                             &g_array_index(keys, struct relation_key, naming->relations_asked_for),
                             keys->len - naming->relations_asked_for);
